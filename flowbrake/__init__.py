@@ -1,0 +1,1 @@
+"""Flowbrake stops automation loops, keeps honest work, and gives the reason for each decision."""

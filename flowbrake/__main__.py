@@ -1,0 +1,3 @@
+from flowbrake.cli import main
+
+main(prog_name="flowbrake")

@@ -1,0 +1,1 @@
+"""Ordered key-value stores, the overlay of one batch, and the format version."""

@@ -1,0 +1,28 @@
+"""A store that lives and dies with the process."""
+
+from collections.abc import Iterator
+
+from sortedcontainers import SortedDict
+
+from state.store import Changes
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self._rows: SortedDict[bytes, bytes] = SortedDict()
+
+    def get(self, key: bytes) -> bytes | None:
+        return self._rows.get(key)
+
+    def scan(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, bytes]]:
+        return ((key, self._rows[key]) for key in self._rows.irange(start, end, inclusive=(True, False)))
+
+    def write(self, changes: Changes, *, sync: bool = False) -> None:
+        for key, value in changes.items():
+            if value is None:
+                self._rows.pop(key, None)
+            else:
+                self._rows[key] = value
+
+    def close(self) -> None:
+        self._rows.clear()

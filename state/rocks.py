@@ -1,0 +1,107 @@
+"""A store in a RocksDB folder."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Final, cast
+
+import rocksdict
+
+from state.store import FORMAT_KEY, FORMAT_VERSION, Changes, StoreError, require_readable
+
+MIB: Final = 1 << 20
+BLOCK_CACHE_BYTES: Final = 64 * MIB
+WRITE_BUFFER_BYTES: Final = 8 * MIB
+
+
+@cache
+def _block_cache() -> rocksdict.Cache:
+    """One for the process, so that memory doesn't grow with the partitions that a worker owns."""
+    return rocksdict.Cache(BLOCK_CACHE_BYTES)
+
+
+def _options() -> rocksdict.Options:
+    # Most reads ask for a row that isn't there, so both the files and the write buffer have Bloom filters.
+    table = rocksdict.BlockBasedOptions()
+    table.set_block_cache(_block_cache())
+    table.set_bloom_filter(10, False)
+    options = rocksdict.Options(raw_mode=True)
+    options.create_if_missing(True)
+    options.set_block_based_table_factory(table)
+    options.set_memtable_prefix_bloom_ratio(0.05)
+    options.set_memtable_whole_key_filtering(True)
+    options.set_write_buffer_size(WRITE_BUFFER_BYTES)
+    options.set_compression_type(rocksdict.DBCompressionType.lz4())
+    options.set_keep_log_file_num(2)
+    return options
+
+
+class RocksStore:
+    """With `journal=False` a crash loses the latest writes, each one whole: for a store that a changelog refills."""
+
+    def __init__(self, folder: Path, *, journal: bool = True) -> None:
+        self.folder = folder
+        self._journal = journal
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._db = rocksdict.Rdict(str(folder), _options())
+        except Exception as error:  # rocksdict raises nothing narrower
+            if "lock" in str(error).lower().replace("block", ""):
+                raise StoreError(f"The data folder {folder} is locked: another process is using it.") from error
+            raise StoreError(f"The data folder {folder} can't be opened: {error}") from error
+        try:
+            self._stamp_format()
+        except StoreError:
+            self.close()
+            raise
+
+    def _stamp_format(self) -> None:
+        version = self.get(FORMAT_KEY)
+        if version is None:
+            self.write({FORMAT_KEY: b"%d" % FORMAT_VERSION}, sync=True)
+        else:
+            require_readable(int(version), f"The data folder {self.folder}")
+
+    def get(self, key: bytes) -> bytes | None:
+        try:
+            return cast("bytes | None", self._db.get(key))
+        except Exception as error:
+            raise self._failed("read", error) from error
+
+    def scan(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, bytes]]:
+        # The bound keeps a seek from wading through deleted rows beyond the range.
+        bounds = rocksdict.ReadOptions()
+        bounds.set_iterate_upper_bound(end)
+        try:
+            cursor = self._db.iter(bounds)
+            cursor.seek(start)
+            while cursor.valid() and (key := cursor.key()) < end:
+                yield key, cursor.value()
+                cursor.next()
+            cursor.status()
+        except Exception as error:
+            raise self._failed("read", error) from error
+
+    def write(self, changes: Changes, *, sync: bool = False) -> None:
+        batch = rocksdict.WriteBatch(raw_mode=True)
+        for key, value in changes.items():
+            if value is None:
+                batch.delete(key)
+            else:
+                batch.put(key, value)
+        options = rocksdict.WriteOptions()
+        options.sync = sync
+        options.disable_wal = not (self._journal or sync)
+        try:
+            self._db.write(batch, options)
+        except Exception as error:
+            raise self._failed("written", error) from error
+
+    def close(self) -> None:
+        try:
+            self._db.close()
+        except Exception as error:
+            raise self._failed("closed", error) from error
+
+    def _failed(self, verb: str, error: Exception) -> StoreError:
+        return StoreError(f"The data folder {self.folder} can't be {verb}: {error}")

@@ -1,0 +1,1 @@
+"""Moving batches: the embedded runtime, the Faust worker, topics and metrics."""
