@@ -1,0 +1,173 @@
+"""The client over Kafka."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, field
+from ssl import SSLContext
+from typing import Any, Final, Literal, NoReturn, Self
+
+import orjson
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaConnectionError, KafkaError
+
+from flowbrake.client.base import Client, ClientError, Refused, StepHandler, Unavailable
+from flowbrake.client.messages import Event, Step
+
+log = logging.getLogger(__name__)
+
+_LANE_SUFFIX: Final = {"regular": "", "low": "-bulk"}
+_STRUCTURED: Final = [("content-type", b"application/cloudevents+json")]
+# Kafka takes a consumer for dead after five minutes without a poll, which leaves six seconds for each of these steps.
+_STEPS_PER_COMMIT: Final = 50
+
+
+@dataclass(frozen=True)
+class Sasl:
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
+    username: str
+    password: str = field(repr=False)
+
+
+class KafkaClient(Client):
+    """Publishes to `mutations` and reads `step-executions`, each with its `-bulk` twin, for every workspace.
+
+    Hosts with the same `group` share the steps, and the broker remembers how far they have come.
+    """
+
+    _producer: AIOKafkaProducer
+
+    def __init__(
+        self,
+        broker: str,
+        *,
+        prefix: str = "",
+        group: str = "host",
+        tls: SSLContext | None = None,
+        sasl: Sasl | None = None,
+        timeout: float = 30,
+    ) -> None:
+        self._broker = broker
+        self._prefix = prefix
+        self._group = group
+        self._timeout = timeout
+        self._topics: set[str] = set()
+        protocol = "SSL" if tls else "PLAINTEXT"
+        self._settings: dict[str, Any] = {
+            "client_id": "flowbrake-client",
+            "request_timeout_ms": round(timeout * 1000),
+            "security_protocol": f"SASL_{protocol}" if sasl else protocol,
+            "ssl_context": tls,
+        }
+        if sasl:
+            self._settings.update(
+                sasl_mechanism=sasl.mechanism, sasl_plain_username=sasl.username, sasl_plain_password=sasl.password
+            )
+
+    async def __aenter__(self) -> Self:
+        # aiokafka's default partitioner is murmur2, as the workers expect. Idempotence keeps the order through retries.
+        self._producer = AIOKafkaProducer(bootstrap_servers=self._broker, enable_idempotence=True, **self._settings)
+        try:
+            await self._start(self._producer)
+        except BaseException:
+            await self._producer.stop()
+            raise
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        # Stopping waits for unsent events, for ever if the broker is gone. `publish` has already reported those.
+        try:
+            await asyncio.wait_for(self._producer.stop(), self._timeout)
+        except TimeoutError:
+            await self._producer.client.close()
+
+    async def publish(self, *events: Event) -> None:
+        encoded = [event.encode() for event in events]
+        sends = []
+        try:
+            async with asyncio.timeout(self._timeout):
+                for event, value in zip(events, encoded, strict=True):
+                    topic = await self._topic("mutations" + _LANE_SUFFIX[event.priority])
+                    key = str(event.workspace).encode()
+                    sends.append(await self._producer.send(topic, value, key, headers=_STRUCTURED))
+                await asyncio.gather(*sends)
+        except TimeoutError:
+            raise Unavailable(f"Kafka at {self._broker} didn't confirm the events in {self._timeout:g} s.") from None
+        except KafkaError as error:
+            raise self._failure(error) from error
+
+    async def consume(self, handler: StepHandler) -> NoReturn:
+        # The lanes take turns, so a bulk backlog delays live work by one step at most.
+        turn = asyncio.Lock()
+        lanes = [asyncio.create_task(self._read_lane(suffix, handler, turn)) for suffix in _LANE_SUFFIX.values()]
+        try:
+            ended, _ = await asyncio.wait(lanes, return_when=asyncio.FIRST_COMPLETED)
+            ended.pop().result()
+        except KafkaError as error:
+            raise self._failure(error) from error
+        finally:
+            for lane in lanes:
+                lane.cancel()
+            await asyncio.gather(*lanes, return_exceptions=True)
+
+    async def _read_lane(self, suffix: str, handler: StepHandler, turn: asyncio.Lock) -> NoReturn:
+        consumer = AIOKafkaConsumer(
+            await self._topic("step-executions" + suffix),
+            bootstrap_servers=self._broker,
+            group_id=self._prefix + self._group + suffix,
+            isolation_level="read_committed",
+            auto_offset_reset="earliest",
+            enable_auto_commit=False,
+            **self._settings,
+        )
+        try:
+            await self._start(consumer)
+            while True:
+                fetched = await consumer.getmany(timeout_ms=1000, max_records=_STEPS_PER_COMMIT)
+                for partition, records in fetched.items():
+                    for record in records:
+                        if step := Step.from_json(orjson.loads(record.value)):
+                            async with turn:
+                                await handler(step)
+                    try:
+                        await consumer.commit({partition: records[-1].offset + 1})
+                    except (CommitFailedError, IllegalStateError):
+                        log.warning("%s was reassigned, so its last steps will be delivered again", partition)
+                        break
+        finally:
+            await consumer.stop()
+
+    async def _topic(self, name: str) -> str:
+        """The topic's full name. Asking the broker for it by name could create it, with the wrong settings."""
+        topic = self._prefix + name
+        if topic not in self._topics:
+            self._topics = (await self._producer.client.fetch_all_metadata()).topics()
+        if topic not in self._topics:
+            raise Refused(
+                f"Kafka at {self._broker} has no topic {topic}. Check the prefix, or run `flowbrake topics apply`."
+            )
+        return topic
+
+    async def _start(self, client: AIOKafkaProducer | AIOKafkaConsumer) -> None:
+        try:
+            async with asyncio.timeout(self._timeout):
+                await client.start()
+        except (KafkaConnectionError, TimeoutError) as error:
+            raise await self._why_unreachable() from error
+        except KafkaError as error:
+            raise self._failure(error) from error
+
+    async def _why_unreachable(self) -> ClientError:
+        """aiokafka says "Unable to bootstrap" whatever the cause, so connect once more to learn it."""
+        host, port, _ = collect_hosts(self._broker, randomize=False)[0]
+        try:
+            (await create_conn(host, port, **self._settings)).close()
+        except (KafkaConnectionError, OSError) as error:
+            return Unavailable(f"Can't connect to Kafka at {self._broker}. Check the address and TLS: {error!r}")
+        except KafkaError as error:
+            return self._failure(error)
+        return Unavailable(f"Kafka at {self._broker} doesn't answer. Check whether it expects TLS or SASL.")
+
+    def _failure(self, error: KafkaError) -> ClientError:
+        kind = Unavailable if error.retriable else Refused
+        return kind(f"Kafka at {self._broker}: {error}")
