@@ -1,0 +1,201 @@
+"""What a route is handed: the console, and who is asking."""
+
+import asyncio
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Annotated, Final, Protocol, TypeVar
+from urllib.parse import urlsplit
+
+import orjson
+from fastapi import Depends, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from flowbrake.console.access import COMMAND_PERMISSIONS, Permission, Principal
+from flowbrake.console.errors import Refused
+from flowbrake.console.history import History
+from flowbrake.console.inputs import Input, command_input, read_id
+from flowbrake.console.receipts import Receipts
+from flowbrake.console.tokens import SESSION_SECONDS, Tokens
+from processors.port import Json
+
+ANSWER_SECONDS: Final = 30
+SESSION_COOKIE: Final = "flowbrake_session"
+
+T = TypeVar("T")
+
+
+class Link(Protocol):
+    """The way to the engine, in this process or behind Kafka."""
+
+    async def send(self, workspace: str, inputs: Sequence[Input]) -> None:
+        """Returns once the inputs are durable, or raises `Refused`."""
+
+
+class Console:
+    def __init__(
+        self, history: History, tokens: Tokens, receipts: Receipts, link: Link, public_url: str | None = None
+    ) -> None:
+        self.history = history
+        self.tokens = tokens
+        self.receipts = receipts
+        self.link = link
+        self.public_url = public_url
+        self._news = asyncio.Event()
+        self._closing = False
+
+    def announce(self) -> None:
+        """The history has grown: wakes whoever waits on it."""
+        self._news.set()
+        self._news = asyncio.Event()
+
+    def stop_waiting(self) -> None:
+        """Ends every long poll, so that the server can stop."""
+        self._closing = True
+        self.announce()
+
+    async def poll(self, read: Callable[[], T], seconds: float, until: Callable[[T], object] = bool) -> T:
+        """Reads the history again each time it grows, and returns the first result that will do, or else the last."""
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + seconds
+        while True:
+            news = self._news  # taken before the read, so that no fold slips between the two
+            result = await asyncio.to_thread(read)
+            if until(result) or self._closing or clock() >= deadline:
+                return result
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    await news.wait()
+
+    async def command(self, principal: Principal, document: Json) -> Json:
+        """Authorises a command and sends it. Returns its `command.accepted` or `command.rejected`."""
+        principal.require_workspace(document.get("workspace"))
+        command_type = document.get("type")
+        if not isinstance(command_type, str) or command_type not in COMMAND_PERMISSIONS:
+            raise Refused(422, f"`type` must be one of {', '.join(COMMAND_PERMISSIONS)}.", "type")
+        principal.require(COMMAND_PERMISSIONS[command_type])
+        arguments = document.get("data")
+        if not isinstance(arguments, dict | None):
+            raise Refused(422, "`data` must be an object that holds the command's arguments.", "data")
+        command_id = str(uuid.uuid4()) if document.get("id") is None else read_id(document["id"], "id")
+
+        if answer := await self._answer(principal.workspace, principal.source, command_id, 0):
+            return answer
+        arguments = arguments or {}
+        if command_type == "workflow.publish" and not principal.may(Permission.PUBLISH):
+            arguments = await self._as_draft(principal, arguments)
+        return await self.send_command(principal.workspace, principal.source, command_type, arguments, command_id)
+
+    async def send_command(self, workspace: str, source: str, kind: str, arguments: Json, command_id: str) -> Json:
+        """On the server's own authority: no token is checked."""
+        command = {"id": command_id, "workspace": workspace, "type": kind, "source": source, "data": arguments}
+        await self.link.send(workspace, [command_input(command)])
+        if answer := await self._answer(workspace, source, command_id, ANSWER_SECONDS):
+            return answer
+        raise Refused(
+            504,
+            f"The command was stored but has no answer yet: is a worker running? It will take effect once; "
+            f"for its answer, send it again with the id {orjson.dumps(command_id).decode()}.",
+        )
+
+    async def _answer(self, workspace: str, source: str, command_id: str, seconds: float) -> Json | None:
+        return await self.poll(lambda: self.history.answer(workspace, source, command_id), seconds)
+
+    async def _as_draft(self, principal: Principal, arguments: Json) -> Json:
+        """Pins the command to the version judged here, so that the engine rejects it if a publish gets in between."""
+        definition = arguments.get("definition")
+        if not isinstance(definition, dict):
+            raise Refused(422, "`data.definition` must be an object.", "data.definition")
+        if definition.get("status") != "draft":
+            raise Refused(403, "This token may only save drafts: set `status` to `draft`.", "data.definition.status")
+        workflow_id = read_id(definition.get("id"), "data.definition.id")
+        current = await asyncio.to_thread(self.history.workflow, principal.workspace, workflow_id)
+        if current and current.published:
+            raise Refused(403, "That workflow is published, so this token may not change it.", "data.definition.id")
+        version = current.version if current else 0
+        expected = arguments.get("expected_version")
+        if expected is None:
+            return {**arguments, "expected_version": version}
+        # An older version is the engine's to reject. A later one could be published by the time this arrives.
+        if type(expected) is not int or expected > version:
+            raise Refused(409, f"`expected_version` is not the current version, {version}.", "data.expected_version")
+        return arguments
+
+
+async def console_of(request: Request) -> Console:
+    console: Console = request.app.state.console
+    return console
+
+
+ConsoleDep = Annotated[Console, Depends(console_of)]
+
+_bearer = HTTPBearer(auto_error=False, description="A token made by `flowbrake token create`.")
+
+
+def require_same_origin(request: Request) -> None:
+    """A browser sends our cookie with another site's request too, but it says where the request came from."""
+    if site := request.headers.get("sec-fetch-site"):
+        ours = site == "same-origin"
+    else:
+        # Browsers leave that header out over plain HTTP, unless the host is loopback.
+        origin = request.headers.get("origin", "").partition("://")[2]
+        public = urlsplit(request.app.state.console.public_url or "").netloc
+        ours = bool(origin) and origin in (request.headers.get("host"), public)
+    if not ours:
+        raise Refused(403, "This request did not come from one of the console's own pages.")
+
+
+async def signed_in(
+    request: Request, console: ConsoleDep, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> Principal:
+    if bearer:
+        principal = console.tokens.find(bearer.credentials)
+    elif session := request.cookies.get(SESSION_COOKIE):
+        principal = console.tokens.find_session(session)
+    else:
+        raise Refused(401, "This needs a token: sign in, or send `Authorization: Bearer TOKEN`.")
+    if principal is None:
+        raise Refused(401, "That token is unknown or revoked." if bearer else "Your session has ended: sign in again.")
+    if not bearer and request.method not in ("GET", "HEAD"):
+        require_same_origin(request)
+    for named in request.query_params.getlist("workspace"):
+        principal.require_workspace(named)
+    return principal
+
+
+SignedIn = Annotated[Principal, Depends(signed_in)]
+
+
+def allowed_to(permission: Permission) -> object:
+    async def check(principal: SignedIn) -> Principal:
+        principal.require(permission)
+        return principal
+
+    return Depends(check)
+
+
+Reader = Annotated[Principal, allowed_to(Permission.READ)]
+Owner = Annotated[Principal, allowed_to(Permission.MANAGE_TOKENS)]
+
+
+def open_session(request: Request, response: Response, secret: str) -> Principal:
+    """Trades a token for a session cookie on `response`."""
+    console: Console = request.app.state.console
+    principal = console.tokens.find(secret.strip())
+    if principal is None:
+        raise Refused(401, "That token is unknown or revoked.", "token")
+    principal.require(Permission.READ)
+    response.set_cookie(
+        SESSION_COOKIE,
+        console.tokens.open_session(principal),
+        max_age=SESSION_SECONDS,
+        httponly=True,
+        samesite="lax",  # not strict, so that a link in an email opens signed in
+        secure=request.url.scheme == "https" or (console.public_url or "").startswith("https:"),
+    )
+    return principal
+
+
+def close_session(request: Request, response: Response) -> None:
+    request.app.state.console.tokens.close_session(request.cookies.get(SESSION_COOKIE, ""))
+    response.delete_cookie(SESSION_COOKIE)

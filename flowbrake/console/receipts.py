@@ -1,0 +1,52 @@
+"""Which notifications were read, and which were mailed. Kept by their ids, which outlast a rebuilt history."""
+
+from collections.abc import Iterable
+
+import orjson
+
+from flowbrake.console.database import Database, now
+from processors.port import Json
+
+
+class Receipts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def mark_read(self, workspace: str, notification_ids: Iterable[str]) -> None:
+        with self._database.transaction() as rows:
+            rows.executemany(
+                "INSERT OR IGNORE INTO read VALUES (?, ?, ?)", [(workspace, each, now()) for each in notification_ids]
+            )
+
+    def read(self, workspace: str) -> set[str]:
+        """The ids of the notifications that someone in the workspace has marked as read."""
+        return {
+            each for (each,) in self._database.query("SELECT notification FROM read WHERE workspace = ?", workspace)
+        }
+
+    def queue_mail(self, workspace: str, address: str, notifications: Iterable[Json]) -> None:
+        """Each is queued once, however often it is offered. The copy here outlasts the history's retention."""
+        with self._database.transaction() as rows:
+            rows.executemany(
+                "INSERT OR IGNORE INTO mail VALUES (?, ?, ?, ?, ?)",
+                [(workspace, address, each["id"], now(), orjson.dumps(each)) for each in notifications],
+            )
+
+    def unsent_mail(self, workspace: str, address: str) -> list[Json]:
+        statement = (
+            "SELECT unsent FROM mail WHERE workspace = ? AND address = ? AND unsent IS NOT NULL ORDER BY at, rowid"
+        )
+        return [orjson.loads(body) for (body,) in self._database.query(statement, workspace, address)]
+
+    def mark_mailed(self, workspace: str, address: str, notification_id: str) -> None:
+        with self._database.transaction() as rows:
+            rows.execute(
+                "UPDATE mail SET unsent = NULL WHERE workspace = ? AND address = ? AND notification = ?",
+                (workspace, address, notification_id),
+            )
+
+    def forget(self, before: int) -> None:
+        """Drops the receipts made before that time, but no mail that has yet to go."""
+        with self._database.transaction() as rows:
+            rows.execute("DELETE FROM read WHERE at < ?", (before,))
+            rows.execute("DELETE FROM mail WHERE at < ? AND unsent IS NULL", (before,))
