@@ -1,0 +1,76 @@
+# Every Kafka topic of one installation. `flowbrake topics apply` creates or checks them, with --prefix before each name.
+#
+# All have the same number of partitions, which is fixed once they exist: partition n of every topic that has a `lane`,
+# and of the changelog, belongs to one worker.
+#
+#   lane      a worker reads this topic, at this priority
+#   requires  settings that correctness rests on; a worker that finds others doesn't start
+#   defaults  settings for a new topic, which an operator may change later
+
+# Inputs. Windows are measured by the broker's clock, so that a producer with a wrong one opens no guard.
+mutations:
+  about: Events from the host, best keyed by workspace.
+  lane: regular
+  requires: &input {message.timestamp.type: LogAppendTime, cleanup.policy: delete}
+  defaults: &week {retention.ms: 604800000}
+mutations-bulk:
+  about: The same at low priority, for imports.
+  lane: low
+  requires: *input
+  defaults: *week
+commands:
+  about: What admins ask for, such as publishing or resuming a workflow.
+  lane: commands
+  requires: *input
+  defaults: *week
+
+# Outputs. Read them with isolation.level=read_committed.
+step-executions:
+  about: One event for each action step that the host must carry out.
+  defaults: *week
+step-executions-bulk:
+  about: The same for low-priority work.
+  defaults: *week
+execution-log:
+  about: Every decision, with its reason.
+  defaults: *week
+notifications:
+  about: What an admin must hear of.
+  defaults: &month {retention.ms: 2592000000}
+dead-letters:
+  about: Unusable input, with its origin and the cause.
+  defaults: *month
+
+# Internal.
+mutations-forwarded:
+  about: Events that landed on another workspace's partition, on their way to their own.
+  lane: regular
+  forwards: mutations
+  requires: *input
+  defaults: &forwarded {retention.ms: 604800000, max.message.bytes: 2097152}
+mutations-bulk-forwarded:
+  about: The same for mutations-bulk.
+  lane: low
+  forwards: mutations-bulk
+  requires: *input
+  defaults: *forwarded
+commands-forwarded:
+  about: The same for commands.
+  lane: commands
+  forwards: commands
+  requires: *input
+  defaults: *forwarded
+state-changelog:
+  about: Every row of the workers' state. A data folder is only a cache of this.
+  requires: {cleanup.policy: compact}
+  defaults:
+    # Compaction leaves the newest segment alone, so small segments keep a recovery short.
+    segment.bytes: 67108864
+    segment.ms: 86400000
+    # A data folder that has been out of use for longer than this may have missed a deletion, and is rebuilt.
+    delete.retention.ms: 86400000
+    max.message.bytes: 8388608
+workspace-facts:
+  about: The log's latest entry for each definition, pause, policy and breaker, from which a console is rebuilt.
+  requires: {cleanup.policy: compact}
+  defaults: {segment.ms: 86400000, max.message.bytes: 2097152}

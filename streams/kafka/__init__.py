@@ -1,0 +1,1 @@
+"""The runtime on Kafka: topics, the worker and its commit, and metrics."""

@@ -1,0 +1,131 @@
+"""How to reach one installation: the brokers, the prefix, TLS and SASL."""
+
+import re
+import ssl
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Final
+
+from aiokafka import errors
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.partitioner import murmur2
+from aiokafka.protocol.metadata import MetadataRequest
+
+from streams.kafka import fixes
+
+SASL_MECHANISMS: Final = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+CONNECT_TIMEOUT_MS: Final = 5_000
+MAX_PREFIX_LENGTH: Final = 200  # Kafka allows a topic 249 characters
+
+fixes.apply()
+
+
+class KafkaUnusable(Exception):
+    """The broker or its topics can't be used. The message is one sentence for an operator."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    broker: str
+    """HOST:PORT, or several with commas between."""
+    prefix: str = ""
+    tls: bool = False
+    tls_ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    sasl_mechanism: str | None = None
+    sasl_username: str | None = None
+    sasl_password: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        for server in self.servers:
+            address = re.fullmatch(r"(?:[\w.-]+|\[[\w:.%]+\]):(\d{1,5})", server)
+            if not address or not 0 < int(address[1]) < 65536:
+                # The text isn't repeated, since a URL may hold a password.
+                raise KafkaUnusable("--broker must be HOST:PORT, or several with commas between, like localhost:9092.")
+        if not re.fullmatch(rf"[A-Za-z0-9._-]{{0,{MAX_PREFIX_LENGTH}}}", self.prefix):
+            raise KafkaUnusable(f"--prefix may hold up to {MAX_PREFIX_LENGTH} letters, digits, '.', '_' and '-'.")
+        sasl = (self.sasl_mechanism, self.sasl_username, self.sasl_password)
+        if any(sasl) and not all(sasl):
+            raise KafkaUnusable("SASL needs all of --sasl-mechanism, --sasl-username and FLOWBRAKE_SASL_PASSWORD.")
+        if self.tls_key and not self.tls_cert:
+            raise KafkaUnusable("--tls-key needs --tls-cert.")
+
+    @property
+    def servers(self) -> list[str]:
+        return [server.strip() for server in self.broker.split(",")]
+
+    def topic(self, name: str) -> str:
+        """The name on the broker of a topic in topics.yaml, or of a group or transactional id."""
+        return self.prefix + name
+
+    def client_kwargs(self) -> dict[str, Any]:
+        """For the constructor of any aiokafka client."""
+        return {"bootstrap_servers": self.servers, **self._security()}
+
+    async def check(self) -> None:
+        """Raise KafkaUnusable with the real cause unless a broker answers. aiokafka only says "Unable to bootstrap"."""
+        failures = []
+        for host, port, _ in collect_hosts(self.servers, randomize=False):
+            try:
+                link = await create_conn(host, port, request_timeout_ms=CONNECT_TIMEOUT_MS, **self._security())
+                try:
+                    await link.send(MetadataRequest([]))
+                finally:
+                    link.close()
+            except (OSError, errors.KafkaError) as error:
+                failures.append(error)
+            else:
+                return
+        raise KafkaUnusable(f"The Kafka broker at {self.broker} {self._explain(failures[0])}.") from failures[0]
+
+    def _explain(self, error: Exception) -> str:
+        match error:
+            case errors.SaslAuthenticationFailed():
+                return f"refused the {self.sasl_mechanism} user name or password for {self.sasl_username!r}"
+            case errors.UnsupportedSaslMechanismError():
+                return f"doesn't offer the SASL mechanism {self.sasl_mechanism}"
+            case errors.IllegalSaslStateError():
+                return "doesn't use SASL on this port"
+            case ssl.SSLCertVerificationError():
+                return f"has a TLS certificate that isn't trusted ({error.verify_message}): check --tls-ca"
+            case ssl.SSLError() | ConnectionResetError() if self.ssl_context:
+                return "broke off the TLS handshake: check that this port uses TLS, and whether it needs --tls-cert"
+            case errors.KafkaError():
+                return "closed the connection: check that it is Kafka's port, and whether it needs TLS or SASL"
+            case TimeoutError():
+                return f"can't be reached: no answer in {CONNECT_TIMEOUT_MS // 1000} s"
+            case ConnectionRefusedError():
+                return "can't be reached: the connection was refused"
+        return f"can't be reached: {error}"
+
+    @cached_property
+    def ssl_context(self) -> ssl.SSLContext | None:
+        if not (self.tls or self.tls_ca or self.tls_cert):
+            return None
+        try:
+            context = ssl.create_default_context(cafile=self.tls_ca)
+            if self.tls_cert:
+                context.load_cert_chain(self.tls_cert, self.tls_key, password="")  # never prompt
+        except OSError as error:
+            files = ", ".join(str(path) for path in (self.tls_ca, self.tls_cert, self.tls_key) if path)
+            raise KafkaUnusable(f"The TLS files ({files}) can't be read as unencrypted PEM: {error}") from error
+        return context
+
+    def _security(self) -> dict[str, Any]:
+        transport = "SSL" if self.ssl_context else "PLAINTEXT"
+        if not self.sasl_mechanism:
+            return {"security_protocol": transport, "ssl_context": self.ssl_context}
+        return {
+            "security_protocol": f"SASL_{transport}",
+            "ssl_context": self.ssl_context,
+            "sasl_mechanism": self.sasl_mechanism,
+            "sasl_plain_username": self.sasl_username,
+            "sasl_plain_password": self.sasl_password,
+        }
+
+
+def partition_of(key: bytes, partitions: int) -> int:
+    """Where Kafka's default partitioner puts this key."""
+    return int(murmur2(key) & 0x7FFFFFFF) % partitions

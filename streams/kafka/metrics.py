@@ -1,0 +1,96 @@
+"""A worker's Prometheus metrics. Every label comes from a small fixed set, or is a partition's number."""
+
+from collections import Counter as Tally
+from collections.abc import Iterable, Mapping
+from operator import itemgetter
+from typing import Final
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
+
+from processors import port
+from processors.port import Gauges, Output
+
+SECONDS: Final = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_STATUSES: Final = frozenset({"completed", "waiting", "held", "paused_by_failure", "failed", "canceled", "skipped"})
+_topic_and_label = itemgetter(0, 3)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        ProcessCollector(namespace="flowbrake", registry=self.registry)
+
+        self.inputs = self._counter("inputs", "Inputs read and committed.", "lane")
+        self.forwarded = self._counter("forwarded", "Inputs passed on to their workspace's partition.")
+        self.inputs_lost = self._counter("inputs_lost", "Offsets that retention removed before they were read.", "lane")
+        self.executions = self._counter("executions", "Entries in the log, by verdict.", "status", "reason")
+        self.steps = self._counter("steps", "Step executions emitted.", "kind", "lane")
+        self.commands = self._counter("commands", "Commands answered.", "answer")
+        self.notifications = self._counter("notifications", "Notifications sent.", "kind")
+        self.dead_letters = self._counter("dead_letters", "Unusable inputs.", "reason")
+        self.rebalances = self._counter("rebalances", "Assignments of partitions to this worker.")
+        self.recovered_rows = self._counter("recovered_rows", "Changelog records applied in recovery.")
+        self.rebuilds = self._counter("rebuilds", "Partitions whose data was stale or foreign, and was rebuilt.")
+
+        self.ready = self._gauge("ready", "1 once this worker has recovered its partitions.")
+        self.partitions = self._gauge("partitions", "Partitions that this worker is processing.")
+        self.lag = self._gauge("lag", "Offsets between the last input taken and the end.", "lane", "partition")
+        self.lag_seconds = self._gauge("lag_seconds", "Age of the oldest waiting input.", "lane", "partition")
+        self.unfinished = self._gauge("unfinished_executions", "Waiting, held and paused work.", "status", "reason")
+        self.held = self._gauge("held_executions", "Held work.", "reason")
+        self.breakers = self._gauge("breakers", "Workspaces whose breaker isn't closed.", "state")
+
+        self.batch_seconds = self._histogram("batch_seconds", "Time to decide one batch.")
+        self.commit_seconds = self._histogram("commit_seconds", "Time to commit one batch.")
+
+        # An alert on a series needs it to exist before its first rise.
+        for lane in ("commands", "regular", "low"):
+            self.inputs.labels(lane)
+            self.inputs_lost.labels(lane)
+        self._unfinished = dict.fromkeys(("waiting", "held/rate_cap", "held/breaker", "held/paced", "held/paused"), 0)
+        self.show_work([])
+
+    def count_batch(self, inputs: Mapping[str, int], outputs: Iterable[Output], forwarded: int) -> None:
+        """Called once a batch is committed, so that nothing is counted that didn't happen."""
+        for lane, count in inputs.items():
+            self.inputs.labels(lane).inc(count)
+        self.forwarded.inc(forwarded)
+        for (topic, label), count in Tally(map(_topic_and_label, outputs)).items():
+            if (series := self._series_of(topic, label)) is not None:
+                series.inc(count)
+
+    def show_work(self, partitions: Iterable[Gauges]) -> None:
+        executions, breakers = Tally(dict.fromkeys(self._unfinished, 0)), Tally(open=0, half_open=0)
+        for gauges in partitions:
+            executions.update(gauges.executions)
+            breakers.update(gauges.breakers)
+        self._unfinished = dict(executions)
+        for label, count in executions.items():
+            status, _, reason = label.partition("/")
+            self.unfinished.labels(status, reason).set(count)
+            if status == "held":
+                self.held.labels(reason).set(count)
+        for state, count in breakers.items():
+            self.breakers.labels(state).set(count)
+
+    def _series_of(self, topic: str, label: str) -> Counter | None:
+        if topic in (port.STEPS, port.BULK_STEPS):
+            return self.steps.labels(label, "regular" if topic == port.STEPS else "low")
+        if topic == port.NOTIFICATIONS:
+            return self.notifications.labels(label)
+        if topic == port.DEAD_LETTERS:
+            return self.dead_letters.labels(label)
+        if label.startswith("command."):
+            return self.commands.labels(label.removeprefix("command."))
+        status, _, reason = label.partition("/")
+        return self.executions.labels(status, reason) if status in _STATUSES else None
+
+    def _counter(self, name: str, about: str, *labels: str) -> Counter:
+        return Counter(f"flowbrake_{name}_total", about, labels, registry=self.registry)
+
+    def _gauge(self, name: str, about: str, *labels: str) -> Gauge:
+        return Gauge(f"flowbrake_{name}", about, labels, registry=self.registry)
+
+    def _histogram(self, name: str, about: str) -> Histogram:
+        return Histogram(f"flowbrake_{name}", about, buckets=SECONDS, registry=self.registry)

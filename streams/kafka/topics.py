@@ -1,0 +1,178 @@
+"""Reads topics.yaml, and creates or checks those topics on a broker."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+from aiokafka import errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.protocol.metadata import MetadataRequest
+from ruamel.yaml import YAML
+
+from processors.port import Lane
+from streams.kafka.connection import Connection, KafkaUnusable
+
+COMMANDS: Final = "commands"
+CHANGELOG: Final = "state-changelog"
+FACTS: Final = "workspace-facts"
+
+DEFAULT_PARTITIONS: Final = 8
+BROKER_DEFAULT: Final = -1
+SETTLE_SECONDS: Final = 30
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    about: str
+    lane: Lane | None = None
+    forwards: str | None = None
+    requires: Mapping[str, str] = field(default_factory=dict)
+    defaults: Mapping[str, int] = field(default_factory=dict)
+
+
+class Found(NamedTuple):
+    """A topic as the broker has it."""
+
+    partitions: int
+    replication: int
+    settings: dict[str, str]
+
+
+class Layout(NamedTuple):
+    """The topics of an installation that is fit for use, by their names in topics.yaml."""
+
+    partitions: int
+    topics: dict[str, Found]
+
+
+@cache
+def declared() -> dict[str, Topic]:
+    package = Path(__file__).parents[1]
+    shipped = package / "topics.yaml"  # in a checkout it lies one folder up
+    document = YAML(typ="safe").load(shipped if shipped.exists() else package.parent / "topics.yaml")
+    return {name: Topic(name, **entry) for name, entry in document.items()}
+
+
+async def check_topics(connection: Connection, names: Iterable[str] | None = None) -> Layout:
+    """Raise KafkaUnusable unless the broker answers and these topics (by default all) are as declared."""
+    wanted = list(names or declared())
+    async with _admin(connection) as admin:
+        found = await _describe(admin, connection, wanted)
+    if missing := [connection.topic(name) for name in wanted if name not in found]:
+        others = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
+        raise KafkaUnusable(
+            f"The topic {missing[0]}{others} is missing on {connection.broker}: "
+            "run `flowbrake topics apply` with the same --broker and --prefix."
+        )
+    return Layout(_require_fit(connection, found), found)
+
+
+async def apply_topics(
+    connection: Connection, partitions: int | None = None, replication: int | None = None
+) -> tuple[Layout, list[str]]:
+    """Create the topics that are missing, and name them. Those that exist are checked and never changed."""
+    async with _admin(connection) as admin:
+        found = await _describe(admin, connection, declared())
+        if found:
+            existing = _require_fit(connection, found)
+            if partitions not in (None, existing):
+                raise KafkaUnusable(
+                    f"The topics exist with {existing} partitions, not {partitions}, and that count can't change: "
+                    "use another --prefix for a new installation."
+                )
+            partitions = existing
+        missing = [topic for topic in declared().values() if topic.name not in found]
+        if missing:
+            await _create(admin, connection, missing, partitions or DEFAULT_PARTITIONS, replication or BROKER_DEFAULT)
+            found = await _settled(admin, connection)
+    return Layout(_require_fit(connection, found), found), [topic.name for topic in missing]
+
+
+@asynccontextmanager
+async def _admin(connection: Connection) -> AsyncIterator[Any]:
+    await connection.check()
+    admin = AIOKafkaAdminClient(**connection.client_kwargs(), request_timeout_ms=SETTLE_SECONDS * 1000)
+    try:
+        await admin.start()
+        yield admin
+    except errors.NodeNotReadyError as error:
+        advertised = ", ".join(f"{node.host}:{node.port}" for node in admin._client.cluster.brokers())
+        raise KafkaUnusable(
+            f"The Kafka broker at {connection.broker} sends clients on to {advertised}, which can't be reached: "
+            "check its advertised.listeners."
+        ) from error
+    except errors.KafkaError as error:
+        raise KafkaUnusable(f"The Kafka broker at {connection.broker} failed a request: {error}") from error
+    finally:
+        await admin.close()
+
+
+async def _describe(admin: Any, connection: Connection, names: Iterable[str]) -> dict[str, Found]:
+    short = {connection.topic(name): name for name in names}
+    # `describe_topics` would have a broker with auto.create.topics.enable create them, with the wrong settings.
+    metadata = await admin._send_request(MetadataRequest(list(short), allow_auto_topic_creation=False))
+    partitions = {}
+    for topic in metadata.to_object()["topics"]:
+        _require_access(topic["error_code"], topic["topic"])
+        if topic["partitions"]:
+            partitions[topic["topic"]] = topic["partitions"]
+    found = {}
+    for reply in await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name) for name in partitions]):
+        for code, _, _, name, entries in reply.resources:
+            _require_access(code, name)
+            if not code:
+                settings = {entry[0]: entry[1] for entry in entries}
+                found[short[name]] = Found(len(partitions[name]), len(partitions[name][0]["replicas"]), settings)
+    return {name: found[name] for name in short.values() if name in found}
+
+
+def _require_access(code: int, topic: str) -> None:
+    if code == errors.TopicAuthorizationFailedError.errno:
+        raise KafkaUnusable(f"This Kafka user may not describe the topic {topic} and its settings.")
+
+
+def _require_fit(connection: Connection, found: Mapping[str, Found]) -> int:
+    """The partition count that the topics share."""
+    first = next(iter(found))
+    for name, topic in found.items():
+        if topic.partitions != found[first].partitions:
+            raise KafkaUnusable(
+                f"The topic {connection.topic(name)} has {topic.partitions} partitions and {connection.topic(first)} "
+                f"has {found[first].partitions}: all of an installation's topics need the same count."
+            )
+        for setting, value in declared()[name].requires.items():
+            if topic.settings.get(setting) != value:
+                raise KafkaUnusable(
+                    f"The topic {connection.topic(name)} has {setting}={topic.settings.get(setting)} "
+                    f"and needs {value}: change that setting on the broker."
+                )
+    return found[first].partitions
+
+
+async def _create(admin: Any, connection: Connection, topics: list[Topic], partitions: int, replication: int) -> None:
+    requests = []
+    for topic in topics:
+        settings = {name: str(value) for name, value in {**topic.defaults, **topic.requires}.items()}
+        request = NewTopic(connection.topic(topic.name), partitions, 1, topic_configs=settings)
+        request.replication_factor = replication  # the constructor refuses BROKER_DEFAULT
+        requests.append(request)
+    reply = await admin.create_topics(requests)
+    for name, code, message in reply.topic_errors:  # returned, not raised
+        if code not in (errors.NoError.errno, errors.TopicAlreadyExistsError.errno):
+            raise KafkaUnusable(f"The topic {name} can't be created: {message or errors.for_code(code).__name__}")
+
+
+async def _settled(admin: Any, connection: Connection) -> dict[str, Found]:
+    """A new topic is unknown for a moment."""
+    for _ in range(SETTLE_SECONDS * 10):
+        found = await _describe(admin, connection, declared())
+        if len(found) == len(declared()):
+            return found
+        await asyncio.sleep(0.1)
+    raise KafkaUnusable(f"The new topics didn't appear on {connection.broker} within {SETTLE_SECONDS} s.")

@@ -1,0 +1,63 @@
+"""Fixtures for the tests that need a real broker. Using one marks a test `kafka`."""
+
+import os
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from tests.support.broker import Cluster, NoKafka
+from tests.support.workers import Installation
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"broker", "start_cluster"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.kafka)
+
+
+@pytest.fixture(scope="session")
+def start_cluster(tmp_path_factory):
+    """`with start_cluster(nodes=3) as cluster:` gives brokers of the test's own, to kill or configure."""
+
+    @contextmanager
+    def start(**options):
+        with ExitStack() as stack:
+            try:
+                cluster = stack.enter_context(Cluster(tmp_path_factory.mktemp("kafka"), **options))
+            except NoKafka as reason:
+                if os.environ.get("REQUIRE_KAFKA") == "1":
+                    pytest.fail(f"REQUIRE_KAFKA=1, but {reason}")
+                pytest.skip(f"needs Kafka: {reason}")
+            yield cluster
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def broker(start_cluster):
+    """HOST:PORT of the broker that tests share: KAFKA_BOOTSTRAP, or else one started for this run."""
+    if given := os.environ.get("KAFKA_BOOTSTRAP"):
+        yield given
+    else:
+        with start_cluster() as cluster:
+            yield cluster.bootstrap
+
+
+@pytest.fixture
+def new_installation(broker, tmp_path):
+    """Makes installations on the shared broker, and closes them after the test."""
+    with ExitStack() as stack:
+
+        def make(partitions=2, **options):
+            installation = stack.enter_context(Installation(broker, tmp_path, partitions, **options))
+            stack.callback(lambda: [print(worker.log) for worker in installation.workers])  # shown if the test fails
+            return installation
+
+        yield make
+
+
+@pytest.fixture
+def kafka(new_installation):
+    """An installation with two partitions, its topics made and no worker yet."""
+    return new_installation()

@@ -1,0 +1,223 @@
+"""A real Apache Kafka for tests, from Maven Central, on free loopback ports. It needs Java 17 and Maven.
+
+`python -m tests.support.broker FOLDER [PORT]` runs one in the foreground.
+"""
+
+import base64
+import fcntl
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+
+import trustme
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient
+
+KAFKA_VERSION = "4.3.0"
+LOG4J_VERSION = "2.25.3"
+JARS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / f"kafka-{KAFKA_VERSION}"
+START_SECONDS = 120
+
+USER, PASSWORD = "flowbrake", "correct-horse-battery"
+SECURE_LISTENERS = {"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_PLAINTEXT", "SASLTLS": "SASL_SSL"}
+
+
+class NoKafka(Exception):
+    """This machine can't run a broker. The message says why."""
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in sockets]
+
+
+def classpath():
+    """Kafka's jars, fetched on first use."""
+    if not shutil.which("java"):
+        raise NoKafka("no Java 17 to run Kafka with")
+    JARS.mkdir(parents=True, exist_ok=True)
+    with (JARS / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (JARS / "done").exists():
+            _fetch_jars()
+    return f"{JARS}/*"
+
+
+def _fetch_jars():
+    if not shutil.which("mvn"):
+        raise NoKafka("no Maven to fetch Kafka with")
+    artifacts = [("org.apache.kafka", name, KAFKA_VERSION) for name in ("kafka_2.13", "kafka-tools", "kafka-streams")]
+    artifacts += [
+        ("org.apache.logging.log4j", f"log4j-{name}", LOG4J_VERSION) for name in ("api", "core", "slf4j-impl")
+    ]
+    coordinates = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
+    dependencies = "".join(f"<dependency>{coordinates.format(*each)}</dependency>" for each in artifacts)
+    (JARS / "pom.xml").write_text(
+        f"<project><modelVersion>4.0.0</modelVersion>{coordinates.format('test', 'broker', 1)}"
+        f"<dependencies>{dependencies}</dependencies></project>"
+    )
+    maven = ["mvn", "-q", "-B", "-f", JARS / "pom.xml", "dependency:copy-dependencies", f"-DoutputDirectory={JARS}"]
+    fetched = subprocess.run(maven, capture_output=True, text=True)
+    if fetched.returncode:
+        raise NoKafka(f"Maven couldn't fetch Kafka: {fetched.stdout[-500:]}")
+    (JARS / "done").touch()
+
+
+class Cluster:
+    """`nodes` brokers, numbered from 1, each also a controller. `settings` are added to server.properties.
+
+    With `secure`, node 1 also has the SECURE_LISTENERS, at `address(name)`; `ca` and `client_cert` are PEM files.
+    """
+
+    def __init__(self, folder, nodes=1, *, secure=False, settings=None, port=None):
+        self.folder, self.nodes = Path(folder), range(1, nodes + 1)
+        self.ca, self.client_cert = self.folder / "ca.pem", self.folder / "client.pem"
+        self._secure, self._settings, self._processes = secure, settings or {}, {}
+        self._id = base64.b32encode(uuid.uuid4().bytes).decode()[:21] + "A"
+        names = ["PLAINTEXT", "CONTROLLER", *(SECURE_LISTENERS if secure else ())]
+        ports = iter(free_ports(nodes * len(names)))
+        self._ports = {node: {name: next(ports) for name in names} for node in self.nodes}
+        if port:
+            self._ports[1]["PLAINTEXT"] = port
+
+    @property
+    def bootstrap(self):
+        return ",".join(self.address(node=node) for node in self.nodes)
+
+    def address(self, listener="PLAINTEXT", node=1):
+        return f"127.0.0.1:{self._ports[node][listener]}"
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self, node=None, *, wait=True):
+        """Start one node, or all that aren't running, on the ports and with the data that they had."""
+        for each in [node] if node else self.nodes:
+            if each not in self._processes:
+                self._launch(each)
+        if wait:
+            self._wait_until_up()
+
+    def kill(self, node=None, how=signal.SIGKILL):
+        """End one node, or all. SIGTERM is a clean stop."""
+        for each in [node] if node else list(self._processes):
+            process = self._processes.pop(each)
+            process.send_signal(how)
+            process.wait()
+
+    def _launch(self, node):
+        home = self.folder / f"node-{node}"
+        home.mkdir(parents=True, exist_ok=True)
+        properties = home / "server.properties"
+        properties.write_text("".join(f"{key}={value}\n" for key, value in self._properties(node, home).items()))
+        java = ["java", "-Xmx1g", "-cp", classpath()]
+        with (home / "broker.log").open("ab") as log:
+            if not (home / "data").exists():
+                users = [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]
+                tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._id}", "-c", properties]
+                subprocess.run([*java, *tool, *(users if self._secure else ())], stdout=log, stderr=log, check=True)
+            self._processes[node] = subprocess.Popen([*java, "kafka.Kafka", properties], stdout=log, stderr=log)
+
+    def _properties(self, node, home):
+        copies = min(3, len(self.nodes))
+        protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **SECURE_LISTENERS}
+        return {
+            "process.roles": "broker,controller",
+            "node.id": node,
+            "log.dirs": home / "data",
+            "listeners": ",".join(f"{name}://{self.address(name, node)}" for name in self._ports[node]),
+            "listener.security.protocol.map": ",".join(f"{name}:{kind}" for name, kind in protocols.items()),
+            "controller.listener.names": "CONTROLLER",
+            "controller.quorum.voters": ",".join(f"{each}@{self.address('CONTROLLER', each)}" for each in self.nodes),
+            "auto.create.topics.enable": "false",
+            "group.initial.rebalance.delay.ms": 0,
+            "default.replication.factor": copies,
+            "min.insync.replicas": min(2, copies),
+            "offsets.topic.num.partitions": 1,
+            "offsets.topic.replication.factor": copies,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.replication.factor": copies,
+            "transaction.state.log.min.isr": min(2, copies),
+            "log.cleaner.backoff.ms": 500,
+            **(self._security(home) if self._secure else {}),
+            **self._settings,
+        }
+
+    def _security(self, home):
+        key_store = home / "broker.pem"
+        if not key_store.exists():
+            authority = trustme.CA(key_type=trustme.KeyType.RSA)
+            authority.cert_pem.write_to_path(self.ca)
+            authority.issue_cert(USER).private_key_and_cert_chain_pem.write_to_path(self.client_cert)
+            key_store.write_bytes(_pkcs8(authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA)))
+        modules = "org.apache.kafka.common.security"
+        logins = {
+            "plain": f'{modules}.plain.PlainLoginModule required user_{USER}="{PASSWORD}";',
+            "scram-sha-256": f"{modules}.scram.ScramLoginModule required;",
+            "scram-sha-512": f"{modules}.scram.ScramLoginModule required;",
+        }
+        return {
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": key_store,
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.location": self.ca,
+            "listener.name.mtls.ssl.client.auth": "required",
+            "sasl.enabled.mechanisms": ",".join(logins).upper(),
+            **{
+                f"listener.name.{listener}.{mechanism}.sasl.jaas.config": login
+                for listener in ("sasl", "sasltls")
+                for mechanism, login in logins.items()
+            },
+        }
+
+    def _wait_until_up(self):
+        deadline = time.monotonic() + START_SECONDS
+        for node, process in self._processes.items():
+            admin = AdminClient({"bootstrap.servers": self.address(node=node), "log_level": 0})
+            while not _knows(admin, self._processes):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log = (self.folder / f"node-{node}" / "broker.log").read_text()
+                    raise NoKafka(f"the broker didn't start: {log[-2000:]}")
+                time.sleep(0.2)
+
+
+def _knows(admin, nodes):
+    try:
+        return set(nodes) <= set(admin.list_topics(timeout=1).brokers)
+    except KafkaException:
+        return False
+
+
+def _pkcs8(certificate):
+    """Kafka reads no other kind of PEM key."""
+    from cryptography.hazmat.primitives import serialization as pem
+
+    key = pem.load_pem_private_key(certificate.private_key_pem.bytes(), None)
+    text = key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
+    return text + b"".join(each.bytes() for each in certificate.cert_chain_pems)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Cluster(sys.argv[1], port=int(sys.argv[2]) if sys.argv[2:] else 9092) as cluster:
+        print(f"Kafka {KAFKA_VERSION} is at {cluster.bootstrap}", flush=True)
+        try:
+            signal.pause()
+        except KeyboardInterrupt:
+            cluster.kill(how=signal.SIGTERM)
