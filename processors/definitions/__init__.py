@@ -1,0 +1,1 @@
+"""Workflows and policies: checked once, and compiled into what the engine runs."""

@@ -1,0 +1,173 @@
+"""The grammar of `where`, `conditions` and `if`. A missing value or a wrong type is never an error, only false."""
+
+import operator
+from collections.abc import Callable
+from typing import Any, Final
+
+from processors.definitions.paths import Lookup
+from processors.definitions.problems import Path, Problem, unknown
+from processors.events import Event
+from processors.port import Json
+from processors.values import MISSING, quote, same
+
+Test = Callable[[Any, Any], bool]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (int, float)) and not isinstance(value, bool)
+
+
+def _ordered(compare: Test) -> Test:
+    def test(value: Any, operand: Any) -> bool:
+        return (isinstance(value, str) if isinstance(operand, str) else _is_number(value)) and compare(value, operand)
+
+    return test
+
+
+def _contains(value: Any, operand: Any) -> bool:
+    if isinstance(value, str):
+        return isinstance(operand, str) and operand in value
+    return isinstance(value, list) and any(same(item, operand) for item in value)
+
+
+OPERATORS: Final[dict[str, Test]] = {
+    "eq": same,
+    "ne": lambda value, operand: not same(value, operand),
+    "gt": _ordered(operator.gt),
+    "gte": _ordered(operator.ge),
+    "lt": _ordered(operator.lt),
+    "lte": _ordered(operator.le),
+    "in": lambda value, operand: any(same(value, item) for item in operand),
+    "contains": _contains,
+    "starts_with": lambda value, operand: isinstance(value, str) and value.startswith(operand),
+    "exists": lambda value, operand: (value is not MISSING) == operand,
+}
+
+
+def _operand_needed(name: str, operand: Any) -> str | None:
+    """What the operator takes, where `operand` is not that and so could never hold."""
+    if name in ("gt", "gte", "lt", "lte") and not (isinstance(operand, str) or _is_number(operand)):
+        return "a number or text"
+    if name == "in" and not isinstance(operand, list):
+        return "a list"
+    if name == "starts_with" and not isinstance(operand, str):
+        return "text"
+    if name == "exists" and not isinstance(operand, bool):
+        return "true or false"
+    return None
+
+
+class Condition:
+    def holds(self, event: Event, answers: Json | None) -> bool:
+        raise NotImplementedError
+
+    def comparisons(self) -> list["Comparison"]:
+        raise NotImplementedError
+
+    def required(self) -> list["Comparison"]:
+        """The comparisons without which it can't hold."""
+        return []
+
+    def why_not(self, event: Event) -> str:
+        """Names the clause that fails, and the values that it read."""
+        found = {part.lookup.path: part.lookup.find(event, None) for part in self.comparisons()[:5]}
+        values = [f"{path} is {'missing' if value is MISSING else quote(value)}" for path, value in found.items()]
+        return f"`{self}` does not hold" + (f": {', '.join(values)}" if values else "")
+
+
+class Comparison(Condition):
+    def __init__(self, path: str, name: str, operand: Any) -> None:
+        self.lookup = Lookup(path)
+        self.name = name
+        self.operand = operand
+        self._test: Test = operator.eq if name == "eq" and isinstance(operand, str) else OPERATORS[name]
+
+    def holds(self, event: Event, answers: Json | None) -> bool:
+        return self._test(self.lookup.find(event, answers), self.operand)
+
+    def comparisons(self) -> list["Comparison"]:
+        return [self]
+
+    def required(self) -> list["Comparison"]:
+        return [self]
+
+    def __str__(self) -> str:
+        return f"{self.lookup.path} {self.name} {quote(self.operand)}"
+
+
+class Combination(Condition):
+    word = ""
+
+    def __init__(self, parts: list[Condition]) -> None:
+        self.parts = parts
+
+    def comparisons(self) -> list[Comparison]:
+        return [comparison for part in self.parts for comparison in part.comparisons()]
+
+    def __str__(self) -> str:
+        return f"{self.word}({', '.join(map(str, self.parts[:5]))}{', …' if len(self.parts) > 5 else ''})"
+
+
+class AllOf(Combination):
+    word = "all"
+
+    def holds(self, event: Event, answers: Json | None) -> bool:
+        for part in self.parts:  # noqa: SIM110 - a generator would cost more than the comparisons
+            if not part.holds(event, answers):
+                return False
+        return True
+
+    def required(self) -> list[Comparison]:
+        return [comparison for part in self.parts for comparison in part.required()]
+
+    def why_not(self, event: Event) -> str:
+        return next(part for part in self.parts if not part.holds(event, None)).why_not(event)
+
+
+class AnyOf(Combination):
+    word = "any"
+
+    def holds(self, event: Event, answers: Json | None) -> bool:
+        return any(part.holds(event, answers) for part in self.parts)
+
+
+class Not(Combination):
+    word = "not"
+
+    def holds(self, event: Event, answers: Json | None) -> bool:
+        return not self.parts[0].holds(event, answers)
+
+
+def compile_condition(mapping: Any, path: Path, problems: list[Problem]) -> Condition:
+    """Adds to `problems` whatever is wrong with the mapping, which stands at `path` in its document."""
+    if not isinstance(mapping, dict):
+        problems.append(Problem(path, f"a condition is a mapping, not {quote(mapping)}"))
+        return AllOf([])
+    parts: list[Condition] = []
+    for key, value in mapping.items():
+        here = (*path, key)
+        if key == "not":
+            parts.append(Not([compile_condition(value, here, problems)]))
+        elif key not in ("any", "all"):
+            parts.extend(_comparisons(key, value, here, problems))
+        elif isinstance(value, list):
+            inner = [compile_condition(item, (*here, n), problems) for n, item in enumerate(value)]
+            parts.append(AnyOf(inner) if key == "any" else AllOf(inner))
+        else:
+            problems.append(Problem(here, f"`{key}` takes a list of conditions, not {quote(value)}"))
+    return parts[0] if len(parts) == 1 else AllOf(parts)
+
+
+def _comparisons(key: str, value: Any, path: Path, problems: list[Problem]) -> list[Condition]:
+    if not isinstance(value, dict) or not value:
+        return [Comparison(key, "eq", value)]
+    comparisons: list[Condition] = []
+    for name, operand in value.items():
+        if name not in OPERATORS:
+            hint = f" To reach into `{key}`, write the path `{key}.{name}`."
+            problems.append(Problem((*path, name), unknown("operator", name, OPERATORS) + hint))
+        elif needed := _operand_needed(name, operand):
+            problems.append(Problem((*path, name), f"`{name}` takes {needed}, not {quote(operand)}"))
+        else:
+            comparisons.append(Comparison(key, name, operand))
+    return comparisons

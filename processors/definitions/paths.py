@@ -1,0 +1,60 @@
+"""A dotted path, looked up in an execution's saved answers and then in the event."""
+
+from typing import Any, Final
+
+from processors.events import Event
+from processors.port import Json
+from processors.values import MISSING
+
+ENVELOPE: Final = frozenset(("id", "workspace", "type", "source", "subject", "time", "data", "conversation", "party"))
+
+
+class Lookup:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._parts = path.split(".")
+        self._in_envelope = len(self._parts) > 1 and self._parts[0] == "event"
+        self._is_plain = len(self._parts) == 1
+
+    def find(self, event: Event, answers: Json | None) -> Any:
+        """The value, or `MISSING`."""
+        if answers:
+            saved = _descend(answers, self._parts)
+            if saved is not MISSING:
+                return saved
+        if self._is_plain:
+            return event.data.get(self.path, MISSING)
+        if self._in_envelope:
+            return _descend(_attribute(event, self._parts[1]), self._parts[2:])
+        return _descend(event.data, self._parts)
+
+
+def _attribute(event: Event, name: str) -> Any:
+    if name == "priority":
+        return "low" if event.low else "regular"
+    value = getattr(event, name) if name in ENVELOPE else None
+    return MISSING if value is None else value
+
+
+def _descend(value: Any, parts: list[str]) -> Any:
+    for part in parts:
+        if isinstance(value, dict):
+            value = value.get(part, MISSING)
+        elif isinstance(value, list) and part.isdecimal() and len(part) < 10 and int(part) < len(value):
+            value = value[int(part)]
+        else:
+            return MISSING
+    return value
+
+
+def save_answer(answers: Json, path: str, value: Any) -> None:
+    """`MISSING` removes what an earlier lap saved there."""
+    *parents, name = path.split(".")
+    for part in parents:
+        if not isinstance(answers.get(part), dict):
+            answers[part] = {}
+        answers = answers[part]
+    if value is MISSING:
+        answers.pop(name, None)
+    else:
+        answers[name] = value

@@ -1,0 +1,95 @@
+"""Fills `{{ path }}` into a step's parameters. Nothing is evaluated, and what was filled in is never read again."""
+
+import re
+from collections import Counter
+from typing import Any, Final
+
+import orjson
+
+from processors.definitions.paths import Lookup
+from processors.events import Event
+from processors.limits import MAX_STORED_BYTES
+from processors.port import Json
+from processors.values import MISSING, as_text
+
+PLACEHOLDER: Final = re.compile(r"\{\{\s*+([^{}\s]++(?: ++[^{}\s]++)*+)\s*+\}\}")
+FEW_PLACEHOLDERS: Final = 8
+
+
+class Template:
+    """A value with nothing to fill in."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.lookups: list[Lookup] = []
+
+    def fill(self, event: Event, answers: Json | None) -> Any:
+        return self.value
+
+    def would_overflow(self, event: Event, answers: Json | None) -> bool:
+        """Tells, without building it, that many copies of a large value would pass the limit."""
+        if len(self.lookups) <= FEW_PLACEHOLDERS:
+            return False
+        size = 0
+        for path, copies in Counter(lookup.path for lookup in self.lookups).items():
+            size += copies * len(as_text(Lookup(path).find(event, answers)))
+            if size > MAX_STORED_BYTES:
+                return True
+        return False
+
+
+class Whole(Template):
+    """One placeholder and nothing else, which keeps its value's type."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(None)
+        self.lookups = [Lookup(path)]
+
+    def fill(self, event: Event, answers: Json | None) -> Any:
+        value = self.lookups[0].find(event, answers)
+        return "" if value is MISSING else value
+
+
+class Text(Template):
+    def __init__(self, pieces: list[str]) -> None:
+        """`pieces` are literal text and paths, in turn."""
+        super().__init__(pieces)
+        self.lookups = [Lookup(path) for path in pieces[1::2]]
+
+    def fill(self, event: Event, answers: Json | None) -> Any:
+        pieces = self.value.copy()
+        pieces[1::2] = [as_text(lookup.find(event, answers)) for lookup in self.lookups]
+        return "".join(pieces)
+
+
+class Container(Template):
+    def __init__(self, value: Any, parts: list[tuple[Any, Template]]) -> None:
+        """`parts` are those entries of the mapping or list that have something to fill in."""
+        super().__init__(value)
+        self._parts = parts
+        self.lookups = [lookup for _, part in parts for lookup in part.lookups]
+
+    def fill(self, event: Event, answers: Json | None) -> Any:
+        filled = self.value.copy()
+        for key, part in self._parts:
+            filled[key] = part.fill(event, answers)
+        return filled
+
+
+def compile_template(value: Any) -> Template:
+    if isinstance(value, str):
+        pieces = PLACEHOLDER.split(value)
+        if len(pieces) == 3 and not pieces[0] and not pieces[2]:
+            return Whole(pieces[1])
+        if len(pieces) > 1:
+            return Text(pieces)
+    elif isinstance(value, (dict, list)):
+        entries: list[tuple[Any, Any]] = list(value.items() if isinstance(value, dict) else enumerate(value))
+        parts = [(key, part) for key, item in entries if (part := compile_template(item)).lookups]
+        if parts:
+            return Container(value, parts)
+    return Template(value)
+
+
+def is_too_large(value: Any) -> bool:
+    return len(orjson.dumps(value)) > MAX_STORED_BYTES

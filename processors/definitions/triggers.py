@@ -1,0 +1,59 @@
+"""Finds the triggers that an event matches, at a cost that follows the matches and not the number of workflows."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Final
+
+from processors.definitions.paths import Lookup
+from processors.definitions.program import Trigger
+from processors.events import Event
+
+NOTHING: Final[list[Trigger]] = []
+
+
+def _literals(trigger: Trigger) -> list[tuple[str, str]]:
+    """The (path, text) pairs that an event must have to match."""
+    required = trigger.condition.required() if trigger.condition else []
+    return [(part.lookup.path, part.operand) for part in required if part.name == "eq" and isinstance(part.operand, str)]
+
+
+def _order(trigger: Trigger) -> tuple[str, int]:
+    return trigger.workflow, trigger.index
+
+
+class _OfOneType:
+    """Each trigger is filed under the rarest literal that it requires."""
+
+    def __init__(self, triggers: list[Trigger]) -> None:
+        shared = Counter(literal for trigger in triggers for literal in _literals(trigger))
+        by_path: dict[str, dict[str, list[Trigger]]] = {}
+        self.unfiled: list[Trigger] = []
+        for trigger in triggers:
+            if literals := _literals(trigger):
+                path, text = min(literals, key=shared.__getitem__)
+                by_path.setdefault(path, {}).setdefault(text, []).append(trigger)
+            else:
+                self.unfiled.append(trigger)
+        self.filed = [(Lookup(path), by_text) for path, by_text in by_path.items()]
+
+
+class TriggerIndex:
+    def __init__(self, triggers: Iterable[Trigger]) -> None:
+        by_type: dict[str, list[Trigger]] = {}
+        for trigger in sorted(triggers, key=_order):
+            by_type.setdefault(trigger.event, []).append(trigger)
+        self._by_type = {type: _OfOneType(triggers) for type, triggers in by_type.items()}
+
+    def matching(self, event: Event) -> list[Trigger]:
+        """All that match, by workflow id and then in written order."""
+        of_type = self._by_type.get(event.type)
+        if of_type is None:
+            return NOTHING
+        candidates = of_type.unfiled
+        for lookup, by_text in of_type.filed:
+            value = lookup.find(event, None)
+            if isinstance(value, str) and value in by_text:
+                candidates = sorted(candidates + by_text[value], key=_order) if candidates else by_text[value]
+        if not candidates:
+            return NOTHING
+        return [trigger for trigger in candidates if trigger.condition is None or trigger.condition.holds(event, None)]

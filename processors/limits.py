@@ -1,0 +1,59 @@
+"""Every fixed bound, with its reason. What a workspace can set for itself is in `definitions.settings`."""
+
+from typing import Final
+
+KIB: Final = 1024
+SECOND: Final = 1000
+MINUTE: Final = 60 * SECOND
+HOUR: Final = 60 * MINUTE
+DAY: Final = 24 * HOUR
+
+# Inputs. Whatever one input causes must fit in Kafka's default message of 1 MB.
+MAX_INPUT_BYTES: Final = 512 * KIB
+MAX_DEPTH: Final = 64
+MAX_ID_LENGTH: Final = 256
+MAX_BULK_SUBJECTS: Final = 10_000
+MAX_STORED_BYTES: Final = 768 * KIB  # a step's parameters, or an execution's state
+DEAD_LETTER_BYTES: Final = 64 * KIB
+MAX_DETAIL_LENGTH: Final = 2000
+MAX_CAUSE_LENGTH: Final = 4 * KIB
+MAX_DURATION: Final = 100 * 365 * DAY  # keeps every due time within a key's fixed width
+
+# Definitions.
+MAX_WORKFLOWS: Final = 1000
+MAX_WORKFLOW_STEPS: Final = 200
+MAX_STEP_NESTING: Final = 10
+MAX_CASCADE_DEPTH: Final = 50
+
+# Loops on purpose.
+MAX_JUMPS: Final = 10
+MAX_INLINE_WAIT: Final = 15 * SECOND
+MAX_LAPS_AN_HOUR: Final = 20
+MAX_CHAIN: Final = 5
+
+# What guards remember. No row may grow with traffic.
+COMMAND_MEMORY: Final = 7 * DAY
+CASCADE_MEMORY: Final = DAY
+THROTTLE_MEMORY: Final = DAY
+COUNTER_BUCKETS: Final = 60
+MAX_EXACT_BURST: Final = 256  # a higher limit is counted in buckets
+SPARE_OPENINGS: Final = 7  # kept beyond a window's limit, for inputs that come out of order
+MAX_THROTTLE_WINDOWS: Final = 32
+MAX_SAME_WRITES: Final = 32
+DEBOUNCE_PERIODS: Final = 10
+TOP_WORKFLOWS: Final = 10
+
+# Slices. A unit is one execution read, stored or logged, or 4 KiB of one; so a slice is some 250 executions.
+SLICE_UNITS: Final = 500
+UNIT_BYTES: Final = 4 * KIB
+CATCH_UP_UNITS: Final = 8  # paid by each input that joins a backlog, so that the backlog shrinks
+
+# Expiry.
+EXPIRY_BUCKET: Final = MINUTE
+EXPIRY_GRACE: Final = 5 * MINUTE  # for an input on its way from another partition
+EXPIRY_CHUNK: Final = 64
+SWEEP_ROWS: Final = 1024
+
+# Memory, for each partition.
+DEFINITION_CACHE_BYTES: Final = 48 * KIB * KIB
+MAX_UNDO_INPUTS: Final = 20_000
