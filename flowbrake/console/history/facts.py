@@ -1,0 +1,46 @@
+"""Keeps what holds now in a workspace, from the entries that state a change.
+
+Beside Kafka each such entry comes twice, from the log and from the compacted topic, and either may be ahead. So a fact
+gives way only to one that is at least as new.
+"""
+
+import sqlite3
+
+import orjson
+
+from processors.port import Json
+
+
+def apply(connection: sqlite3.Connection, workspace: str, event_type: str, time: int, data: Json) -> None:
+    workflow, version = data.get("workflow"), data.get("version")
+    stated: Json
+    match event_type:
+        case "policy.changed":
+            workflow, stated = "", {"policy": data.get("policy")}
+        case "breaker.changed":
+            workflow, stated = "", {"breaker": data.get("state")}
+        case "workflow.published" if isinstance(workflow, str) and isinstance(version, int):
+            stated = {"version": version}
+            connection.execute(
+                "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+                " time = excluded.time, author = excluded.author, definition = excluded.definition"
+                " WHERE excluded.time >= time",
+                (workspace, workflow, version, time, data.get("initiated_by"), orjson.dumps(data.get("definition"))),
+            )
+        case "workflow.deleted":
+            stated = {"version": None, "pause": None, "caps": None}
+        case "workflow.paused":
+            stated = {"pause": {"reason": data.get("reason"), "detail": data.get("detail")}}
+        case "workflow.resumed":
+            stated = {"pause": None}
+        case _:
+            return
+    if not isinstance(workflow, str):
+        return
+    if "hourly_caps" in data:
+        stated["caps"] = data["hourly_caps"]
+    connection.executemany(
+        "INSERT INTO facts VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET time = excluded.time, value = excluded.value WHERE excluded.time >= time",
+        [(workspace, name, workflow, time, orjson.dumps(value).decode()) for name, value in stated.items()],
+    )

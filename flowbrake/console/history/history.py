@@ -1,0 +1,41 @@
+"""The history as its users hold it."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from flowbrake.console.history.database import Database
+from flowbrake.console.history.fold import Fold, Record
+from flowbrake.console.history.retention import Retention
+from flowbrake.console.history.workspace import Workspace
+
+
+class History:
+    def __init__(self, path: Path) -> None:
+        """Opens the file, or makes it. Raises `UnusableHistory`."""
+        self._database = Database(path)
+        self._retention = Retention()
+
+    def positions(self) -> dict[str, int]:
+        """The next offset to read, for each source that has been folded."""
+        return dict(self._database.rows("SELECT source, next FROM positions"))
+
+    def fold(self, records: Iterable[Record], positions: Mapping[str, int] | None = None) -> set[str]:
+        """Stores the records and their offsets in one synced transaction, and returns the workspaces with news.
+
+        A record before its source's position has been folded already, and is passed over. `positions` sets sources'
+        next offsets outright, for one that went on past its last record.
+        """
+        with self._database.writing() as connection:
+            return Fold(connection).apply(records, positions or {})
+
+    def expire(self, before: int) -> bool:
+        """Drops one bounded slice of what is older than `before`. True if there is more: call it again."""
+        with self._database.writing() as connection:
+            return self._retention.sweep(connection, before)
+
+    def of(self, workspace: str) -> Workspace:
+        """All reading goes through this, so no query can reach another workspace."""
+        return Workspace(self._database, workspace)
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,60 @@
+"""Drops what is past retention, a slice at a time. Current facts and unfinished executions stay."""
+
+import sqlite3
+from typing import Final
+
+from flowbrake.console.history.rollups import DAY, HOUR, MINUTE
+
+SLICE: Final = 5_000
+"""Rows for each table in one transaction, during which nothing is folded."""
+ROLLUPS_KEPT: Final = {MINUTE: 3 * HOUR, HOUR: 9 * DAY, DAY: 90 * DAY}
+"""Counts name no record, so they stay as long as a chart can show them, whatever the log's retention."""
+START: Final = (-(2**63), 0)
+
+
+class Retention:
+    def __init__(self) -> None:
+        # How far this pass has got, as (time, seq), so that it steps over each unfinished execution once.
+        self._reached = START
+
+    def sweep(self, connection: sqlite3.Connection, before: int) -> bool:
+        more = self._sweep_log(connection, before)
+        for table in ("steps", "notifications", "answers"):
+            old = f"SELECT rowid FROM {table} WHERE time < ? LIMIT {SLICE}"
+            more |= connection.execute(f"DELETE FROM {table} WHERE rowid IN ({old})", (before,)).rowcount == SLICE
+        if not more:
+            self._reached = START
+            _sweep_versions(connection, before)
+            _sweep_counts(connection)
+        return more
+
+    def _sweep_log(self, connection: sqlite3.Connection, before: int) -> bool:
+        old = connection.execute(
+            "SELECT time, seq FROM log WHERE (time, seq) > (?, ?) AND time < ? ORDER BY time, seq LIMIT ?",
+            (*self._reached, before, SLICE),
+        ).fetchall()
+        connection.executemany(
+            "DELETE FROM log WHERE seq = ?1 AND NOT EXISTS (SELECT 1 FROM unfinished WHERE seq = ?1)",
+            [(seq,) for _, seq in old],
+        )
+        if old:
+            self._reached = old[-1]
+        return len(old) == SLICE
+
+
+def _sweep_versions(connection: sqlite3.Connection, before: int) -> None:
+    connection.execute(
+        "DELETE FROM versions AS v WHERE time < ? AND NOT EXISTS (SELECT 1 FROM facts WHERE workspace = v.workspace"
+        " AND name = 'version' AND workflow = v.workflow AND value = CAST(v.version AS TEXT))",
+        (before,),
+    )
+
+
+def _sweep_counts(connection: sqlite3.Connection) -> None:
+    (newest,) = connection.execute("SELECT max(start) FROM rollups WHERE span = ?", (MINUTE,)).fetchone()
+    if newest is None:
+        return
+    for span, kept in ROLLUPS_KEPT.items():
+        connection.execute("DELETE FROM rollups WHERE span = ? AND start < ?", (span, newest - kept))
+    # A cap's window is an hour, and the breaker's is a setting.
+    connection.execute("DELETE FROM meters WHERE start < ? - iif(workflow = '', ?, ?)", (newest, DAY, 2 * HOUR))

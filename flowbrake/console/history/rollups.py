@@ -1,0 +1,116 @@
+"""Counts kept as entries arrive, so that no page has to count the log."""
+
+import sqlite3
+from collections import Counter, defaultdict
+from typing import Any, Final
+
+from flowbrake.console.history.database import Database
+
+MINUTE: Final = 60_000
+HOUR: Final = 60 * MINUTE
+DAY: Final = 24 * HOUR
+BREAKER_GRAIN: Final = 5_000
+
+RAN: Final = "ran"
+"""The outcome of an execution that began to run. The others are `status/reason`."""
+
+CAP_KINDS: Final = {
+    "send_message": "message",
+    "ai_reply": "message",
+    "ask_question": "message",
+    "send_email": "email",
+    "notify": "notification",
+    "webhook": "webhook",
+    **dict.fromkeys(("update_field", "add_tag", "remove_tag", "create_record", "log_activity", "custom"), "update"),
+}
+
+
+class Tally:
+    """One batch's counts, written once."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._outcomes: defaultdict[tuple[str, str, str, int], int] = defaultdict(int)
+        self._meters: defaultdict[tuple[str, str, str, int], int] = defaultdict(int)
+
+    def began(self, workspace: str, workflow: str, time: int, *, paced: bool) -> None:
+        self._outcomes[workspace, workflow, RAN, time - time % MINUTE] += 1
+        self._meters[workspace, "", "paced" if paced else "live", time - time % BREAKER_GRAIN] += 1
+
+    def stopped(self, workspace: str, workflow: str, time: int, status: str, reason: str) -> None:
+        self._outcomes[workspace, workflow, f"{status}/{reason}", time - time % MINUTE] += 1
+
+    def stepped(self, workspace: str, workflow: str, time: int, steps: list[Any]) -> None:
+        for step in steps:
+            if isinstance(step, dict) and step.get("status") == "ok" and (kind := CAP_KINDS.get(str(step.get("do")))):
+                self._meters[workspace, workflow, kind, time - time % MINUTE] += 1
+
+    def clear_meters(self, workspace: str, workflow: str) -> None:
+        self.flush()
+        self._connection.execute("DELETE FROM meters WHERE workspace = ? AND workflow = ?", (workspace, workflow))
+
+    def flush(self) -> None:
+        rollups: Counter[tuple[str, int, str, str, int]] = Counter()
+        for (workspace, workflow, outcome, minute), count in self._outcomes.items():
+            for span in (MINUTE, HOUR, DAY):
+                for scope in {workflow, ""}:
+                    rollups[workspace, span, scope, outcome, minute - minute % span] += count
+        add = "ON CONFLICT DO UPDATE SET count = count + excluded.count"
+        self._connection.executemany(
+            f"INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?) {add}", [(*key, count) for key, count in rollups.items()]
+        )
+        self._connection.executemany(
+            f"INSERT INTO meters VALUES (?, ?, ?, ?, ?) {add}", [(*key, count) for key, count in self._meters.items()]
+        )
+        self._outcomes.clear()
+        self._meters.clear()
+
+
+class Rollups:
+    """One workspace's counts. `span` is `MINUTE`, `HOUR` or `DAY`."""
+
+    def __init__(self, database: Database, workspace: str) -> None:
+        self._database = database
+        self._workspace = workspace
+
+    def outcomes(self, span: int, since: int, workflow: str = "") -> list[tuple[int, str, int]]:
+        """(start of the span, outcome, count), for one workflow or for all."""
+        return self._database.rows(
+            "SELECT start, outcome, count FROM rollups"
+            " WHERE workspace = ? AND span = ? AND workflow = ? AND start >= ?",
+            (self._workspace, span, workflow, since),
+        )
+
+    def runs(self, span: int, since: int) -> dict[str, dict[int, int]]:
+        """For each workflow, how many executions began in each span."""
+        rows = self._database.rows(
+            "SELECT workflow, start, count FROM rollups WHERE workspace = ?1 AND span = ?2 AND outcome = ?3"
+            " AND workflow IN (SELECT workflow FROM kinds WHERE workspace = ?1 AND workflow != '') AND start >= ?4",
+            (self._workspace, span, RAN, since),
+        )
+        runs: dict[str, dict[int, int]] = defaultdict(dict)
+        for workflow, start, count in rows:
+            runs[workflow][start] = count
+        return dict(runs)
+
+    def cap_use(self, now: int) -> dict[str, dict[str, int]]:
+        """For each workflow, the action steps of each kind in the last hour, since it was last resumed."""
+        rows = self._database.rows(
+            "SELECT workflow, meter, sum(count) FROM meters WHERE workspace = ? AND workflow > '' AND start > ?"
+            " GROUP BY workflow, meter",
+            (self._workspace, now - HOUR - MINUTE),
+        )
+        use: dict[str, dict[str, int]] = defaultdict(dict)
+        for workflow, kind, count in rows:
+            use[workflow][kind] = count
+        return dict(use)
+
+    def breaker_load(self, now: int, window: int) -> tuple[int, int]:
+        """The live and the paced executions that began in the window, since the breaker was last reset."""
+        rows = self._database.rows(
+            "SELECT meter, sum(count) FROM meters"
+            " WHERE workspace = ? AND workflow = '' AND meter IN ('live', 'paced') AND start > ? GROUP BY meter",
+            (self._workspace, now - window - BREAKER_GRAIN),
+        )
+        load: dict[str, int] = dict(rows)
+        return load.get("live", 0), load.get("paced", 0)

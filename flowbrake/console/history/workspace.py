@@ -1,0 +1,175 @@
+"""Everything that can be read of one workspace."""
+
+from typing import Any, Final, NamedTuple
+
+import orjson
+
+from flowbrake.console.history.database import Database
+from flowbrake.console.history.log import MAX_CURSOR, LogFilter, Page, read_page, select_entries
+from flowbrake.console.history.rollups import Rollups
+from processors.port import Json
+
+EVERYTHING: Final = LogFilter()
+
+
+class Version(NamedTuple):
+    version: int
+    time: int
+    author: str | None
+    definition: Json
+
+
+class WorkflowState(NamedTuple):
+    id: str
+    version: int
+    time: int
+    definition: Json
+    pause: Json | None
+    """`reason` and `detail`, while the workflow is paused."""
+    hourly_caps: dict[str, int]
+    """The caps that `workflow.resume` set, which stand before the definition's."""
+
+    @property
+    def published(self) -> bool:
+        return bool(self.definition.get("status", "published") == "published")
+
+
+class Breaker(NamedTuple):
+    state: str
+    since: int | None
+
+
+class Standing(NamedTuple):
+    """How many executions stand unfinished for one reason."""
+
+    workflow: str
+    status: str
+    reason: str
+    executions: int
+
+
+class Pile(NamedTuple):
+    """What one command would cover. `latest` releases one execution for each of the `records`."""
+
+    executions: int = 0
+    records: int = 0
+
+
+class Workspace:
+    def __init__(self, database: Database, name: str) -> None:
+        self.name = name
+        self.rollups = Rollups(database, name)
+        self._database = database
+
+    def log(self, wanted: LogFilter = EVERYTHING, *, after: int = 0, limit: int = 100) -> Page:
+        """Entries after a cursor, oldest first."""
+        selection = select_entries(self.name, wanted, after, MAX_CURSOR, newest_first=False, limit=limit)
+        return read_page(self._database, "log", *selection, after)
+
+    def latest_log(self, wanted: LogFilter = EVERYTHING, *, before: int = 0, limit: int = 100) -> Page:
+        """Entries before a cursor, or from the end, newest first."""
+        selection = select_entries(self.name, wanted, 0, before or MAX_CURSOR, newest_first=True, limit=limit)
+        return read_page(self._database, "log", *selection, before)
+
+    def steps(self, *, after: int = 0, limit: int = 100) -> Page:
+        """Step executions of both priorities after a cursor, oldest first."""
+        return self._page("steps", "seq > ? ORDER BY seq", after, limit)
+
+    def notifications(self, *, after: int = 0, limit: int = 100) -> Page:
+        return self._page("notifications", "seq > ? ORDER BY seq", after, limit)
+
+    def latest_notifications(self, *, before: int = 0, limit: int = 100) -> Page:
+        return self._page("notifications", "seq < ? ORDER BY seq DESC", before or MAX_CURSOR, limit)
+
+    def _page(self, table: str, rest: str, cursor: int, limit: int) -> Page:
+        selection = f"SELECT seq FROM {table} INDEXED BY {table}_by_workspace WHERE workspace = ? AND {rest} LIMIT ?"
+        return read_page(self._database, table, selection, [self.name, cursor, limit], cursor)
+
+    def count_notifications(self, *, after: int, at_most: int = 100) -> int:
+        query = "SELECT count(*) FROM (SELECT 1 FROM notifications WHERE workspace = ? AND seq > ? LIMIT ?)"
+        return int(self._database.rows(query, (self.name, after, at_most))[0][0])
+
+    def answer(self, command: str, source: str | None = None) -> Json | None:
+        """The entry that first answered a command, from this source if one is given."""
+        rows = self._database.rows(
+            "SELECT body FROM answers WHERE workspace = ? AND command = ? AND source = coalesce(?, source)"
+            " ORDER BY time LIMIT 1",
+            (self.name, command, source),
+        )
+        return orjson.loads(rows[0][0]) if rows else None
+
+    def workflows(self) -> dict[str, WorkflowState]:
+        """The workflows that exist now, drafts too, in order of id."""
+        return {state.id: state for state in self._workflows("", ())}
+
+    def workflow(self, workflow: str) -> WorkflowState | None:
+        return next(iter(self._workflows("AND f.workflow = ?", (workflow,))), None)
+
+    def _workflows(self, clause: str, arguments: tuple[str, ...]) -> list[WorkflowState]:
+        fact = "(SELECT value FROM facts WHERE workspace = f.workspace AND name = '{}' AND workflow = f.workflow)"
+        rows = self._database.rows(
+            f"SELECT f.workflow, v.version, v.time, v.definition, {fact.format('pause')}, {fact.format('caps')}"
+            " FROM facts AS f CROSS JOIN versions AS v"
+            " ON (v.workspace, v.workflow, v.version) = (f.workspace, f.workflow, CAST(f.value AS INTEGER))"
+            f" WHERE f.workspace = ? AND f.name = 'version' AND f.value != 'null' {clause} ORDER BY f.workflow",
+            (self.name, *arguments),
+        )
+        return [
+            WorkflowState(workflow, version, time, _load(definition) or {}, _load(pause), _load(caps) or {})
+            for workflow, version, time, definition, pause, caps in rows
+        ]
+
+    def versions(self, workflow: str, limit: int = 100) -> list[Version]:
+        """Newest first."""
+        rows = self._database.rows(
+            "SELECT version, time, author, definition FROM versions WHERE workspace = ? AND workflow = ?"
+            " ORDER BY time DESC, version DESC LIMIT ?",
+            (self.name, workflow, limit),
+        )
+        return [Version(version, time, author, _load(definition) or {}) for version, time, author, definition in rows]
+
+    def policy(self) -> Json:
+        return self._fact("policy")[0] or {}
+
+    def breaker(self) -> Breaker:
+        state, since = self._fact("breaker")
+        return Breaker(state or "closed", since)
+
+    def _fact(self, name: str) -> tuple[Any, int | None]:
+        query = "SELECT value, time FROM facts WHERE workspace = ? AND name = ? AND workflow = ''"
+        rows = self._database.rows(query, (self.name, name))
+        return (_load(rows[0][0]), rows[0][1]) if rows else (None, None)
+
+    def standing(self) -> list[Standing]:
+        """Unfinished executions by workflow, status and reason, most first."""
+        rows = self._database.rows(
+            "SELECT workflow, status, reason, sum(unfinished) AS n FROM kinds WHERE workspace = ? AND unfinished > 0"
+            " GROUP BY workflow, status, reason ORDER BY n DESC",
+            (self.name,),
+        )
+        return [Standing(*row) for row in rows]
+
+    def piles(self, remedy: str) -> dict[str, Pile]:
+        """By workflow, what a command of this type would cover."""
+        query = "SELECT workflow, executions, records FROM piles WHERE workspace = ? AND remedy = ? AND executions > 0"
+        return {workflow: Pile(*counts) for workflow, *counts in self._database.rows(query, (self.name, remedy))}
+
+    def count_unfinished(self, workflow: str, subject: str, remedy: str | None = None) -> int:
+        """A workflow's unfinished executions on one record: all, or those that a command of this type would cover."""
+        rows = self._database.rows(
+            "SELECT count(*) FROM unfinished WHERE subject = ? AND pile IN"
+            " (SELECT id FROM piles WHERE workspace = ? AND workflow = ? AND remedy = coalesce(?, remedy))",
+            (subject, self.name, workflow, remedy),
+        )
+        return int(rows[0][0])
+
+    def seen(self, column: str) -> list[str]:
+        """The values that `workflow`, `status` or `reason` has had in the log."""
+        if column not in ("workflow", "status", "reason"):
+            raise ValueError(f"the log has no filter {column!r}")
+        query = f"SELECT DISTINCT {column} FROM kinds WHERE workspace = ? AND {column} != '' ORDER BY 1"
+        return [value for (value,) in self._database.rows(query, (self.name,))]
+
+
+def _load(value: str | bytes | None) -> Any:
+    return None if value is None else orjson.loads(value)
