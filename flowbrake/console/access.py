@@ -79,6 +79,10 @@ class Principal:
         """The `source` of this token's commands."""
         return f"{SOURCE_TAGS[self.role]}:{self.name}"
 
+    @property
+    def may_command(self) -> bool:
+        return any(map(self.may, COMMAND_PERMISSIONS.values()))
+
     def may(self, permission: Permission) -> bool:
         granted = (GRANT_PERMISSIONS[grant] for grant in self.grants)
         return permission in ROLE_PERMISSIONS[self.role] or permission in granted

@@ -2,19 +2,20 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Annotated, Final, Protocol, TypeVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Final
 from urllib.parse import urlsplit
 
-import orjson
 from fastapi import Depends, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from flowbrake.console.access import COMMAND_PERMISSIONS, Permission, Principal
 from flowbrake.console.errors import Refused
 from flowbrake.console.history import History
-from flowbrake.console.inputs import Input, command_input, read_id
+from flowbrake.console.inputs import command_input, read_id
+from flowbrake.console.links import Link
+from flowbrake.console.news import News
 from flowbrake.console.receipts import Receipts
 from flowbrake.console.tokens import SESSION_SECONDS, Tokens
 from processors.port import Json
@@ -22,50 +23,15 @@ from processors.port import Json
 ANSWER_SECONDS: Final = 30
 SESSION_COOKIE: Final = "flowbrake_session"
 
-T = TypeVar("T")
 
-
-class Link(Protocol):
-    """The way to the engine, in this process or behind Kafka."""
-
-    async def send(self, workspace: str, inputs: Sequence[Input]) -> None:
-        """Returns once the inputs are durable, or raises `Refused`."""
-
-
+@dataclass(frozen=True)
 class Console:
-    def __init__(
-        self, history: History, tokens: Tokens, receipts: Receipts, link: Link, public_url: str | None = None
-    ) -> None:
-        self.history = history
-        self.tokens = tokens
-        self.receipts = receipts
-        self.link = link
-        self.public_url = public_url
-        self._news = asyncio.Event()
-        self._closing = False
-
-    def announce(self) -> None:
-        """The history has grown: wakes whoever waits on it."""
-        self._news.set()
-        self._news = asyncio.Event()
-
-    def stop_waiting(self) -> None:
-        """Ends every long poll, so that the server can stop."""
-        self._closing = True
-        self.announce()
-
-    async def poll(self, read: Callable[[], T], seconds: float, until: Callable[[T], object] = bool) -> T:
-        """Reads the history again each time it grows, and returns the first result that will do, or else the last."""
-        clock = asyncio.get_running_loop().time
-        deadline = clock() + seconds
-        while True:
-            news = self._news  # taken before the read, so that no fold slips between the two
-            result = await asyncio.to_thread(read)
-            if until(result) or self._closing or clock() >= deadline:
-                return result
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(deadline):
-                    await news.wait()
+    history: History
+    news: News
+    tokens: Tokens
+    receipts: Receipts
+    link: Link
+    public_url: str | None = None
 
     async def command(self, principal: Principal, document: Json) -> Json:
         """Authorises a command and sends it. Returns its `command.accepted` or `command.rejected`."""
@@ -79,27 +45,22 @@ class Console:
             raise Refused(422, "`data` must be an object that holds the command's arguments.", "data")
         command_id = str(uuid.uuid4()) if document.get("id") is None else read_id(document["id"], "id")
 
-        if answer := await self._answer(principal.workspace, principal.source, command_id, 0):
+        workspace, source = principal.workspace, principal.source
+        first_answer = partial(self.history.of(workspace).answer, command_id, source)
+        if answer := await asyncio.to_thread(first_answer):
             return answer
         arguments = arguments or {}
         if command_type == "workflow.publish" and not principal.may(Permission.PUBLISH):
             arguments = await self._as_draft(principal, arguments)
-        return await self.send_command(principal.workspace, principal.source, command_type, arguments, command_id)
-
-    async def send_command(self, workspace: str, source: str, kind: str, arguments: Json, command_id: str) -> Json:
-        """On the server's own authority: no token is checked."""
-        command = {"id": command_id, "workspace": workspace, "type": kind, "source": source, "data": arguments}
+        command = {"id": command_id, "workspace": workspace, "type": command_type, "source": source, "data": arguments}
         await self.link.send(workspace, [command_input(command)])
-        if answer := await self._answer(workspace, source, command_id, ANSWER_SECONDS):
+        if answer := await self.news.wait(workspace, first_answer, ANSWER_SECONDS):
             return answer
         raise Refused(
             504,
-            f"The command was stored but has no answer yet: is a worker running? It will take effect once; "
-            f"for its answer, send it again with the id {orjson.dumps(command_id).decode()}.",
+            "The command is stored, and takes effect once a worker reads it. "
+            f"For its answer, send it again with the id {command_id}.",
         )
-
-    async def _answer(self, workspace: str, source: str, command_id: str, seconds: float) -> Json | None:
-        return await self.poll(lambda: self.history.answer(workspace, source, command_id), seconds)
 
     async def _as_draft(self, principal: Principal, arguments: Json) -> Json:
         """Pins the command to the version judged here, so that the engine rejects it if a publish gets in between."""
@@ -109,7 +70,7 @@ class Console:
         if definition.get("status") != "draft":
             raise Refused(403, "This token may only save drafts: set `status` to `draft`.", "data.definition.status")
         workflow_id = read_id(definition.get("id"), "data.definition.id")
-        current = await asyncio.to_thread(self.history.workflow, principal.workspace, workflow_id)
+        current = await asyncio.to_thread(self.history.of(principal.workspace).workflow, workflow_id)
         if current and current.published:
             raise Refused(403, "That workflow is published, so this token may not change it.", "data.definition.id")
         version = current.version if current else 0

@@ -10,6 +10,7 @@ from typing import Any, Final
 
 from flowbrake.console.errors import CannotServe
 
+DEFAULT_FOLDER: Final = Path("flowbrake-data")
 FILE_NAME: Final = "access.sqlite"
 FORMAT_VERSION: Final = 1
 

@@ -1,21 +1,21 @@
 """From a request's body to inputs that the engine will take. What it would make a dead letter is refused here."""
 
 import re
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 import orjson
 
 from flowbrake.console.access import Principal
 from flowbrake.console.errors import Refused
-from processors.events import BadInput, check_event
-from processors.limits import MAX_DEPTH, MAX_ID_LENGTH, MAX_INPUT_BYTES
-from processors.port import Json, Lane
+from processors.events import BadInput, read_document, read_event
+from processors.limits import MAX_DEPTH, MAX_ID_LENGTH
+from processors.port import Json
 
 MAX_EVENTS: Final = 10_000
 
 
 class Input(NamedTuple):
-    lane: Lane
+    lane: Literal["commands", "regular", "low"]
     value: bytes
 
 
@@ -33,7 +33,7 @@ def read_id(given: object, field: str) -> str:
 
 
 def command_input(command: Json) -> Input:
-    return Input("commands", _encode(command, "command"))
+    return Input("commands", _checked(command, is_command=True))
 
 
 def event_inputs(principal: Principal, posted: Any) -> list[Input]:
@@ -57,23 +57,19 @@ def _event_input(principal: Principal, event: Any) -> Input:
         raise Refused(422, "An event must be a JSON object.")
     principal.require_workspace(event.get("workspace"))
     event["workspace"] = principal.workspace
-    value = _encode(event, "event")
-    try:
-        check_event(event)
-    except BadInput as bad:
-        named = re.search(r"`([^`]+)`", bad.detail)
-        raise Refused(422, bad.detail.rstrip(".") + ".", named[1] if named else None) from None
     # The lane alone makes an input a command, so no `type` can turn an event into one.
-    return Input("low" if event.get("priority") == "low" else "regular", value)
+    return Input("low" if event.get("priority") == "low" else "regular", _checked(event))
 
 
-def _encode(document: Json, noun: str) -> bytes:
+def _checked(document: Json, *, is_command: bool = False) -> bytes:
     try:
         value = orjson.dumps(document)
-    except orjson.JSONEncodeError as error:
-        raise Refused(
-            422, f"The {noun}'s `data` must be JSON of at most {MAX_DEPTH} levels: {error}.", "data"
-        ) from None
-    if len(value) > MAX_INPUT_BYTES:
-        raise Refused(413, f"The {noun} is {len(value):,} bytes, and the limit is {MAX_INPUT_BYTES:,}.")
+    except orjson.JSONEncodeError:  # of what was just parsed, it refuses only deep nesting
+        raise Refused(422, f"The input is nested more than {MAX_DEPTH} levels deep.", "data") from None
+    try:
+        read_event(read_document(value, parsed=document), value, is_command=is_command)
+    except BadInput as bad:
+        named = re.match(r"`(\w+)`", bad.detail)
+        status = 413 if bad.reason == "too_large" else 422
+        raise Refused(status, f"{bad.detail[0].upper()}{bad.detail[1:]}.", named[1] if named else "data") from None
     return value

@@ -1,0 +1,11 @@
+"""The HTTP API, under /v1."""
+
+from fastapi import APIRouter
+
+from flowbrake.console.api import reading, sending, tokens
+from flowbrake.console.api.shapes import problems
+
+router = APIRouter(prefix="/v1", responses=problems(401, 403, 422))
+router.include_router(sending.router)
+router.include_router(reading.router)
+router.include_router(tokens.router)

@@ -1,0 +1,135 @@
+"""Routes that read one workspace's history."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Final, Literal
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from flowbrake.console import history
+from flowbrake.console.access import Permission, Principal
+from flowbrake.console.api.shapes import Explanation, Page, Status, Workflow, WorkflowList, problems, reply
+from flowbrake.console.context import Console, ConsoleDep, Reader, allowed_to
+from flowbrake.console.errors import Refused
+from processors.clock import format_time
+from processors.limits import MAX_ID_LENGTH
+from processors.port import Json
+
+MAX_PAGE_ITEMS: Final = 10_000
+MAX_WAIT_SECONDS: Final = 300
+
+router = APIRouter(tags=["read"])
+
+Id = Annotated[str, Query(min_length=1, max_length=MAX_ID_LENGTH)]
+Filter = Annotated[str | None, Query(max_length=MAX_ID_LENGTH)]
+ExecutionStatus = Literal["completed", "waiting", "held", "paused_by_failure", "failed", "canceled", "skipped"]
+
+
+@dataclass(frozen=True)
+class Paging:
+    after: int
+    limit: int
+    wait: float
+
+    async def page(self, console: Console, workspace: str, read: Callable[..., history.Page]) -> Response:
+        page = await console.news.wait(
+            workspace, lambda: read(after=self.after, limit=self.limit), self.wait, until=lambda page: page.items
+        )
+        items = b",".join(item.body for item in page.items)
+        return Response(b'{"items":[%b],"next":"%d"}' % (items, page.next), media_type="application/json")
+
+
+async def paging(
+    after: Annotated[str | None, Query(description="The `next` of an earlier reply; else from the oldest.")] = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)] = 1000,
+    wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for a first item.")] = 0,
+) -> Paging:
+    try:
+        return Paging(history.parse_cursor(after), limit, wait)
+    except history.BadCursor as error:
+        raise Refused(422, f"`after` {error}.", "after") from None
+
+
+PagingDep = Annotated[Paging, Depends(paging)]
+
+
+@router.get("/steps", response_model=Page)
+async def read_steps(
+    console: ConsoleDep, host: Annotated[Principal, allowed_to(Permission.READ_STEPS)], paging: PagingDep
+) -> Response:
+    """The step executions that the host must carry out, of both priorities. Reading removes none."""
+    return await paging.page(console, host.workspace, console.history.of(host.workspace).steps)
+
+
+@router.get("/log", response_model=Page)
+async def read_log(
+    console: ConsoleDep,
+    reader: Reader,
+    paging: PagingDep,
+    workflow: Filter = None,
+    subject: Filter = None,
+    status: ExecutionStatus | None = None,
+    reason: Filter = None,
+    type: Filter = None,
+    execution: Filter = None,
+    cascade: Filter = None,
+) -> Response:
+    """Every decision, with its reason. An entry must match all the filters that are given."""
+    wanted = history.LogFilter(
+        workflow=workflow,
+        subject=subject,
+        status=status,
+        reason=reason,
+        type=type,
+        execution=execution,
+        cascade=cascade,
+    )
+    return await paging.page(console, reader.workspace, partial(console.history.of(reader.workspace).log, wanted))
+
+
+@router.get("/notifications", response_model=Page)
+async def read_notifications(console: ConsoleDep, reader: Reader, paging: PagingDep) -> Response:
+    """What an admin must hear of. Each one's `data.action` is the command that would put it right."""
+    return await paging.page(console, reader.workspace, console.history.of(reader.workspace).notifications)
+
+
+@router.get("/explain", response_model=Explanation)
+def explain(console: ConsoleDep, reader: Reader, workflow: Id, subject: Id) -> Response:
+    """Why a workflow did or didn't run on a record."""
+    return reply(history.explain(console.history.of(reader.workspace), workflow, subject))
+
+
+@router.get("/workflows", response_model=WorkflowList)
+def list_workflows(console: ConsoleDep, reader: Reader) -> Response:
+    """The current version of each workflow, drafts too, in order of id."""
+    return reply({"items": [_describe(each) for each in console.history.of(reader.workspace).workflows().values()]})
+
+
+@router.get("/workflows/{workflow:path}", response_model=Workflow, responses=problems(404))
+def read_workflow(console: ConsoleDep, reader: Reader, workflow: str) -> Response:
+    """The current version of one workflow."""
+    state = console.history.of(reader.workspace).workflow(workflow)
+    if state is None:
+        raise Refused(404, "This workspace has no workflow with that id.", "workflow")
+    return reply(_describe(state))
+
+
+@router.get("/status", response_model=Status)
+def read_status(console: ConsoleDep, reader: Reader) -> Response:
+    """The policy, the breaker, and how many executions are unfinished and why."""
+    workspace = console.history.of(reader.workspace)
+    unfinished = [{**each._asdict(), "reason": each.reason or None} for each in workspace.standing()]
+    return reply({"policy": workspace.policy(), "breaker": workspace.breaker().state, "unfinished": unfinished})
+
+
+def _describe(state: history.WorkflowState) -> Json:
+    return {
+        "id": state.id,
+        "version": state.version,
+        "status": "published" if state.published else "draft",
+        "changed": format_time(state.time),
+        "paused": state.pause,
+        "hourly_caps": state.hourly_caps,
+        "definition": state.definition,
+    }

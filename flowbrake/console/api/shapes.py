@@ -1,0 +1,127 @@
+"""The shapes that /openapi.json shows. Events and outputs pass through as bytes or dicts; these only describe them."""
+
+from typing import Any, Final, Literal
+
+import orjson
+from fastapi import Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from flowbrake.console.access import COMMAND_PERMISSIONS
+from processors.port import Json
+
+PROBLEMS: Final = {
+    400: "The body is not JSON.",
+    401: "No token, or one that is unknown or revoked.",
+    403: "The token's role or workspace doesn't allow this.",
+    404: "The token's workspace has no such thing.",
+    409: "An agent's `expected_version` is past the current version.",
+    413: "The body, or an input in it, is too large.",
+    422: "A field is missing or wrong.",
+    503: "The input may not have been stored. Send it again with the same id.",
+    504: "The command is stored but not yet answered. Send it again with the same id for its answer.",
+}
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="What is wrong, as a sentence.")
+    field: str | None = Field(description="The part of the request at fault, where there is one.")
+
+
+class Event(BaseModel):
+    """Something that happened to a record."""
+
+    id: str | int = Field(description="With `source`, what makes a repeat a duplicate.", examples=["e1"])
+    workspace: str | int | None = Field(None, description="The token's, if given at all.")
+    type: str = Field(examples=["field.changed"])
+    source: str = Field(description="Who did it: `user:ann`, `contact`, `api:sync`…", examples=["user:ann"])
+    subject: str | int | None = Field(None, description="The record. Required unless there is a `conversation`.")
+    time: str | float | None = Field(None, description="RFC 3339, or epoch seconds or milliseconds.")
+    data: Json | None = Field(None, examples=[{"field": "stage", "old": "open", "new": "won"}])
+    conversation: str | int | None = None
+    party: str | int | None = Field(None, description="The outside correspondent, such as an address.")
+    priority: Literal["regular", "low"] = "regular"
+    cause: str | None = Field(None, description="Copied, with `source`, from the step execution that led to this.")
+
+
+class Command(BaseModel):
+    """An order to the engine. Its `source` is always the token's."""
+
+    id: str | int | None = Field(None, description="Give one to retry safely: a repeat gets the first answer.")
+    workspace: str | int | None = Field(None, description="The token's, if given at all.")
+    type: str = Field(json_schema_extra={"enum": list(COMMAND_PERMISSIONS)})
+    data: Json | None = Field(None, description="The arguments.", examples=[{"workflow": "welcome"}])
+
+
+class Output(BaseModel):
+    """A CloudEvent from the engine. Later versions may add fields and types."""
+
+    model_config = ConfigDict(extra="allow")
+
+    specversion: Literal["1.0"]
+    id: str = Field(description="The same for the same input, so a step execution's is its idempotency key.")
+    type: str = Field(examples=["step.send_email", "execution.completed", "command.accepted"])
+    source: str
+    workspace: str
+    subject: str | None = None
+    time: str
+    cause: str | None = Field(None, description="On a step execution: copy it to the event that results.")
+    data: Json
+
+
+class Page(BaseModel):
+    items: list[Output] = Field(description="Oldest first.")
+    next: str = Field(description="Pass it as `after` to read on, also when `items` is empty.")
+
+
+class Accepted(BaseModel):
+    accepted: int = Field(description="How many events are now durable.")
+
+
+class Workflow(BaseModel):
+    id: str
+    version: int = Field(description="What `workflow.publish` takes as `expected_version`.")
+    status: Literal["published", "draft"]
+    changed: str
+    paused: Json | None = Field(description="`reason` and `detail`, while it is paused.")
+    hourly_caps: Json = Field(description="The caps that `workflow.resume` set, which stand before the definition's.")
+    definition: Json
+
+
+class WorkflowList(BaseModel):
+    items: list[Workflow]
+
+
+class Unfinished(BaseModel):
+    workflow: str
+    status: Literal["waiting", "held", "paused_by_failure"]
+    reason: str | None
+    executions: int
+
+
+class Status(BaseModel):
+    policy: Json
+    breaker: Literal["closed", "open", "half_open"]
+    unfinished: list[Unfinished]
+
+
+class Explanation(BaseModel):
+    workflow: str
+    subject: str
+    known: bool = Field(description="False if neither the workspace nor its log has such a workflow.")
+    summary: str = Field(description="The answer, in a sentence.")
+    starts: list[Json] = Field(description="Latest first, each with `status`, `reason`, `setting` and `until`.")
+    truncated: bool = Field(description="Older starts were left out.")
+    triggers: list[str] = Field(description="What the workflow's triggers wait for.")
+    notes: list[str] = Field(description="What would stand in the way of a start now.")
+
+
+def problems(*statuses: int) -> dict[int | str, Json]:
+    return {status: {"model": Problem, "description": PROBLEMS[status]} for status in statuses}
+
+
+def json_body(schema: Json) -> Json:
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+def reply(content: Any, status: int = 200) -> Response:
+    return Response(orjson.dumps(content), status, media_type="application/json")

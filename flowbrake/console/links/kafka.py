@@ -1,0 +1,152 @@
+"""Beside Kafka: inputs go to their topics, and the output topics feed the history, which keeps its own offsets."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+from typing import Any, Final
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError, OffsetOutOfRangeError
+
+from flowbrake.console.errors import CannotServe, Refused
+from flowbrake.console.history import TOPICS, History, Record
+from flowbrake.console.inputs import Input, command_input
+from flowbrake.console.links import require_own_history
+from flowbrake.console.news import News
+from flowbrake.printable import printable
+from processors.port import Json
+from streams.kafka.connection import Connection
+from streams.kafka.topics import check_topics
+
+logger = logging.getLogger(__name__)
+
+INPUT_TOPICS: Final = {"commands": "commands", "regular": "mutations", "low": "mutations-bulk"}
+FILE_SOURCE: Final = "system:serve"
+FOLD_RECORDS: Final = 5_000
+SEND_SECONDS: Final = 20
+CLOSE_SECONDS: Final = 3
+PUBLISH_SECONDS: Final = 60
+
+Spawn = Callable[[Coroutine[Any, Any, None]], None]
+"""Runs a task until the server stops. If the task fails, so does the server."""
+
+
+class KafkaLink:
+    def __init__(self, connection: Connection, producer: Any, history: History, news: News, spawn: Spawn) -> None:
+        self._connection = connection
+        self._producer = producer
+        self._history = history
+        self._news = news
+        self._spawn = spawn
+
+    async def send(self, workspace: str, inputs: Sequence[Input]) -> None:
+        topic, key = self._connection.topic, workspace.encode()
+        try:
+            async with asyncio.timeout(SEND_SECONDS):
+                acks = [await self._producer.send(topic(INPUT_TOPICS[lane]), value, key) for lane, value in inputs]
+                await asyncio.gather(*acks)
+        except (KafkaError, TimeoutError) as error:
+            logger.warning("Kafka did not acknowledge a request's inputs: %r", error)
+            raise Refused(503, "Kafka did not acknowledge this in time: send it again, with the same ids.") from error
+
+    async def publish(self, workspace_file: Json) -> None:
+        """Doesn't wait for the answers, since the workers may start after the console does."""
+        workspace = workspace_file["workspace"]
+        orders = [("workflow.publish", {"definition": each}) for each in workspace_file.get("workflows") or ()]
+        if workspace_file.get("policy") is not None:
+            orders.insert(0, ("policy.set", {"policy": workspace_file["policy"]}))
+        commands = [
+            {"id": str(uuid.uuid4()), "workspace": workspace, "type": kind, "source": FILE_SOURCE, "data": arguments}
+            for kind, arguments in orders
+        ]
+        try:
+            await self.send(workspace, [command_input(command) for command in commands])
+        except Refused as refusal:
+            raise CannotServe(f"The workspace file can't be published. {refusal.detail}") from refusal
+        self._spawn(self._report_answers(workspace, commands))
+
+    async def _report_answers(self, workspace: str, commands: list[Json]) -> None:
+        for command in commands:
+            read = partial(self._history.of(workspace).answer, command["id"], FILE_SOURCE)
+            answer = await self._news.wait(workspace, read, PUBLISH_SECONDS)
+            if answer is None:
+                logger.warning("No worker has answered yet. The workspace file takes effect once one runs.")
+                return
+            if answer["type"] == "command.rejected":
+                logger.error("Part of the workspace file was rejected: %s", printable(str(answer["data"]["detail"])))
+
+
+class Follower:
+    """Reads every partition, in no consumer group: each console has a whole history of its own."""
+
+    def __init__(self, consumer: Any, topics: dict[TopicPartition, str], history: History, news: News) -> None:
+        self._consumer = consumer
+        self._topics = topics
+        self._history = history
+        self._news = news
+
+    async def run(self) -> None:
+        self._consumer.assign(list(self._topics))
+        positions = self._history.positions()
+        for partition in self._topics:
+            self._consumer.seek(partition, positions.get(_source(partition), 0))
+        while True:
+            try:
+                fetched = await self._consumer.getmany(timeout_ms=1000, max_records=FOLD_RECORDS)
+            except OffsetOutOfRangeError as error:
+                await self._start_over(error.args[0])
+            else:
+                if fetched:
+                    self._news.announce(await asyncio.to_thread(self._fold, fetched))
+
+    def _fold(self, fetched: dict[TopicPartition, list[Any]]) -> set[str]:
+        records: list[Record] = []
+        for partition, messages in fetched.items():
+            source, topic = _source(partition), self._topics[partition]
+            records += [Record(source, message.offset, topic, message.value) for message in messages]
+        return self._history.fold(records)
+
+    async def _start_over(self, lost: dict[TopicPartition, int]) -> None:
+        """Retention has passed these offsets, or the topic was made anew. Reads on from the oldest record."""
+        for partition, offset in lost.items():
+            if offset:  # a new history is expected to find that the first records are gone
+                logger.warning("%s no longer has offset %d, so the history may have a gap.", _source(partition), offset)
+        await asyncio.to_thread(self._history.fold, [], {_source(partition): 0 for partition in lost})
+        await self._consumer.seek_to_beginning(*lost)
+
+
+def _source(partition: TopicPartition) -> str:
+    return f"{partition.topic}/{partition.partition}"
+
+
+async def _close(client: Any) -> None:
+    """Whatever was acknowledged is on the broker, so one that is down is not waited for."""
+    with suppress(TimeoutError, KafkaError):
+        await asyncio.wait_for(client.stop(), CLOSE_SECONDS)
+
+
+@asynccontextmanager
+async def open_kafka(connection: Connection, history: History, news: News, spawn: Spawn) -> AsyncIterator[KafkaLink]:
+    layout = await check_topics(connection, [*INPUT_TOPICS.values(), *TOPICS])
+    topics = {TopicPartition(connection.topic(name), n): name for name in TOPICS for n in range(layout.partitions)}
+    require_own_history(history, {_source(partition) for partition in topics})
+    producer = AIOKafkaProducer(
+        **connection.client_kwargs(), enable_idempotence=True, compression_type="lz4", max_batch_size=256 << 10
+    )
+    consumer = AIOKafkaConsumer(
+        **connection.client_kwargs(),
+        isolation_level="read_committed",
+        enable_auto_commit=False,
+        auto_offset_reset="none",
+        fetch_max_wait_ms=100,
+        fetch_max_bytes=16 << 20,
+    )
+    async with AsyncExitStack() as clients:
+        for client in (producer, consumer):
+            clients.push_async_callback(_close, client)
+            await client.start()
+        spawn(Follower(consumer, topics, history, news).run())
+        yield KafkaLink(connection, producer, history, news, spawn)

@@ -1,0 +1,176 @@
+"""Notifications by email. Each is queued on disk for each admin, and leaves the queue once a server has taken it."""
+
+import asyncio
+import hashlib
+import logging
+import ssl
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email import policy
+from email.errors import HeaderParseError
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.utils import format_datetime
+from functools import partial
+from typing import Final
+from urllib.parse import unquote, urlsplit
+
+import aiosmtplib
+
+from flowbrake.console.context import Console
+from processors.port import Json
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_PORTS: Final = {"smtp": 587, "smtps": 465}
+LOOPBACK: Final = frozenset({"localhost", "127.0.0.1", "::1"})
+FIRST_RETRY_SECONDS: Final = 1
+LONGEST_RETRY_SECONDS: Final = 30
+SMTP_TIMEOUT_SECONDS: Final = 20
+
+# A subject is made of these words and the operator's own, so nothing that a user wrote reaches a header.
+HEADLINES: Final = {
+    "notification.rate_cap": "a workflow reached its hourly cap and is paused",
+    "notification.breaker_open": "the breaker is open, and all work is held",
+    "notification.breaker_closed": "the breaker has closed",
+    "notification.ping_pong": "a workflow is in a ping-pong loop with an outside system",
+    "notification.execution_paused": "an execution was paused by a failure",
+    "notification.overflow": "too much work is held, and more is being canceled",
+}
+
+
+@dataclass(frozen=True)
+class MailServer:
+    host: str
+    port: int
+    implicit_tls: bool
+    user: str | None
+    password: str | None = field(repr=False)
+
+    @classmethod
+    def from_url(cls, url: str) -> "MailServer":
+        """Raises ValueError, whose message never repeats the URL: it may hold a password."""
+        try:
+            parts = urlsplit(url)
+            port = parts.port or DEFAULT_PORTS[parts.scheme]
+            usable = parts.scheme in DEFAULT_PORTS and not (parts.path.strip("/") or parts.query or parts.fragment)
+        except (ValueError, KeyError):
+            usable = False
+        if not usable or not parts.hostname:
+            raise ValueError("write smtp://USER:PASSWORD@HOST:PORT or smtps://…, with the password percent-encoded")
+        user, password = (unquote(part) if part else None for part in (parts.username, parts.password))
+        return cls(parts.hostname, port, parts.scheme == "smtps", user, password)
+
+    def client(self, trust: ssl.SSLContext) -> aiosmtplib.SMTP:
+        # Only a relay on this machine may do without TLS, and no password is ever sent in the clear.
+        optional = self.host in LOOPBACK and self.user is None
+        return aiosmtplib.SMTP(
+            hostname=self.host,
+            port=self.port,
+            username=self.user,
+            password=self.password,
+            use_tls=self.implicit_tls,
+            start_tls=False if self.implicit_tls else None if optional else True,
+            tls_context=trust,
+            timeout=SMTP_TIMEOUT_SECONDS,
+        )
+
+
+@dataclass(frozen=True)
+class MailSettings:
+    server: MailServer
+    trust: ssl.SSLContext
+    sender: str
+    admins: frozenset[tuple[str, str]]
+    """(workspace, address)."""
+
+
+def check_address(text: str) -> str:
+    try:
+        return Address(addr_spec=text.strip()).addr_spec
+    except (ValueError, IndexError, HeaderParseError):
+        raise ValueError(f"{text!r} is not an email address") from None
+
+
+def compose(notification: Json, sender: str, address: str, url: str) -> EmailMessage:
+    workspace, data = notification["workspace"], notification["data"]
+    headline = HEADLINES.get(notification["type"], "something needs your attention")
+    urgency = "URGENT: " if data.get("severity") == "urgent" else ""
+    # The same each time, so that a mailbox can drop the repeat that a crash just after sending would cause.
+    identity = hashlib.sha256(f"{workspace}\n{notification['id']}".encode()).hexdigest()[:32]
+
+    message = EmailMessage(policy.SMTP.clone(cte_type="7bit", max_line_length=998))
+    message["From"] = sender
+    message["To"] = address
+    message["Subject"] = f"[Flowbrake] {urgency}{workspace}: {headline}"
+    message["Date"] = format_datetime(datetime.now(UTC))
+    message["Message-ID"] = f"<{identity}@flowbrake>"
+    message["Auto-Submitted"] = "auto-generated"  # RFC 3834: auto-responders don't answer it
+
+    lines = [data.get("detail") or headline, "", f"Workspace: {workspace}"]
+    if data.get("workflow"):
+        lines.append(f"Workflow: {data['workflow']}")
+    lines += [f"Ran most: {top['workflow']}, {top['executions']:,} times" for top in data.get("top_workflows") or ()]
+    lines += [f"Kind: {notification['type'].removeprefix('notification.')}", f"Time: {notification['time']}", ""]
+    lines.append(f"{'Put it right' if data.get('action') else 'See it'}: {url}/notifications")
+    message.set_content("\n".join(lines))
+    return message
+
+
+class Mailer:
+    """Mails one workspace's notifications to one address, so that a full mailbox delays no other."""
+
+    def __init__(self, console: Console, settings: MailSettings, workspace: str, address: str, url: str) -> None:
+        self._console = console
+        self._settings = settings
+        self._workspace = workspace
+        self._address = address
+        self._url = url
+        self._queued = asyncio.Event()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_queueing())
+            tasks.create_task(self._keep_sending())
+
+    async def _keep_queueing(self) -> None:
+        """From the oldest kept at each start, since a rebuilt history has other cursors. The queue drops repeats."""
+        console, cursor = self._console, 0
+        while not console.news.ended:
+            read = partial(console.history.of(self._workspace).notifications, after=cursor)
+            page = await console.news.wait(self._workspace, read, 3600, until=lambda page: page.items)
+            notifications = [item.event for item in page.items]
+            await asyncio.to_thread(console.receipts.queue_mail, self._workspace, self._address, notifications)
+            cursor = page.next
+            self._queued.set()
+
+    async def _keep_sending(self) -> None:
+        delay = FIRST_RETRY_SECONDS
+        while True:
+            self._queued.clear()
+            try:
+                await self._send_queue()
+            except (aiosmtplib.SMTPException, OSError) as error:
+                logger.warning("Mail to %s is delayed; the next try is in %d s: %s", self._address, delay, error)
+                await asyncio.sleep(delay)
+                delay = min(2 * delay, LONGEST_RETRY_SECONDS)
+            else:
+                delay = FIRST_RETRY_SECONDS
+                await self._queued.wait()
+
+    async def _send_queue(self) -> None:
+        receipts, settings = self._console.receipts, self._settings
+        unsent = await asyncio.to_thread(receipts.unsent_mail, self._workspace, self._address)
+        if not unsent:
+            return
+        refusal = None
+        async with settings.server.client(settings.trust) as smtp:
+            for notification in unsent:
+                try:
+                    await smtp.send_message(compose(notification, settings.sender, self._address, self._url))
+                except aiosmtplib.SMTPDataError as error:
+                    refusal = error  # of this message alone: it stays queued, and the rest go on
+                else:
+                    await asyncio.to_thread(receipts.mark_mailed, self._workspace, self._address, notification["id"])
+        if refusal:
+            raise refusal

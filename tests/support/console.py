@@ -1,0 +1,108 @@
+"""A real `flowbrake serve` in a subprocess, on a free loopback port."""
+
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+
+from flowbrake.console.access import Grant, Role
+from flowbrake.console.database import Database
+from flowbrake.console.tokens import Tokens
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(probe, seconds=30):
+    """The first true result of `probe`."""
+    deadline = time.monotonic() + seconds
+    while not (result := probe()):
+        assert time.monotonic() < deadline, f"not within {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+def read_all(client, path, **params):
+    """Every item of a cursor route, from the oldest or from `after`."""
+    items = []
+    while (page := client.get(path, params=params).raise_for_status().json())["items"]:
+        items += page["items"]
+        params["after"] = page["next"]
+    return items
+
+
+class Serve:
+    """`arguments` are a workspace file and flags. It may be stopped or killed, and started again on the same port."""
+
+    def __init__(self, folder, *arguments):
+        self.data = Path(folder) / "console"
+        self.arguments = [str(each) for each in arguments if each is not None]
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.process = None
+        self._output = Path(folder) / "serve.log"
+        self._clients = []
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        for client in self._clients:
+            client.close()
+        self.stop()
+
+    @property
+    def output(self):
+        """What the latest start has printed."""
+        return self._output.read_text()
+
+    @property
+    def sign_in_link(self):
+        found = re.search(r"\S+/sign-in\?\S+", self.output)
+        return found and found[0]
+
+    def start(self):
+        command = [sys.executable, "-m", "flowbrake", "serve", "--data", self.data, "--port", str(self.port)]
+        self._output.parent.mkdir(parents=True, exist_ok=True)
+        with self._output.open("w") as output:
+            self.process = subprocess.Popen([*command, *self.arguments], stdout=output, stderr=subprocess.STDOUT)
+        try:
+            eventually(self._serving, 90)
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def _serving(self):
+        assert self.process.poll() is None, self.output
+        return "Flowbrake is serving" in self.output
+
+    def stop(self):
+        """A clean stop; returns the exit status."""
+        self.process.terminate()
+        try:
+            return self.process.wait(30)
+        finally:
+            self.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def token(self, role, workspace="acme", grants=(), name=None):
+        with closing(Database(self.data)) as database:
+            return Tokens(database).create(workspace, Role(role), map(Grant, grants), name)[1]
+
+    def client(self, role=None, workspace="acme", grants=(), name=None):
+        """An httpx client with a new token of that role, or with none."""
+        headers = {"Authorization": f"Bearer {self.token(role, workspace, grants, name)}"} if role else {}
+        self._clients.append(httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False))
+        return self._clients[-1]
