@@ -37,9 +37,9 @@ class Event:
 
     def __post_init__(self) -> None:
         # Over Kafka a mistake would surface only as a dead letter, far from the code that made it.
-        if self.subject is None and self.conversation is None:
+        given = [name for name in ("subject", "conversation", "party") if getattr(self, name) not in (None, "")]
+        if "subject" not in given and "conversation" not in given:
             raise ValueError("An event needs a subject or a conversation.")
-        given = (name for name in ("subject", "conversation", "party") if getattr(self, name) is not None)
         for name in ("id", "workspace", "type", "source", *given):
             _check_id(name, getattr(self, name))
         if self.priority not in ("regular", "low"):
@@ -128,7 +128,10 @@ class Step:
 
 
 def _check_id(name: str, value: object) -> None:
-    if type(value) is not int and not (isinstance(value, str) and value):
+    if type(value) is int and name not in ("type", "source"):
+        return
+    if not (isinstance(value, str) and value):
         raise ValueError(f"{name} must be text that isn't empty, not {value!r}.")
-    if len(str(value)) > MAX_ID_LENGTH:
+    # A workflow's id may be of full length, and its tag is longer still.
+    if len(value.removeprefix("automation:") if name == "source" else value) > MAX_ID_LENGTH:
         raise ValueError(f"{name} is longer than {MAX_ID_LENGTH} characters.")

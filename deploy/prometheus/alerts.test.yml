@@ -1,0 +1,161 @@
+# promtool test rules deploy/prometheus/alerts.test.yml
+# A series has one value a minute. An alert test with no exp_alerts expects silence.
+rule_files: [alerts.yml]
+
+tests:
+  - name: one worker dies, then the other, which an idle spare doesn't make up for
+    interval: 1m
+    input_series:
+      - {series: 'up{job="flowbrake", instance="a"}', values: 1x4 0x20}
+      - {series: 'up{job="other", instance="z"}', values: 0x25}
+      - {series: 'flowbrake_partitions{instance="a"}', values: 4x4 stale}
+      - {series: 'flowbrake_partitions{instance="b"}', values: 4x4 8x9 stale}
+      - {series: 'flowbrake_partitions{instance="spare"}', values: 0x25}
+    alert_rule_test:
+      - {alertname: FlowbrakeWorkerDown, eval_time: 6m}
+      - alertname: FlowbrakeWorkerDown
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: flowbrake, instance: a}
+            exp_annotations: {summary: a doesn't answer. The last line of its log says why it stopped.}
+      - {alertname: FlowbrakeNothingRunning, eval_time: 16m}
+      - alertname: FlowbrakeNothingRunning
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No worker is processing a partition. Input waits in Kafka, and no timer fires."}
+
+  - name: one restart and a short recovery are normal
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_process_start_time_seconds{instance="a"}', values: 1x4 300x10}
+      - {series: 'flowbrake_ready{instance="a"}', values: 1x4 0x3 1x6}
+      - {series: 'flowbrake_process_start_time_seconds{instance="b"}', values: 1x2 180x2 360x2 540x6}
+      - {series: 'flowbrake_ready{instance="b"}', values: 0x15}
+    alert_rule_test:
+      - {alertname: FlowbrakeWorkerRestarting, eval_time: 8m}
+      - alertname: FlowbrakeWorkerRestarting
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: b keeps restarting. A worker exits on any fault in its disk or in Kafka.}
+      - {alertname: FlowbrakeWorkerNotReady, eval_time: 8m}
+      - alertname: FlowbrakeWorkerNotReady
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: b hasn't finished recovering its partitions.}
+
+  - name: an import may queue for hours, and live input may not
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_lag_seconds{lane="regular", partition="0"}', values: 0x9 120x20}
+      - {series: 'flowbrake_lag_seconds{lane="regular", partition="1"}', values: 0x30}
+      - {series: 'flowbrake_lag_seconds{lane="low", partition="0"}', values: 7200x19 90000x10}
+    alert_rule_test:
+      - {alertname: FlowbrakeFallingBehind, eval_time: 14m}
+      - alertname: FlowbrakeFallingBehind
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, lane: regular}
+            exp_annotations: {summary: Input in the regular lane has waited 2m 0s.}
+      - {alertname: FlowbrakeBulkFarBehind, eval_time: 24m}
+      - alertname: FlowbrakeBulkFarBehind
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Low-priority input has waited over a day. Add workers before retention removes it.
+
+  - name: only the worker with slow commits is named
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_commit_seconds_bucket{instance="a", le="1.0"}', values: 0+1000x15}
+      - {series: 'flowbrake_commit_seconds_bucket{instance="a", le="5.0"}', values: 0+1001x15}
+      - {series: 'flowbrake_commit_seconds_bucket{instance="a", le="+Inf"}', values: 0+1001x15}
+      - {series: 'flowbrake_commit_seconds_bucket{instance="b", le="1.0"}', values: 0+90x15}
+      - {series: 'flowbrake_commit_seconds_bucket{instance="b", le="5.0"}', values: 0+100x15}
+      - {series: 'flowbrake_commit_seconds_bucket{instance="b", le="+Inf"}', values: 0+100x15}
+    alert_rule_test:
+      - {alertname: FlowbrakeSlowCommits, eval_time: 9m}
+      - alertname: FlowbrakeSlowCommits
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: Commits on b take over a second. Check the brokers and its disk.}
+
+  - name: a loss that was counted before the first scrape alerts too
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_inputs_lost_total{lane="commands"}', values: 0x90}
+      - {series: 'flowbrake_inputs_lost_total{lane="regular"}', values: _x5 40x85}
+      - {series: 'flowbrake_inputs_lost_total{lane="low"}', values: 0x69 9x20}
+    alert_rule_test:
+      - {alertname: FlowbrakeInputsLost, eval_time: 4m}
+      - alertname: FlowbrakeInputsLost
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, lane: regular}
+            exp_annotations: {summary: Retention removed unread input in the regular lane. The host must send it again.}
+      - alertname: FlowbrakeInputsLost
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: critical, lane: low}
+            exp_annotations: {summary: Retention removed unread input in the low lane. The host must send it again.}
+
+  - name: an open breaker alerts until it is reset
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_breakers{instance="a", state="open"}', values: 0x1 1x4 0x5}
+      - {series: 'flowbrake_breakers{instance="b", state="open"}', values: 0x1 1x4 0x5}
+      - {series: 'flowbrake_breakers{instance="a", state="half_open"}', values: 0x6 1x5}
+    alert_rule_test:
+      - alertname: FlowbrakeBreakerOpen
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Workspaces with an open breaker: 2. Nothing runs there until an admin resets it."}
+      - {alertname: FlowbrakeBreakerOpen, eval_time: 9m}
+
+  - name: work that waits for an admin alerts after an hour, and work that goes on by itself never
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_held_executions{reason="rate_cap"}', values: 800x70}
+      - {series: 'flowbrake_held_executions{reason="paced"}', values: 5000x70}
+      - {series: 'flowbrake_unfinished_executions{status="paused_by_failure", reason="go_to_limit"}', values: 3x70}
+      - {series: 'flowbrake_unfinished_executions{status="waiting"}', values: 900x70}
+    alert_rule_test:
+      - {alertname: FlowbrakeWorkHeld, eval_time: 59m}
+      - alertname: FlowbrakeWorkHeld
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: rate_cap}
+            exp_annotations: {summary: "Executions held by rate_cap: 800. Resume their workflow before they expire."}
+      - {alertname: FlowbrakeExecutionsPaused, eval_time: 59m}
+      - alertname: FlowbrakeExecutionsPaused
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: go_to_limit}
+            exp_annotations: {summary: "Executions paused by go_to_limit: 3. Restart or cancel them."}
+
+  - name: the very first dropped execution or dead letter alerts, and so does a later one
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_executions_total{status="canceled", reason="manual"}', values: 0+5x40}
+      - {series: 'flowbrake_executions_total{status="canceled", reason="expired"}', values: _x5 1x24 2x10}
+      - {series: 'flowbrake_dead_letters_total{reason="bad_json"}', values: _x5 1x24 2x10}
+    alert_rule_test:
+      - alertname: FlowbrakeHeldWorkDropped
+        eval_time: 5m
+        exp_alerts: &dropped
+          - exp_labels: {severity: critical, reason: expired}
+            exp_annotations: {summary: "Held work was canceled as expired, and will never run."}
+      - {alertname: FlowbrakeHeldWorkDropped, eval_time: 25m}
+      - {alertname: FlowbrakeHeldWorkDropped, eval_time: 30m, exp_alerts: *dropped}
+      - alertname: FlowbrakeDeadLetters
+        eval_time: 5m
+        exp_alerts: &unusable
+          - exp_labels: {severity: warning, reason: bad_json}
+            exp_annotations: {summary: Input was unusable (bad_json). The dead-letters topic has its bytes and origin.}
+      - {alertname: FlowbrakeDeadLetters, eval_time: 25m}
+      - {alertname: FlowbrakeDeadLetters, eval_time: 30m, exp_alerts: *unusable}

@@ -1,0 +1,107 @@
+# A counter's series may first appear with a value above zero, which increase() doesn't see. So the rules that must catch
+# a single occurrence also ask whether the series is new: `X > 0 unless X offset …`.
+groups:
+  - name: flowbrake-workers
+    rules:
+      - alert: FlowbrakeNothingRunning
+        expr: absent(flowbrake_partitions > 0)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker is processing a partition. Input waits in Kafka, and no timer fires.
+
+      - alert: FlowbrakeWorkerDown
+        expr: up{job="flowbrake"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} doesn't answer. The last line of its log says why it stopped."
+
+      - alert: FlowbrakeWorkerRestarting
+        expr: changes(flowbrake_process_start_time_seconds[15m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps restarting. A worker exits on any fault in its disk or in Kafka."
+
+      - alert: FlowbrakeWorkerNotReady
+        expr: flowbrake_ready == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} hasn't finished recovering its partitions."
+
+      - alert: FlowbrakeFallingBehind
+        expr: max by (lane) (flowbrake_lag_seconds{lane!="low"}) > 60
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Input in the {{ $labels.lane }} lane has waited {{ $value | humanizeDuration }}."
+
+      # The low lane is meant to queue. But its topic keeps input for a week.
+      - alert: FlowbrakeBulkFarBehind
+        expr: max(flowbrake_lag_seconds{lane="low"}) > 86400
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Low-priority input has waited over a day. Add workers before retention removes it.
+
+      - alert: FlowbrakeSlowCommits
+        expr: histogram_quantile(0.99, sum by (instance, le) (rate(flowbrake_commit_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Commits on {{ $labels.instance }} take over a second. Check the brokers and its disk."
+
+      - alert: FlowbrakeInputsLost
+        expr: |
+          count by (lane) (
+            increase(flowbrake_inputs_lost_total[1h]) > 0
+            or (flowbrake_inputs_lost_total > 0 unless flowbrake_inputs_lost_total offset 1h)
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: "Retention removed unread input in the {{ $labels.lane }} lane. The host must send it again."
+
+  - name: flowbrake-workspaces
+    rules:
+      - alert: FlowbrakeBreakerOpen
+        expr: sum(flowbrake_breakers{state="open"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Workspaces with an open breaker: {{ $value }}. Nothing runs there until an admin resets it."
+
+      # Paced work goes on by itself, and a pause by command is meant.
+      - alert: FlowbrakeWorkHeld
+        expr: sum by (reason) (flowbrake_held_executions{reason=~"rate_cap|ping_pong"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Executions held by {{ $labels.reason }}: {{ $value }}. Resume their workflow before they expire."
+
+      - alert: FlowbrakeExecutionsPaused
+        expr: sum by (reason) (flowbrake_unfinished_executions{status="paused_by_failure"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Executions paused by {{ $labels.reason }}: {{ $value }}. Restart or cancel them."
+
+      - alert: FlowbrakeHeldWorkDropped
+        expr: |
+          count by (reason) (
+            increase(flowbrake_executions_total{reason=~"expired|overflow"}[15m]) > 0
+            or (flowbrake_executions_total{reason=~"expired|overflow"} > 0 unless flowbrake_executions_total offset 15m)
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: "Held work was canceled as {{ $labels.reason }}, and will never run."
+
+      - alert: FlowbrakeDeadLetters
+        expr: |
+          count by (reason) (
+            increase(flowbrake_dead_letters_total[15m]) > 0
+            or (flowbrake_dead_letters_total > 0 unless flowbrake_dead_letters_total offset 15m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "Input was unusable ({{ $labels.reason }}). The dead-letters topic has its bytes and origin."

@@ -1,0 +1,172 @@
+import asyncio
+import json
+import ssl
+from contextlib import closing
+
+import pytest
+
+from flowbrake.client import Event, KafkaClient, Refused, Sasl, Unavailable
+from tests.support.broker import PASSWORD, USER, free_ports
+from tests.support.workers import PATIENCE, Installation
+
+
+class Enough(Exception):
+    pass
+
+
+def event(**attributes):
+    return Event(**{"workspace": "acme", "type": "record.created", "source": "user", "subject": "deal:1"} | attributes)
+
+
+def step(name):
+    names = ("source", "workspace", "subject", "cause")
+    data = dict.fromkeys(("execution", "workflow", "step", "event", "cascade"), "x") | {"seq": 1, "version": 1}
+    envelope = {"id": name, "type": "step.notify", "time": "2026-01-05T09:00:00Z", "priority": "regular"}
+    return dict.fromkeys(names, "x") | envelope | {"data": data | {"params": {}}}
+
+
+def publish(client, *events):
+    async def main():
+        async with client:
+            await client.publish(*events)
+
+    asyncio.run(main())
+
+
+def consume(client, until):
+    """The ids of the steps delivered. The handler fails on the one named `until`."""
+    seen = []
+
+    async def handle(step):
+        seen.append(step.id)
+        if step.id == until:
+            raise Enough
+
+    async def main():
+        async with client, asyncio.timeout(PATIENCE):
+            await client.consume(handle)
+
+    with pytest.raises(Enough):
+        asyncio.run(main())
+    return seen
+
+
+def client_of(kafka):
+    return KafkaClient(kafka.bootstrap, prefix=kafka.prefix)
+
+
+def test_events_land_in_order_where_a_java_producer_would_put_them(kafka):
+    workspaces = [*(f"tenant-{n}" for n in range(20)), "zürich"]
+    events = [event(workspace=workspace, id=f"e{n}") for n in range(3) for workspace in workspaces]
+    publish(client_of(kafka), *events, event(id="import", priority="low"))
+    kafka.send("mutations", [{"workspace": workspace, "id": "peer"} for workspace in workspaces])
+
+    reader = kafka.reader("mutations")
+    reader.wait(4 * len(workspaces))
+    for workspace in workspaces:
+        messages = [message for message in reader.messages if message.key() == workspace.encode()]
+        assert [json.loads(message.value())["id"] for message in messages] == ["e0", "e1", "e2", "peer"]
+        assert len({message.partition() for message in messages}) == 1
+    assert [each["id"] for each in kafka.reader("mutations-bulk").wait(1)] == ["import"]
+
+
+def test_steps_of_an_aborted_transaction_are_never_delivered(kafka):
+    producer = kafka.producer(transactional_id=kafka.prefix + "test")
+    producer.init_transactions()
+    for name, end in (("aborted", producer.abort_transaction), ("committed", producer.commit_transaction)):
+        producer.begin_transaction()
+        producer.produce(kafka.topic("step-executions"), json.dumps(step(name)), partition=0)
+        producer.flush()
+        end()
+    assert consume(client_of(kafka), until="committed") == ["committed"]
+
+
+def test_the_next_host_gets_the_step_that_failed_and_not_all_before_it(kafka):
+    names = [f"s{n}" for n in range(120)]
+    kafka.send("step-executions", map(step, names), partition=0)
+    assert consume(client_of(kafka), until="s110") == names[:111]
+    again = consume(client_of(kafka), until="s119")
+    assert again == names[-len(again) :]
+    assert "s110" in again and "s50" not in again
+
+
+def test_a_bulk_backlog_does_not_hold_up_a_regular_step(kafka):
+    backlog = 2000
+    kafka.send("step-executions-bulk", (step(f"bulk{n}") for n in range(backlog)))
+    seen = []
+
+    async def handle(delivered):
+        seen.append(delivered.id)
+        if delivered.id == "live":
+            raise Enough
+        if len(seen) == 1:
+            kafka.send("step-executions", [step("live")])
+        await asyncio.sleep(0.01)
+
+    async def main():
+        async with client_of(kafka) as client, asyncio.timeout(PATIENCE):
+            await client.consume(handle)
+
+    with pytest.raises(Enough):
+        asyncio.run(main())
+    assert 1 < len(seen) < backlog
+
+
+def test_a_wrong_prefix_is_named(broker):
+    with pytest.raises(Refused, match=r"no topic never-made\.mutations"):
+        publish(KafkaClient(broker, prefix="never-made."), event())
+
+
+def test_an_unreachable_broker_is_named():
+    address = f"127.0.0.1:{free_ports(1)[0]}"
+    with pytest.raises(Unavailable, match=address):
+        publish(KafkaClient(address), event())
+
+
+@pytest.fixture(scope="module")
+def secured(start_cluster, tmp_path_factory):
+    with start_cluster(secure=True) as cluster:
+        kafka = Installation(cluster.bootstrap, tmp_path_factory.mktemp("secured"), 1)
+        with closing(kafka.reader("mutations")):
+            yield cluster, kafka
+
+
+def secure_client(secured, listener, sasl=None, trusted=True, **options):
+    cluster, kafka = secured
+    tls = ssl.create_default_context(cafile=cluster.ca if trusted else None) if "TLS" in listener else None
+    return KafkaClient(cluster.address(listener), prefix=kafka.prefix, tls=tls, sasl=sasl, **options)
+
+
+@pytest.mark.parametrize(("listener", "mechanism"), [("TLS", None), ("SASL", "PLAIN"), ("SASLTLS", "SCRAM-SHA-512")])
+def test_tls_and_sasl_work_in_both_directions(secured, listener, mechanism):
+    _, kafka = secured
+    client = secure_client(secured, listener, mechanism and Sasl(mechanism, USER, PASSWORD))
+    publish(client, event(id=listener))
+    kafka.reader("mutations").wait(1, lambda each: each["id"] == listener)
+    kafka.send("step-executions", [step(listener)])
+    assert consume(client, until=listener)[-1] == listener
+
+
+def test_a_wrong_password_is_named_and_not_shown(secured):
+    sasl = Sasl("SCRAM-SHA-256", USER, "not-the-password")
+    with pytest.raises(Refused, match="Authentication failed") as refusal:
+        publish(secure_client(secured, "SASL", sasl), event())
+    assert sasl.password not in f"{refusal.value} {sasl}"
+
+
+def test_an_untrusted_certificate_is_named(secured):
+    with pytest.raises(Unavailable, match="certificate verify failed"):
+        publish(secure_client(secured, "TLS", trusted=False), event())
+
+
+def test_publishing_gives_up_when_the_broker_dies(secured):
+    """Last in this file, since it ends the broker."""
+
+    async def main():
+        async with asyncio.timeout(PATIENCE), secure_client(secured, "PLAINTEXT", timeout=2) as client:
+            await client.publish(event())
+            secured[0].kill()
+            await client.publish(event())
+
+    with pytest.raises(Unavailable):
+        asyncio.run(main())
