@@ -1,0 +1,20 @@
+"""Finds, before a workspace is published, what its workflows will do to each other."""
+
+from flowbrake.analysis.chains import deep_chains, refused_hand_offs
+from flowbrake.analysis.conflicts import double_messages, field_conflicts
+from flowbrake.analysis.finding import Finding
+from flowbrake.analysis.graph import Edge, TriggerGraph
+from flowbrake.analysis.jumps import unreachable_targets
+from flowbrake.analysis.loops import loops
+from flowbrake.analysis.mermaid import to_mermaid
+from processors.port import Json
+
+__all__ = ["Edge", "Finding", "TriggerGraph", "find_warnings", "to_mermaid"]
+
+CHECKS = (loops, deep_chains, refused_hand_offs, unreachable_targets, double_messages, field_conflicts)
+
+
+def find_warnings(workspace: Json | TriggerGraph) -> list[Finding]:
+    """For a `{workspace, policy?, workflows}` document. Raises `InvalidDefinition` if it can't be published."""
+    graph = workspace if isinstance(workspace, TriggerGraph) else TriggerGraph(workspace)
+    return [finding for check in CHECKS for finding in check(graph)]

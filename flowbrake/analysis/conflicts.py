@@ -1,0 +1,150 @@
+"""Workflows that are each fine alone: two that message one customer, and two that disagree about one field."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import combinations
+from typing import Final, NamedTuple
+
+import networkx as nx
+
+from flowbrake.analysis.effects import Effect
+from flowbrake.analysis.finding import Finding, Kind, listed
+from flowbrake.analysis.graph import Digraph, TriggerGraph
+from flowbrake.analysis.overlap import Audience
+from flowbrake.analysis.partial import is_settled, path_of
+from processors.definitions.program import Workflow
+from processors.values import as_text, fingerprint, quote
+
+MAX_IN_PAIRS: Final = 4  # a larger group is reported as one
+
+
+class Actor(NamedTuple):
+    """A workflow, with what it does to one customer or one field, itself or through those that it calls."""
+
+    workflow: Workflow
+    audience: Audience
+    effects: list[Effect]
+
+    def steps(self) -> str:
+        def name(effect: Effect) -> str:
+            return effect.step.id + ("" if effect.workflow is self.workflow else f" of {effect.workflow.id}")
+
+        return f"{self.workflow.id} (step {listed([name(effect) for effect in self.effects])})"
+
+
+Clash = Callable[[Actor, Actor], bool]
+
+
+def double_messages(graph: TriggerGraph) -> Iterator[Finding]:
+    def customer(effect: Effect) -> tuple[str, ...] | None:
+        return (_record(effect),) if effect.step.cap in ("message", "email") else None
+
+    def explain(one: Actor, other: Actor) -> str:
+        event = one.audience.shared_with(other.audience)
+        return f"{one.steps()} and {other.steps()} both message the customer on one {event} event."
+
+    for actors in _actors(graph, customer).values():
+        yield from _report("double_message", actors, _start_together, explain)
+
+
+def field_conflicts(graph: TriggerGraph) -> Iterator[Finding]:
+    def field(effect: Effect) -> tuple[str, ...] | None:
+        is_write = effect.step.do == "update_field" and is_settled(effect.known["field"])
+        return (_record(effect), as_text(effect.known["field"])) if is_write else None
+
+    for (_, name), actors in _actors(graph, field).items():
+        yield from _conflicts_over(name, actors)
+
+
+def _conflicts_over(field: str, actors: list[Actor]) -> Iterator[Finding]:
+    values = {it.workflow: {fingerprint(write.step.spec["value"]) for write in it.effects} for it in actors}
+    watchers = {actor.workflow for actor in actors if _watches(actor.workflow, field)}
+
+    def clash(one: Actor, other: Actor) -> bool:
+        if values[one.workflow] == values[other.workflow]:
+            return False
+        # Rules that divide one type of event between them, or that answer a change of this field, differ on purpose.
+        is_meant = one.workflow in watchers or other.workflow in watchers or _share_a_type(one, other)
+        return not is_meant or _start_together(one, other)
+
+    def explain(one: Actor, other: Actor) -> str:
+        first, second = (listed([quote(write.step.spec["value"]) for write in it.effects], "or") for it in (one, other))
+        event = one.audience.shared_with(other.audience)
+        when = f"One {event} event starts both" if event else "Different events start them"
+        return f"{one.steps()} sets {field} to {first}, and {other.steps()} to {second}. {when}, and the last one wins."
+
+    return _report("field_conflict", actors, clash, explain)
+
+
+def _start_together(one: Actor, other: Actor) -> bool:
+    return one.audience.shared_with(other.audience) is not None
+
+
+def _share_a_type(one: Actor, other: Actor) -> bool:
+    return not one.audience.by_type.keys().isdisjoint(other.audience.by_type)
+
+
+def _watches(workflow: Workflow, field: str) -> bool:
+    conditions = [it.condition for it in workflow.triggers if it.event == "field.changed" and it.condition]
+    return any(path_of(part) == "field" and part.operand == field for it in conditions for part in it.required())
+
+
+def _record(effect: Effect) -> str:
+    return "" if effect.record == "same" else str(effect.step.model.subject)
+
+
+def _actors(
+    graph: TriggerGraph, object_of: Callable[[Effect], tuple[str, ...] | None]
+) -> dict[tuple[str, ...], list[Actor]]:
+    """The workflows with triggers, by what their steps act on."""
+    objects = {it: key for effects in graph.effects for it in effects if it.tagged and (key := object_of(it))}
+    actors = defaultdict(list)
+    for (workflow, first, _), effects in zip(graph.nodes, _through_calls(graph, set(objects)), strict=True):
+        if first == 0 and workflow.triggers and effects:
+            audience = Audience(workflow)
+            by_object = defaultdict(list)
+            for effect in sorted(effects, key=lambda effect: (effect.origin, effect.step.index)):
+                by_object[objects[effect]].append(effect)
+            for key, same_object in by_object.items():
+                actors[key].append(Actor(workflow, audience, same_object))
+    return actors
+
+
+def _through_calls(graph: TriggerGraph, wanted: set[Effect]) -> list[set[Effect]]:
+    """For each node, those of the wanted effects that it or anything that it calls can have."""
+    calls = Digraph()
+    calls.add_nodes_from(range(len(graph.nodes)))
+    for origin, effects in enumerate(graph.effects):
+        targets = (graph.called_by(effect.step) for effect in effects if not effect.is_event)
+        calls.add_edges_from((origin, target) for target in targets if target is not None)
+    parts = nx.condensation(calls)
+    reached: dict[int, set[Effect]] = {}
+    for part in reversed(list(nx.topological_sort(parts))):
+        own = {effect for node in parts.nodes[part]["members"] for effect in graph.effects[node] if effect in wanted}
+        reached[part] = own.union(*(reached[called] for called in parts[part]))
+    return [reached[parts.graph["mapping"][node]] for node in range(len(graph.nodes))]
+
+
+def _report(kind: Kind, actors: list[Actor], clash: Clash, explain: Callable[[Actor, Actor], str]) -> Iterator[Finding]:
+    for group in _groups(actors, clash):
+        if len(group) <= MAX_IN_PAIRS:
+            for one, other in combinations(group, 2):
+                if clash(one, other):
+                    yield Finding(kind, (one.workflow.id, other.workflow.id), explain(one, other))
+        else:
+            names = tuple(actor.workflow.id for actor in group)
+            others = f"{len(names):,} workflows clash in this way: {listed(names)}."
+            yield Finding(kind, names, f"{explain(group[0], group[1])} {others}")
+
+
+def _groups(actors: list[Actor], clash: Clash) -> Iterator[list[Actor]]:
+    """Those that clashes connect; the first two of each clash. Where all do, few of the pairs are ever tested."""
+    rest = actors
+    while rest:
+        group, rest = rest[:1], rest[1:]
+        for member in group:
+            apart: list[Actor] = []
+            for other in rest:
+                (group if clash(member, other) else apart).append(other)
+            rest = apart
+        yield group

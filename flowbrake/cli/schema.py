@@ -1,0 +1,13 @@
+"""`flowbrake schema`"""
+
+import json
+
+import click
+
+from processors.definitions.workspace import workspace_schema
+
+
+@click.command("schema")
+def command() -> None:
+    """Print the JSON Schema of a workspace file, for editors."""
+    click.echo(json.dumps(workspace_schema(), indent=2))
