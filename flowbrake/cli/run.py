@@ -1,0 +1,112 @@
+"""`flowbrake run`: a workspace over a file or a pipe of events, with no broker."""
+
+import gc
+import signal
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Final
+
+import click
+
+from flowbrake.cli import Unusable
+from flowbrake.eventfile import EventFile
+from flowbrake.files import load_workspace
+from flowbrake.stdout import print_lines, printing
+from processors.clock import parse_time
+from processors.port import DEAD_LETTERS, Json, Output
+from state.store import StoreError
+from streams.embedded.replay import Replay
+from streams.embedded.runtime import Runtime, open_runtime
+from streams.embedded.wall import wall_clock
+
+PROGRESS_FROM_BYTES: Final = 1 << 20
+LONGEST_WAIT_SECONDS: Final = 60
+# A batch makes many short-lived objects and few cycles, so the collector's default pace only costs time.
+ALLOCATIONS_PER_COLLECTION: Final = 100_000
+
+
+def _time(_context: click.Context, _parameter: click.Parameter, text: str | None) -> int | None:
+    try:
+        return None if text is None else parse_time(int(text) if text.isdecimal() else text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+@click.command("run")
+@click.argument("workspace_file", metavar="WORKSPACE.yaml")
+@click.argument("events_file", metavar="EVENTS.jsonl")
+@click.option(
+    "--data",
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="Keep the state in this folder, from one run to the next.",
+)
+@click.option(
+    "--until",
+    metavar="TIME",
+    callback=_time,
+    help="After the last line, move the clock on to this time, such as 2026-01-06T09:00:00Z.",
+)
+def command(workspace_file: str, events_file: str, data: Path | None, until: int | None) -> None:
+    """Read events and commands, one JSON object on each line, and print every output as a line of JSON.
+
+    With - for EVENTS.jsonl it reads standard input, and answers each line as it comes.
+    """
+    dead_letters: Counter[str] = Counter()
+
+    def deliver(_first: int, outputs: list[Output]) -> None:
+        print_lines([output[2] for output in outputs])
+        dead_letters.update(output[3] for output in outputs if output[0] == DEAD_LETTERS)
+
+    # An exit, unlike the default, removes the temporary state.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+    try:
+        with printing():
+            workspace = load_workspace(workspace_file)
+            with EventFile(events_file) as events, open_runtime(data, deliver) as runtime:
+                _run(runtime, workspace, events, until)
+    except StoreError as error:
+        raise Unusable(str(error)) from error
+    finally:
+        if total := dead_letters.total():
+            reasons = ", ".join(f"{number} {reason}" for reason, number in dead_letters.most_common())
+            click.echo(f"{total} dead letter{'s' * (total != 1)} ({reasons}).", err=True)
+
+
+def _run(runtime: Runtime, workspace: Json, events: EventFile, until: int | None) -> None:
+    runtime.redeliver()
+    replay = Replay(runtime, workspace, events.name)
+    with _progress(events) as show_progress:
+        while (lines := events.read(_seconds_to_next_timer(runtime, events))) is not None:
+            if lines:
+                replay.take(lines)
+            elif events.follows_wall_clock:
+                replay.advance(wall_clock())
+            show_progress()
+    replay.finish(until)
+
+
+def _seconds_to_next_timer(runtime: Runtime, events: EventFile) -> float | None:
+    """Timers follow the wall clock only while the lines do, so a piped history gives the same as its file."""
+    due = runtime.engine.next_due
+    if due is None or not events.follows_wall_clock:
+        return None
+    return min(max(due - wall_clock(), 1) / 1000, LONGEST_WAIT_SECONDS)
+
+
+@contextmanager
+def _progress(events: EventFile) -> Iterator[Callable[[], None]]:
+    """A bar for a long file, unless the outputs are scrolling by on the terminal anyway."""
+    if (events.size or 0) < PROGRESS_FROM_BYTES or not sys.stderr.isatty() or sys.stdout.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console  # here, because most runs never pay for loading it
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Reading events", total=events.size)
+        yield lambda: bar.update(task, completed=events.bytes_read)

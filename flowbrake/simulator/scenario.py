@@ -1,0 +1,122 @@
+"""What a scenario file may hold."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Final, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from flowbrake.files import Document, RefusedFile, UnreadableFile, describe, workspace_of
+from processors.clock import parse_time
+from processors.definitions.problems import Duration, InvalidDefinition, Strict, validate
+from processors.definitions.workspace import check_workspace
+from processors.port import Json
+
+MAX_REPEAT: Final = 10_000_000
+MAX_COPIES: Final = 10_000
+
+Count = Annotated[int, Field(ge=0)]
+EmittingStep = Literal[
+    "send_message",
+    "ai_reply",
+    "ask_question",
+    "send_email",
+    "notify",
+    "webhook",
+    "update_field",
+    "add_tag",
+    "remove_tag",
+    "create_record",
+    "log_activity",
+    "custom",
+]
+Mirror = Annotated[
+    Literal["tagged", "tag_only", "untagged", "off"], BeforeValidator(lambda mode: "off" if mode is False else mode)
+]
+
+
+class Reaction(Strict):
+    step: EmittingStep
+    after: Duration | None = None
+    """The world's `delay`, unless given."""
+    copies: int = Field(1, ge=0, le=MAX_COPIES)
+    keep_cause: bool = False
+    event: Json
+
+
+class WorldSettings(Strict):
+    mirror: Mirror = "tagged"
+    delay: Duration = 1000
+    reactions: list[Reaction] = Field(default_factory=list)
+
+
+class TimelineItem(Strict):
+    at: Duration = 0
+    event: Json | None = None
+    command: Json | None = None
+    repeat: int = Field(1, ge=0, le=MAX_REPEAT)
+    every: Duration = 0
+
+    @model_validator(mode="after")
+    def _has_one_input(self) -> Self:
+        if (self.event is None) == (self.command is None):
+            raise ValueError("A timeline item needs an `event` or a `command`, and not both.")
+        return self
+
+
+class Expect(Strict):
+    executions: dict[str, dict[str, Count]] = Field(default_factory=dict)
+    steps: dict[str, Count] = Field(default_factory=dict)
+    step_reasons: dict[str, Count] = Field(default_factory=dict)
+    notifications: dict[str, Count] = Field(default_factory=dict)
+
+
+class Script(Strict):
+    """All of a scenario but its workspace."""
+
+    about: str = ""
+    start: Annotated[int, BeforeValidator(parse_time)] = parse_time("2026-01-05T09:00:00Z")
+    world: WorldSettings = Field(default_factory=WorldSettings)
+    timeline: list[TimelineItem] = Field(default_factory=list)
+    until: Duration = 24 * 3600 * 1000
+    expect: Expect = Field(default_factory=Expect)
+
+
+class _Keys(Script):
+    """Names the workspace's keys too, so that a misspelt key is matched against all that a scenario may have."""
+
+    workspace: Any = None
+    policy: Any = None
+    workflows: Any = None
+
+
+class InvalidScript(InvalidDefinition):
+    """The fault is in the scenario's own parts, and not in the workspace under test."""
+
+
+@dataclass(frozen=True)
+class Scenario:
+    workspace: Json
+    script: Script
+
+
+def read_scenario(document: Json) -> Scenario:
+    """Raises `InvalidDefinition`."""
+    try:
+        script = validate(_Keys, document)
+    except InvalidDefinition as error:
+        raise InvalidScript(error.problems) from error
+    workspace = workspace_of(document)
+    check_workspace(workspace)
+    return Scenario(workspace | {"workspace": str(workspace["workspace"])}, script)
+
+
+def load_scenario(path: Path | str) -> Scenario:
+    """Raises `RefusedFile` for a workspace that can't be published, and `UnreadableFile` for any other fault."""
+    document = Document(path)
+    try:
+        return read_scenario(document.value)
+    except InvalidScript as error:
+        raise UnreadableFile(describe(document.locate(error.problems))) from error
+    except InvalidDefinition as error:
+        raise RefusedFile(document.locate(error.problems)) from error

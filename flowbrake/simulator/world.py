@@ -1,0 +1,139 @@
+"""Everything outside the engine: the timeline, the host's mirror of each step, and other systems' reactions."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import count
+from typing import Any, Final, NamedTuple
+
+import orjson
+
+from flowbrake.simulator.scenario import Reaction, Scenario, TimelineItem
+from processors.clock import format_time
+from processors.port import Json
+
+MIRRORED: Final = {
+    "update_field": "field.changed",
+    "add_tag": "tag.added",
+    "remove_tag": "tag.removed",
+    "send_message": "message.sent",
+    "ai_reply": "message.sent",
+    "ask_question": "message.sent",
+    "send_email": "email.sent",
+    "notify": "notification.sent",
+    "log_activity": "activity.logged",
+    "create_record": "record.created",
+}
+FROM_THE_STEP: Final = ("workspace", "subject", "conversation", "party")
+COMMAND_ENVELOPE: Final = ("id", "type", "workspace", "source", "time")
+
+
+class Input(NamedTuple):
+    at: int
+    document: Json
+    is_command: bool = False
+    answers: str | None = None
+    """The execution whose step this reports or reacts to, whether or not the event says so."""
+
+
+class _Pending(NamedTuple):
+    at: int
+    rank: int
+    """Orders one instant. The timeline takes the first ranks, and each answer to a step takes the next free one."""
+    inputs: Iterator[Input]
+    """Made one by one, each when it is due."""
+    left: int
+    every: int = 0
+
+
+class World:
+    def __init__(self, scenario: Scenario) -> None:
+        script = scenario.script
+        self._workspace = scenario.workspace["workspace"]
+        self._settings = script.world
+        self._ranks = count()
+        self._mirrored = count(1)
+        self._reacted = [count(1) for _ in script.world.reactions]
+        self._field_values: dict[tuple[str, str, bytes], Any] = {}
+        self._pending: list[_Pending] = []
+        for number, item in enumerate(script.timeline, 1):
+            at = script.start + item.at
+            self._schedule(at, self._timeline(number, item, at), item.repeat, item.every)
+
+    @property
+    def next_at(self) -> int | None:
+        return self._pending[0].at if self._pending else None
+
+    def pop(self) -> Input:
+        at, rank, inputs, left, every = heapq.heappop(self._pending)
+        if left > 1:
+            heapq.heappush(self._pending, _Pending(at + every, rank, inputs, left - 1, every))
+        due = next(inputs)
+        if due.document.get("time") is None:
+            due.document["time"] = format_time(at)
+        self._note_field(due.document)
+        return due
+
+    def answer(self, step: Json, now: int) -> None:
+        do = step["type"].removeprefix("step.")
+        if do in MIRRORED and self._settings.mirror != "off":
+            at = now + self._settings.delay
+            self._schedule(at, self._mirror(do, step, at), 1)
+        for index, reaction in enumerate(self._settings.reactions):
+            if reaction.step == do:
+                at = now + (self._settings.delay if reaction.after is None else reaction.after)
+                self._schedule(at, self._react(index, reaction, step, at), reaction.copies)
+
+    def _schedule(self, at: int, inputs: Iterator[Input], how_many: int, every: int = 0) -> None:
+        if how_many:
+            heapq.heappush(self._pending, _Pending(at, next(self._ranks), inputs, how_many, every))
+
+    def _timeline(self, number: int, item: TimelineItem, first_at: int) -> Iterator[Input]:
+        written = item.event
+        if item.command is not None:
+            written = {key: item.command[key] for key in COMMAND_ENVELOPE if key in item.command}
+            written["data"] = {key: value for key, value in item.command.items() if key not in COMMAND_ENVELOPE}
+        for n in count(1):
+            defaults = {"id": f"timeline-{number}-{n}", "workspace": self._workspace, "source": "user"}
+            yield Input(first_at + (n - 1) * item.every, defaults | _numbered(written, n), item.command is not None)
+
+    def _mirror(self, do: str, step: Json, at: int) -> Iterator[Input]:
+        n = next(self._mirrored)
+        mode = self._settings.mirror
+        params = step["data"]["params"]
+        event = _inherited(step) | {"id": f"mirror-{n}", "type": MIRRORED[do], "data": params}
+        event["source"] = "api:sync" if mode == "untagged" else step["source"]
+        if mode == "tagged":
+            event["cause"] = step["cause"]
+        if do == "create_record":
+            event["subject"] = f"record:mirror-{n}"
+        elif do == "update_field":
+            old = self._field_values.get(_field_key(event, params["field"]))
+            event["data"] = {"field": params["field"], "old": old, "new": params["value"]}
+        yield Input(at, event, answers=step["data"]["execution"])
+
+    def _react(self, index: int, reaction: Reaction, step: Json, at: int) -> Iterator[Input]:
+        for n in self._reacted[index]:
+            defaults = _inherited(step) | {"id": f"reaction-{index + 1}-{n}", "source": "api:outside"}
+            if reaction.keep_cause:
+                defaults["cause"] = step["cause"]
+            yield Input(at, defaults | _numbered(reaction.event, n), answers=step["data"]["execution"])
+
+    def _note_field(self, event: Json) -> None:
+        data = event.get("data")
+        if event.get("type") == "field.changed" and isinstance(data, dict) and "field" in data and "new" in data:
+            self._field_values[_field_key(event, data["field"])] = data["new"]
+
+
+def _inherited(step: Json) -> Json:
+    return {key: step[key] for key in FROM_THE_STEP if key in step}
+
+
+def _field_key(event: Json, field: Any) -> tuple[str, str, bytes]:
+    record = event.get("conversation") if event.get("subject") is None else event["subject"]
+    return str(event["workspace"]), str(record), orjson.dumps(field)
+
+
+def _numbered(written: Json | None, n: int) -> Json:
+    """A copy with `{n}` filled in. In JSON those three characters can only stand inside a text."""
+    copy: Json = orjson.loads(orjson.dumps(written).replace(b"{n}", b"%d" % n))
+    return copy

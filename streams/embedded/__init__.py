@@ -1,0 +1,1 @@
+"""The engine with no broker: RocksDB is the log. `replay` drives it from a file, and `live` from a server."""

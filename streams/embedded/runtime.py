@@ -1,0 +1,69 @@
+"""An engine, its store, and the commit that joins them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Final
+
+from processors.engine import Engine
+from processors.port import Json, Output
+from state.rocks import RocksStore
+from state.store import Store
+from streams.embedded.outbox import Outbox
+
+Deliver = Callable[[int, list[Output]], None]
+"""Takes the sequence number of a batch's first output, and its outputs. If it raises, they count as not delivered."""
+
+ENGINE_FOLDER: Final = "engine"
+BATCH_OUTPUT_BYTES: Final = 2 << 20
+
+
+class Runtime:
+    """With `durable=False` nothing is meant to outlive the process, so there is no outbox and no sync."""
+
+    def __init__(self, store: Store, deliver: Deliver, *, durable: bool) -> None:
+        self.engine = Engine(store)
+        self.durable = durable
+        self._store = store
+        self._deliver = deliver
+        self._outbox = Outbox(store)
+        self._delivered = 0
+
+    def redeliver(self) -> None:
+        """Hands over what an earlier process committed and may not have delivered. Call it before any commit."""
+        for first, outputs in self._outbox.undelivered():
+            self._deliver(first, outputs)
+            self._outbox.remove(first)
+
+    def install(self, workspace: Json, at: int) -> None:
+        self.engine.install(workspace["workspace"], workspace.get("policy"), workspace.get("workflows") or [], at)
+
+    @property
+    def batch_is_full(self) -> bool:
+        return self.engine.output_bytes >= BATCH_OUTPUT_BYTES
+
+    def commit(self) -> None:
+        """Makes all that was decided so far durable, and only then lets its outputs go."""
+        batch = self.engine.seal()
+        if self.durable:
+            first, outbox_rows = self._outbox.add(batch.outputs)
+            self._store.write({**batch.changes, **outbox_rows}, sync=True)
+        else:
+            first = self._delivered + 1
+            self._delivered += len(batch.outputs)
+            self._store.write(batch.changes)
+        self.engine.written(batch)
+        if batch.outputs:
+            self._deliver(first, batch.outputs)
+            if self.durable:
+                self._outbox.remove(first)
+
+
+@contextmanager
+def open_runtime(data: Path | None, deliver: Deliver) -> Iterator[Runtime]:
+    """On the data folder or, with none, on a temporary one: state that outgrows memory goes to disk either way."""
+    with ExitStack() as stack:
+        folder = data or Path(stack.enter_context(TemporaryDirectory(prefix="flowbrake-")))
+        store = stack.enter_context(closing(RocksStore(folder / ENGINE_FOLDER, journal=data is not None)))
+        yield Runtime(store, deliver, durable=data is not None)
