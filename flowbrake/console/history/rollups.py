@@ -5,24 +5,13 @@ from collections import Counter, defaultdict
 from typing import Any, Final
 
 from flowbrake.console.history.database import Database
+from processors.definitions.program import CAP_KINDS
+from processors.limits import DAY, HOUR, MINUTE, SECOND
 
-MINUTE: Final = 60_000
-HOUR: Final = 60 * MINUTE
-DAY: Final = 24 * HOUR
-BREAKER_GRAIN: Final = 5_000
+BREAKER_GRAIN: Final = 5 * SECOND
 
 RAN: Final = "ran"
 """The outcome of an execution that began to run. The others are `status/reason`."""
-
-CAP_KINDS: Final = {
-    "send_message": "message",
-    "ai_reply": "message",
-    "ask_question": "message",
-    "send_email": "email",
-    "notify": "notification",
-    "webhook": "webhook",
-    **dict.fromkeys(("update_field", "add_tag", "remove_tag", "create_record", "log_activity", "custom"), "update"),
-}
 
 
 class Tally:

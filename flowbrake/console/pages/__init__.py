@@ -1,0 +1,12 @@
+"""The dashboard: pages drawn on the server from the history, whose buttons send commands."""
+
+from fastapi import APIRouter
+
+from flowbrake.console.pages import access, actions, executions, health, notifications, rendering, workflows
+from flowbrake.console.pages.rendering import error_page
+
+router = APIRouter()
+for _part in (rendering, access, health, workflows, executions, notifications, actions):
+    router.include_router(_part.router)
+
+__all__ = ["error_page", "router"]

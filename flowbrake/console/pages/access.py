@@ -1,0 +1,72 @@
+"""Signing in and out, and an owner's tokens."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from flowbrake.console.access import Grant, Role
+from flowbrake.console.context import Owner, close_session, open_session, require_same_origin
+from flowbrake.console.errors import Refused
+from flowbrake.console.pages.rendering import Visit, VisitDep, redirect, sign_in_page
+
+router = APIRouter()
+
+
+@router.get("/sign-in")
+def sign_in_by_link(request: Request, token: str = "") -> Response:
+    return _sign_in(request, token, "/") if token else sign_in_page("/")
+
+
+@router.post("/sign-in")
+def sign_in(request: Request, token: Annotated[str, Form()] = "", back: Annotated[str, Form()] = "/") -> Response:
+    require_same_origin(request)
+    return _sign_in(request, token, back)
+
+
+def _sign_in(request: Request, token: str, back: str) -> Response:
+    response = redirect(back)
+    try:
+        open_session(request, response, token)
+    except Refused as refusal:
+        return sign_in_page(back, refusal.detail, refusal.status)
+    return response
+
+
+@router.post("/sign-out")
+def sign_out(request: Request) -> Response:
+    require_same_origin(request)
+    response = redirect("/sign-in")
+    close_session(request, response)
+    return response
+
+
+@router.get("/tokens")
+def tokens(visit: VisitDep, _owner: Owner) -> Response:
+    return _tokens_page(visit)
+
+
+@router.post("/tokens")
+def create_token(
+    visit: VisitDep,
+    owner: Owner,
+    role: Annotated[Role, Form()],
+    name: Annotated[str, Form()] = "",
+    grants: Annotated[list[Grant] | None, Form()] = None,
+) -> Response:
+    try:
+        _, secret = visit.console.tokens.create(owner.workspace, role, grants or (), name)
+    except Refused as refusal:
+        return _tokens_page(visit, refusal.status, problem=refusal.detail)
+    return _tokens_page(visit, secret=secret)
+
+
+@router.post("/tokens/revoke")
+def revoke_token(visit: VisitDep, owner: Owner, token: Annotated[str, Form()]) -> Response:
+    if not visit.console.tokens.revoke(token, owner.workspace):
+        raise Refused(404, "This workspace has no such token.", "token")
+    return redirect("/tokens")
+
+
+def _tokens_page(visit: Visit, status: int = 200, secret: str | None = None, problem: str | None = None) -> Response:
+    live = visit.console.tokens.live(visit.workspace.name)
+    return visit.render("tokens.html", status, tokens=live, grants=list(Grant), secret=secret, problem=problem)

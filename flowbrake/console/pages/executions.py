@@ -1,0 +1,121 @@
+"""The log, and the ways into it: by execution, by cascade, by record, and by asking why."""
+
+from collections.abc import Iterable, Iterator
+from typing import Final, NamedTuple
+
+from fastapi import APIRouter, Response
+
+from flowbrake.console.errors import Refused
+from flowbrake.console.history import Item, LogFilter, explain
+from flowbrake.console.history.fold import UNFINISHED
+from flowbrake.console.pages.rendering import Visit, VisitDep, cursor
+from processors.port import Json
+
+PAGE_SIZE: Final = 50
+MAX_CASCADE_ENTRIES: Final = 1000
+MAX_EXECUTION_ENTRIES: Final = 200
+MAX_REVIEWED: Final = 2000
+
+router = APIRouter()
+
+
+@router.get("/log")
+def log(
+    visit: VisitDep,
+    workflow: str = "",
+    subject: str = "",
+    status: str = "",
+    reason: str = "",
+    unfinished: bool = False,
+    before: str = "",
+) -> Response:
+    wanted = LogFilter(workflow=workflow, subject=subject.strip(), status=status, reason=reason, unfinished=unfinished)
+    choices = {column: visit.workspace.seen(column) for column in ("workflow", "status", "reason")}
+    return visit.render("log.html", wanted=wanted, choices=choices, **_page(visit, wanted, before))
+
+
+@router.get("/record")
+def record(visit: VisitDep, subject: str, before: str = "") -> Response:
+    if not subject:
+        raise Refused(422, "`subject` must name a record, such as deal:42.", "subject")
+    return visit.render(
+        "record.html", subject=subject, **_page(visit, LogFilter(subject=subject, timeline=True), before)
+    )
+
+
+def _page(visit: Visit, wanted: LogFilter, before: str) -> Json:
+    items = visit.workspace.latest_log(wanted, before=cursor(before, "before"), limit=PAGE_SIZE).items
+    more = bool(items) and visit.workspace.latest_log(wanted, before=items[-1].cursor, limit=1).items
+    return {"entries": [item.event for item in items], "older": items[-1].cursor if more else None, "paged": before}
+
+
+@router.get("/execution")
+def execution(visit: VisitDep, id: str) -> Response:
+    items = visit.workspace.latest_log(LogFilter(execution=id), limit=MAX_EXECUTION_ENTRIES).items if id else []
+    if not items:
+        raise Refused(404, "The log has no such execution. It may be older than the log is kept.")
+    entries = [item.event for item in reversed(items)]
+    return visit.render(
+        "execution.html",
+        entries=entries,
+        unfinished=entries[-1]["data"]["status"] in UNFINISHED,
+        truncated=len(items) == MAX_EXECUTION_ENTRIES,
+    )
+
+
+class Branch(NamedTuple):
+    entry: Json
+    children: list["Branch"]
+
+
+@router.get("/cascade")
+def cascade(visit: VisitDep, id: str) -> Response:
+    items = visit.workspace.log(LogFilter(cascade=id), limit=MAX_CASCADE_ENTRIES).items if id else []
+    if not items:
+        raise Refused(404, "The log has no such cascade. It may be older than the log is kept.")
+    roots = _tree(items)
+    return visit.render("cascade.html", rows=list(_walk(roots)), truncated=len(items) == MAX_CASCADE_ENTRIES)
+
+
+def _tree(items: Iterable[Item]) -> list[Branch]:
+    """Each execution as it last stood, under the one that caused it."""
+    latest = {entry["data"]["execution"]: entry for entry in (item.event for item in items)}
+    branches = {execution: Branch(entry, []) for execution, entry in latest.items()}
+    roots: list[Branch] = []
+    for branch in branches.values():
+        parent = branches.get(branch.entry["data"].get("parent"))
+        (parent.children if parent else roots).append(branch)
+    return roots
+
+
+def _walk(roots: list[Branch]) -> Iterator[Branch | None]:
+    """Each branch as it opens, and None as it closes. No recursion: with `max_depth` off, a chain can be any length."""
+    ahead: list[Branch | None] = list(reversed(roots))
+    while ahead:
+        branch = ahead.pop()
+        yield branch
+        if branch:
+            ahead += [None, *reversed(branch.children)]
+
+
+@router.get("/review")
+def review(visit: VisitDep) -> Response:
+    """Depth and cycle refusals, gathered by workflow: one loop refuses the same start on record after record."""
+    items = visit.workspace.latest_log(LogFilter(reason=("depth", "cycle")), limit=MAX_REVIEWED).items
+    groups: dict[tuple[str, str], list[Json]] = {}
+    for entry in (item.event for item in items):
+        groups.setdefault((entry["data"]["workflow"], entry["data"]["reason"]), []).append(entry)
+    return visit.render("review.html", groups=groups, reviewed=len(items), truncated=len(items) == MAX_REVIEWED)
+
+
+@router.get("/explain")
+def why(visit: VisitDep, workflow: str = "", subject: str = "") -> Response:
+    subject = subject.strip()
+    return visit.render(
+        "explain.html",
+        workflow=workflow,
+        subject=subject,
+        choices=visit.workspace.seen("workflow"),
+        unfinished=visit.workspace.count_unfinished(workflow, subject),
+        explanation=explain(visit.workspace, workflow, subject) if workflow and subject else None,
+    )

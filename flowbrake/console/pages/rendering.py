@@ -1,0 +1,123 @@
+"""What every page shares: the templates, the static files, and the visit that a page is drawn for."""
+
+import uuid
+from http import HTTPStatus
+from pathlib import Path
+from typing import Annotated, Final
+from urllib.parse import urlencode, urlsplit
+
+from fastapi import APIRouter, Depends, Request
+from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from flowbrake.console.access import Permission
+from flowbrake.console.context import ConsoleDep, Reader
+from flowbrake.console.database import now
+from flowbrake.console.errors import Refused
+from flowbrake.console.history import BadCursor, parse_cursor
+from flowbrake.console.history.explain import describe_condition, describe_trigger
+from flowbrake.console.pages import wording
+from processors.clock import format_duration
+
+MAX_UNREAD_COUNTED: Final = 100
+STATIC_FILES: Final = {path.name: path for path in (Path(__file__).parent / "static").iterdir()}
+
+router = APIRouter()
+
+
+def link(path: str, **query: object) -> str:
+    """Ids travel in the query, where a slash or a dot has no meaning."""
+    given = {name: value for name, value in query.items() if value}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals.update(link=link, Permission=Permission, REASONS=wording.REASONS, new_id=lambda: uuid.uuid4().hex)
+templates.filters.update(
+    number="{:,}".format,
+    counted=wording.counted,
+    moment=wording.moment,
+    value=wording.value,
+    duration=format_duration,
+    condition=describe_condition,
+    trigger=describe_trigger,
+)
+
+
+class Visit:
+    """One signed-in request for a page, which sees only its token's workspace."""
+
+    def __init__(self, request: Request, console: ConsoleDep, principal: Reader) -> None:
+        self.request = request
+        self.console = console
+        self.principal = principal
+        self.workspace = console.history.of(principal.workspace)
+        self.now = now()
+
+    def unread(self) -> set[str]:
+        newest = self.workspace.latest_notifications(limit=MAX_UNREAD_COUNTED).items
+        return {item.event["id"] for item in newest} - self.console.receipts.read(self.workspace.name)
+
+    def render(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+        # A button leads back here with its command's id, and the answer is read from the history.
+        answered = self.request.query_params.get("answer")
+        answer = self.workspace.answer(answered, self.principal.source) if answered else None
+        shared = {
+            "principal": self.principal,
+            "now": self.now,
+            "here": _address(self.request),
+            "unread": self.unread(),
+            "breaker": self.workspace.breaker(),
+            "answer": wording.answer(answer) if answer else None,
+        }
+        return HTMLResponse(templates.get_template(template).render(shared | values), status)
+
+
+VisitDep = Annotated[Visit, Depends()]
+
+
+def _address(request: Request) -> str:
+    query = [(name, value) for name, value in request.query_params.multi_items() if name not in ("answer", "token")]
+    return f"{request.url.path}?{urlencode(query)}" if query else request.url.path
+
+
+def cursor(text: str, field: str) -> int:
+    try:
+        return parse_cursor(text)
+    except BadCursor as error:
+        raise Refused(422, f"`{field}` is not a place in this list: go back to its first page.", field) from error
+
+
+def redirect(back: str, **query: str) -> RedirectResponse:
+    """To a page of the console. Anything that could lead elsewhere leads home."""
+    ours = back.startswith("/") and not back.startswith("//") and "\\" not in back and back.isprintable()
+    target = urlsplit(back if ours else "/")
+    joined = "&".join(filter(None, (target.query, urlencode(query))))
+    return RedirectResponse(f"{target.path}?{joined}" if joined else target.path, 303)
+
+
+def sign_in_page(back: str, problem: str | None = None, status: int = 200) -> HTMLResponse:
+    return HTMLResponse(templates.get_template("sign_in.html").render(back=back, problem=problem), status)
+
+
+def error_page(request: Request, status: int, detail: str) -> HTMLResponse:
+    if status == 401:
+        brought_something = request.cookies or "authorization" in request.headers
+        back = _address(request) if request.method == "GET" else "/"
+        return sign_in_page(back, detail if brought_something else None, status)
+    page = templates.get_template("error.html").render(heading=HTTPStatus(status).phrase, detail=detail)
+    return HTMLResponse(page, status)
+
+
+@router.get("/static/{name}")
+def static_file(name: str) -> FileResponse:
+    if name not in STATIC_FILES:
+        raise Refused(404, "There is no such file.")
+    return FileResponse(STATIC_FILES[name], headers={"cache-control": "max-age=600"})

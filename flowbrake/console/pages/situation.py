@@ -1,0 +1,108 @@
+"""How a workspace stands now: its caps and their use, and what waits for an admin."""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from flowbrake.console.history import Workspace
+from flowbrake.console.history.workspace import Pile
+from processors.definitions.program import Workflow
+from processors.definitions.settings import Settings
+from processors.definitions.workspace import read_policy
+from processors.port import Json
+
+
+class CapUse(NamedTuple):
+    workflow: str
+    kind: str
+    used: int
+    cap: int | None
+
+    @property
+    def share(self) -> float:
+        if self.cap is None:
+            return 0
+        return self.used / self.cap if self.cap else 1
+
+
+class Load(NamedTuple):
+    live: int
+    limit: int
+    paced: int
+    paced_limit: int | None
+    window: int
+
+
+class Situation:
+    def __init__(self, workspace: Workspace, now: int) -> None:
+        self._workspace = workspace
+        self._now = now
+        self._policy = read_policy(workspace.policy())
+        self.workflows = workspace.workflows()
+        self.standing = workspace.standing()
+        self.resumable = workspace.piles("workflow.resume")
+        self.restartable = workspace.piles("execution.restart")
+        piles = workspace.piles("breaker.reset").values()
+        self.resettable = Pile(sum(pile.executions for pile in piles), sum(pile.records for pile in piles))
+        self.by_status: Counter[str] = Counter()
+        self.by_workflow: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for each in self.standing:
+            self.by_status[each.status] += each.executions
+            self.by_workflow[each.workflow][each.status] += each.executions
+
+    def needs_resume(self, workflow: str) -> bool:
+        state = self.workflows.get(workflow)
+        return state is not None and (state.pause is not None or workflow in self._ping_pong)
+
+    @cached_property
+    def _ping_pong(self) -> set[str]:
+        return {each.workflow for each in self.standing if each.reason == "ping_pong"}
+
+    def held(self, workflow: str) -> Pile:
+        return self.resumable.get(workflow, Pile())
+
+    @cached_property
+    def _used(self) -> dict[str, dict[str, int]]:
+        return self._workspace.rollups.cap_use(self._now)
+
+    def settings(self, workflow: str) -> Settings:
+        state = self.workflows[workflow]
+        own = read_policy(state.definition.get("guards") or None)
+        return Settings(self._policy, own, {"hourly_caps": state.hourly_caps} if state.hourly_caps else {})
+
+    def cap_use(self, workflow: str, kinds: tuple[str, ...] = ()) -> list[CapUse]:
+        """The caps that the workflow used in the last hour, and those of `kinds`, fullest first."""
+        caps = self.settings(workflow).hourly_caps
+        used = dict.fromkeys(kinds, 0) | self._used.get(workflow, {})
+        uses = [CapUse(workflow, kind, count, caps.get(kind)) for kind, count in used.items()]
+        return sorted(uses, key=lambda use: -use.share)
+
+    def caps_to_raise(self, workflow: str) -> dict[str, int]:
+        """The caps that are used up. If the pause is older than the counts, those of all its own steps."""
+        full = {use.kind: use.cap for use in self.cap_use(workflow) if use.cap is not None and use.share >= 1}
+        caps = self.settings(workflow).hourly_caps
+        if full:
+            return full
+        kinds = {step.cap for step in Workflow(self.workflows[workflow].definition, {}).steps}
+        return {kind: cap for kind, cap in caps.items() if kind in kinds} or caps
+
+    def all_cap_use(self) -> list[CapUse]:
+        uses = [use for workflow in self._used if workflow in self.workflows for use in self.cap_use(workflow)]
+        return sorted(uses, key=lambda use: -use.share)
+
+    def breaker_load(self) -> Load | None:
+        """None where the policy switches the breaker off."""
+        breaker = Settings(self._policy).breaker
+        if breaker is None:
+            return None
+        limit, paced_limit = breaker.limit, breaker.paced
+        if self._workspace.breaker().state == "half_open":
+            limit, paced_limit = max(2, limit // 10), paced_limit and max(2, paced_limit // 10)
+        live, paced = self._workspace.rollups.breaker_load(self._now, breaker.window)
+        return Load(live, limit, paced, paced_limit, breaker.window)
+
+    def ran_most(self) -> list[Json]:
+        """The engine's ranking from when the breaker last opened, if that notification is still kept."""
+        notifications = (item.event for item in self._workspace.latest_notifications().items)
+        opened = next((each for each in notifications if each["type"] == "notification.breaker_open"), None)
+        return list(opened["data"].get("top_workflows") or []) if opened else []
