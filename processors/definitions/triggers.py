@@ -14,7 +14,9 @@ NOTHING: Final[list[Trigger]] = []
 def _literals(trigger: Trigger) -> list[tuple[str, str]]:
     """The (path, text) pairs that an event must have to match."""
     required = trigger.condition.required() if trigger.condition else []
-    return [(part.lookup.path, part.operand) for part in required if part.name == "eq" and isinstance(part.operand, str)]
+    return [
+        (part.lookup.path, part.operand) for part in required if part.name == "eq" and isinstance(part.operand, str)
+    ]
 
 
 def _order(trigger: Trigger) -> tuple[str, int]:

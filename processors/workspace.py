@@ -1,0 +1,154 @@
+"""One tenant as the engine holds it: its policy, its workflows, and a ledger of what it has in hand."""
+
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from xxhash import xxh32_intdigest
+
+from processors import keys
+from processors.definitions.program import Workflow
+from processors.definitions.settings import Settings
+from processors.definitions.triggers import TriggerIndex
+from processors.definitions.workspace import read_policy
+from processors.limits import KIB, MAX_WORKFLOWS
+from processors.lineage import code_of
+from processors.partition import Partition
+from processors.port import Json
+
+# What a compiled definition takes in memory, roughly: so much for each, and so many times its JSON.
+BASE_BYTES: Final = 4 * KIB
+COMPILED_FACTOR: Final = 16
+
+
+@dataclass
+class Ledger:
+    """Serial numbers, counts and cursors. A cursor spares a scan the deleted rows at the head of its range."""
+
+    serial: int = 0  # of the last input that had an effect
+    notices: int = 0
+    timers: int = 0
+    timer_cursor: str = ""  # no timer is earlier; empty if there is none
+    unfinished: int = 0
+    tickets: int = 0
+    held: int = 0
+    paced: int = 0
+    paced_cursor: int = 0
+    pace_timer: str = ""
+    pacing: bool = False  # there is room for more paced starts than one slice could take
+    breaker: str = "closed"
+    breaker_timer: str = ""
+    writes_until: int = 0  # no write is remembered beyond this
+    queues: dict[str, list[int]] = field(default_factory=dict)  # [head, tail] of each that holds something
+
+
+class Deployed(Workflow):
+    """A workflow in its workspace, with its version and what an admin or a cap has done to it."""
+
+    def __init__(self, workspace: "Workspace", definition: Any) -> None:
+        super().__init__(definition, workspace.policy)
+        self.version = 0
+        self.paused: str | None = None  # the reason with which it holds
+        self.raised_caps: Json = {}  # those that `workflow.resume` set
+        self.scope = workspace.scope + keys.part(self.id)
+        self.code = workspace.code_of(self.id)
+        self.counts_key = keys.COUNTS + self.scope
+        self.windows_prefix = keys.WINDOWS + self.scope
+
+    def apply(self, policy: Json) -> None:
+        self.settings = Settings(policy, self.guards, {"hourly_caps": self.raised_caps} if self.raised_caps else {})
+
+
+class Workspace:
+    def __init__(self, partition: Partition, id: str) -> None:
+        self.partition = partition
+        self.state = state = partition.state
+        self.expiry = partition.expiry
+        self.id = id
+        self.key = id.encode()
+        self.scope = keys.part(id)
+        self.seed = xxh32_intdigest(self.key)
+        self.now = partition.clock  # the engine's clock, for the work in hand
+        self.rescheduled = False  # its entry in the agenda may be out of date
+        self.breaker_counts_key = keys.BREAKER_COUNTS + self.scope
+        self._ledger_key = keys.LEDGER + self.scope
+        stored = state.get(self._ledger_key)
+        self.ledger: Ledger = stored if isinstance(stored, Ledger) else Ledger(**stored or {})
+        self.written_policy: Json = (state.get(keys.POLICY + self.scope) if stored else None) or {}
+        self.policy = read_policy(self.written_policy) if self.written_policy else {}
+        self.settings = Settings(self.policy)
+        self.workflows: dict[str, Deployed] = {}
+        self.names: dict[str, str] = {}  # of workflows, by code
+        self.memory = BASE_BYTES
+        self._index: Listeners | None = None
+        for key in state.scan(keys.WORKFLOW + self.scope, MAX_WORKFLOWS) if stored else ():
+            self._load(state.get(key))
+
+    def _load(self, row: Json) -> None:
+        workflow = Deployed(self, row["definition"])
+        workflow.version, workflow.paused, workflow.raised_caps = row["version"], row["paused"], row["raised_caps"]
+        if workflow.raised_caps:
+            workflow.apply(self.policy)
+        self._add(workflow)
+
+    def _add(self, workflow: Deployed) -> None:
+        self.workflows[workflow.id] = workflow
+        self.names[workflow.code] = workflow.id
+        self.memory += BASE_BYTES + COMPILED_FACTOR * workflow.size
+        self._index = None
+
+    def code_of(self, workflow_id: str) -> str:
+        return code_of(self.scope + workflow_id)
+
+    def save_ledger(self) -> None:
+        self.state.put(self._ledger_key, self.ledger)
+
+    def save_workflow(self, workflow: Deployed) -> None:
+        key = keys.WORKFLOW + self.scope + workflow.code
+        row = {
+            "definition": workflow.definition,
+            "version": workflow.version,
+            "paused": workflow.paused,
+            "raised_caps": workflow.raised_caps,
+        }
+        if self.workflows.get(workflow.id) is workflow:
+            self.state.put(key, row)
+            return
+        if workflow.id in self.workflows:
+            self.remove_workflow(self.workflows[workflow.id])
+        self.state.insert(key, row)
+        self._add(workflow)
+
+    def remove_workflow(self, workflow: Deployed) -> None:
+        self.state.delete(keys.WORKFLOW + self.scope + workflow.code)
+        del self.workflows[workflow.id], self.names[workflow.code]
+        self.memory -= BASE_BYTES + COMPILED_FACTOR * workflow.size
+        self._index = None
+
+    def save_policy(self, written: Json, policy: Json) -> None:
+        self.state.put(keys.POLICY + self.scope, written)
+        self.written_policy, self.policy, self.settings = written, policy, Settings(policy)
+        for workflow in self.workflows.values():
+            workflow.apply(policy)
+
+    def workflow_or_remains(self, id: str, version: int) -> Deployed:
+        """A deleted workflow's executions still get their last entry, which needs no more than this."""
+        workflow = self.workflows.get(id)
+        if workflow is None:
+            workflow = Deployed(self, {"id": id, "steps": []})
+            workflow.version = version
+        return workflow
+
+    @property
+    def listeners(self) -> "Listeners":
+        if self._index is None:
+            self._index = Listeners(list(self.workflows.values()))
+        return self._index
+
+
+class Listeners:
+    """Who may care about an event, so that one that concerns nobody costs no read."""
+
+    def __init__(self, workflows: list[Deployed]) -> None:
+        self.triggers = TriggerIndex(trigger for one in workflows if one.published for trigger in one.triggers)
+        self.cancel_on = TriggerIndex(trigger for one in workflows for trigger in one.cancel_on)
+        self.goals = {step.model.event for one in workflows for step in one.steps if step.do == "goal"}

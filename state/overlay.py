@@ -1,0 +1,143 @@
+"""The rows that one batch reads and changes, decoded, on top of a store that holds only what is committed.
+
+A row passes through three layers. It is *dirty* while it is a live object, so a counter that 4,000 inputs touch is
+decoded and encoded once. A savepoint encodes it, and it is then *pending* until the store has it. A row that is changed
+in place must also be `put`.
+"""
+
+from typing import Any, Final
+
+import orjson
+from sortedcontainers import SortedList
+
+from state.store import Store
+
+_UNKNOWN: Final = object()
+KEPT_BYTES: Final = 4 << 20
+
+
+def _end_of(prefix: str) -> str:
+    """Past every key that continues the prefix with ASCII."""
+    return prefix + "\x7f"
+
+
+class Overlay:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._decoded: dict[str, Any] = {}
+        self._dirty: dict[str, Any] = {}
+        self._kept: dict[str, Any] = {}
+        self._kept_bytes = 0
+        self._unsealed: dict[bytes, bytes | None] = {}
+        self._pending: list[dict[bytes, bytes | None]] = []  # the newest first
+        self._ordered: SortedList[str] = SortedList()  # inserted keys that the store doesn't have yet
+        self._inserted: set[str] = set()  # since the savepoint
+        self._removed: list[str] = []
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._dirty or self._unsealed)
+
+    def get(self, key: str) -> Any:
+        """The row, or None."""
+        row = self._decoded.get(key, _UNKNOWN)
+        if row is _UNKNOWN:
+            encoded = self._read(key.encode())
+            row = self._decoded[key] = None if encoded is None else orjson.loads(encoded)
+        return row
+
+    def get_kept(self, key: str) -> Any:
+        """For a row that most batches need: it stays decoded between them. Change it only in place."""
+        row = self._kept.get(key)
+        if row is None and (row := self.get(key)) is not None:
+            self._kept[key] = row
+            self._kept_bytes += len(key) + len(orjson.dumps(row))
+        return row
+
+    def _read(self, key: bytes) -> bytes | None:
+        for layer in self._pending:
+            if key in layer:
+                return layer[key]
+        return self._store.get(key)
+
+    def put(self, key: str, row: Any) -> None:
+        self._decoded[key] = self._dirty[key] = row
+
+    def insert(self, key: str, row: Any) -> None:
+        """Adds a row that isn't there, where `scan` will find it."""
+        if key not in self._dirty:
+            self._inserted.add(key)
+        self._ordered.add(key)
+        self._decoded[key] = self._dirty[key] = row
+
+    def delete(self, key: str) -> None:
+        self._decoded[key] = self._dirty[key] = None
+        self._kept.pop(key, None)
+        if key in self._ordered:
+            self._ordered.remove(key)
+            self._removed.append(key)
+        if key in self._inserted:  # nobody else ever saw it, so it needs no tombstone
+            self._inserted.remove(key)
+            del self._dirty[key]
+
+    def scan(self, prefix: str, limit: int, start: str = "") -> list[str]:
+        """The first `limit` inserted keys that have this prefix, from `prefix + start` on."""
+        start, end = prefix + start, _end_of(prefix)
+        keys: list[str] = []
+        for stored, _ in self._store.scan(start.encode(), end.encode()):
+            key = stored.decode()
+            if not self._is_deleted(key, stored):
+                keys.append(key)
+                if len(keys) == limit:
+                    break
+        first = self._ordered.bisect_left(start)
+        newer = self._ordered[first : min(first + limit, self._ordered.bisect_left(end))]
+        return sorted({*keys, *newer})[:limit] if keys and newer else keys or newer
+
+    def _is_deleted(self, key: str, stored: bytes) -> bool:
+        if key in self._dirty:
+            return self._dirty[key] is None
+        for layer in self._pending:
+            if stored in layer:
+                return layer[stored] is None
+        return False
+
+    def savepoint(self) -> None:
+        if self._dirty:
+            if not self._unsealed:
+                self._pending.insert(0, self._unsealed)
+            unsealed, dumps = self._unsealed, orjson.dumps
+            for key, row in self._dirty.items():
+                unsealed[key.encode()] = None if row is None else dumps(row)
+        self._forget_decoded()
+        if self._kept_bytes > KEPT_BYTES:
+            self._forget_kept()
+
+    def rollback(self) -> None:
+        """Back to the last savepoint."""
+        keys = {*self._ordered, *self._removed}
+        self._ordered = SortedList(key for key in keys if self._is_pending(key))
+        self._forget_decoded()
+        self._forget_kept()
+
+    def seal(self) -> dict[bytes, bytes | None]:
+        """The changes since the last seal. They stay readable here until they are `written`."""
+        self.savepoint()
+        changes, self._unsealed = self._unsealed, {}
+        return changes
+
+    def written(self, changes: dict[bytes, bytes | None]) -> None:
+        if self._pending and self._pending[-1] is changes:
+            self._pending.pop()
+        if self._ordered:
+            self._ordered = SortedList(key for key in self._ordered if key in self._dirty or self._is_pending(key))
+
+    def _is_pending(self, key: str) -> bool:
+        encoded = key.encode()
+        return next((layer[encoded] for layer in self._pending if encoded in layer), None) is not None
+
+    def _forget_decoded(self) -> None:
+        self._decoded, self._dirty, self._inserted, self._removed = {}, {}, set(), []
+
+    def _forget_kept(self) -> None:
+        self._kept, self._kept_bytes = {}, 0
