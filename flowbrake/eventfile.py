@@ -14,15 +14,15 @@ from flowbrake.files import UnreadableFile
 from flowbrake.printable import printable
 from processors.clock import format_time, parse_time
 from processors.commands import COMMAND_TYPES
-from processors.events import BadInput, check_event
-from processors.limits import MAX_INPUT_BYTES
+from processors.events import BadInput, read_document, read_event
+from processors.limits import DAY, KIB, MAX_INPUT_BYTES
 from streams.embedded.replay import Line, Refusal
 from streams.embedded.wall import wall_clock
 
-CHUNK_BYTES: Final = 256 << 10
+CHUNK_BYTES: Final = 256 * KIB
 CHUNKS_AHEAD: Final = 16
-YEAR: Final = 366 * 24 * 3600 * 1000
-TOO_LARGE: Final = Refusal("too_large", f"The line is longer than the limit of {MAX_INPUT_BYTES >> 10} KiB.")
+YEAR: Final = 365 * DAY
+TOO_LARGE: Final = Refusal("too_large", f"the line is longer than the limit of {MAX_INPUT_BYTES // KIB} KiB")
 
 
 class _Splitter:
@@ -52,7 +52,7 @@ class EventFile:
     def __init__(self, path: os.PathLike[str] | str) -> None:
         self.name = os.fsencode(path).decode(errors="replace")
         try:
-            self._file = open(0 if self.name == "-" else path, "rb", buffering=0)  # noqa: SIM115
+            self._file = open(0 if self.name == "-" else path, "rb", buffering=0)  # noqa: SIM115, PTH123
         except OSError as error:
             raise self._unreadable(error) from error
         status = os.fstat(self._file.fileno())
@@ -104,7 +104,7 @@ class EventFile:
             if at is not None:
                 self._nearest_time = at
                 self.follows_wall_clock = False
-            elif is_pipe and refusal is None and _is_input(parsed):
+            elif is_pipe and (refusal := refusal or _fault(value, parsed)) is None:
                 # Only a usable line brings the wall clock in: garbage in a piped history must not end its waits.
                 self._nearest_time = now
                 self.follows_wall_clock = True
@@ -153,14 +153,13 @@ class EventFile:
         return UnreadableFile(printable(f"{self.name} can't be read: {error.strerror}."))
 
 
-def _is_input(parsed: Any) -> bool:
-    if isinstance(parsed, dict) and isinstance(kind := parsed.get("type"), str) and kind in COMMAND_TYPES:
-        return True
+def _fault(value: bytes, parsed: Any) -> Refusal | None:
     try:
-        check_event(parsed)
-    except BadInput:
-        return False
-    return True
+        document = read_document(value, parsed=parsed)
+        read_event(document, value, is_command=str(document.get("type")) in COMMAND_TYPES)
+    except BadInput as error:
+        return Refusal(error.reason, error.detail)
+    return None
 
 
 def _examine(value: bytes, now: int) -> tuple[Any, int | None, Refusal | None]:
@@ -177,8 +176,8 @@ def _examine(value: bytes, now: int) -> tuple[Any, int | None, Refusal | None]:
     try:
         at = parse_time(written)
     except ValueError as error:
-        return parsed, None, Refusal("bad_time", f"`time` can't be read: {error}")
+        return parsed, None, Refusal("bad_time", f"`time`: {error}")
     if at > now + YEAR:
-        detail = f"`time` is {format_time(at)}, more than a year ahead, and would end every wait."
+        detail = f"`time` is {format_time(at)}, more than a year ahead, and would end every wait"
         return parsed, None, Refusal("future_time", detail)
     return parsed, at, None

@@ -5,9 +5,10 @@ Both errors are click's, so a command that lets one pass prints it and exits wit
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, NoReturn
 
 import click
 import orjson
@@ -17,7 +18,9 @@ from flowbrake.printable import printable
 from flowbrake.yamltree import BadYaml, KeyPath
 from processors.definitions.problems import InvalidDefinition, Problem
 from processors.definitions.workspace import check_workspace
+from processors.limits import MAX_DEPTH
 from processors.port import Json
+from processors.values import nests_deeper
 
 MAX_FILE_BYTES: Final = 16 << 20
 MAX_PROBLEMS_SHOWN: Final = 50
@@ -86,12 +89,20 @@ class Document:
 
     def _parse(self) -> Any:
         # JSON is YAML too, but its own parser is a hundred times faster. What it balks at, the YAML parser explains.
-        try:
-            value = json.loads(self._text, object_pairs_hook=_without_repeats, parse_constant=int, parse_float=_finite)
-            orjson.dumps(value)  # refuses lone surrogates, huge whole numbers and deep nesting
-        except (ValueError, TypeError, RecursionError):
-            value, self._lines = self._tree()
+        with suppress(ValueError, TypeError, RecursionError):
+            value = json.loads(
+                self._text, object_pairs_hook=_without_repeats, parse_constant=self._refuse_word, parse_float=_finite
+            )
+            orjson.dumps(value)  # refuses lone surrogates and huge whole numbers
+            if not nests_deeper(value, MAX_DEPTH):
+                return value
+        value, self._lines = self._tree()
         return value
+
+    def _refuse_word(self, word: str) -> NoReturn:
+        """Some programs write NaN or Infinity into JSON, and YAML would take those for text."""
+        line = self._text.count("\n", 0, self._text.find(word)) + 1
+        raise BadYaml(line, f"{word} isn't a JSON number. Write null or, if it is text, put it in quotes.")
 
     def _tree(self) -> yamltree.Tree:
         is_json = self._text.lstrip().startswith("{")  # which may be indented with tabs

@@ -14,9 +14,11 @@ import click
 from flowbrake.cli import Unusable
 from flowbrake.eventfile import EventFile
 from flowbrake.files import load_workspace
+from flowbrake.printable import printable
 from flowbrake.stdout import print_lines, printing
 from processors.clock import parse_time
 from processors.port import DEAD_LETTERS, Json, Output
+from processors.publishing import Rejection
 from state.store import StoreError
 from streams.embedded.replay import Replay
 from streams.embedded.runtime import Runtime, open_runtime
@@ -30,7 +32,7 @@ ALLOCATIONS_PER_COLLECTION: Final = 100_000
 
 def _time(_context: click.Context, _parameter: click.Parameter, text: str | None) -> int | None:
     try:
-        return None if text is None else parse_time(int(text) if text.isdecimal() else text)
+        return None if text is None else parse_time(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from error
 
@@ -71,6 +73,8 @@ def command(workspace_file: str, events_file: str, data: Path | None, until: int
                 _run(runtime, workspace, events, until)
     except StoreError as error:
         raise Unusable(str(error)) from error
+    except Rejection as rejection:
+        raise click.ClickException(printable(f"{workspace_file} can't be published: {rejection}")) from rejection
     finally:
         if total := dead_letters.total():
             reasons = ", ".join(f"{number} {reason}" for reason, number in dead_letters.most_common())

@@ -10,6 +10,7 @@ from flowbrake.files import Document, RefusedFile, UnreadableFile, describe, wor
 from processors.clock import parse_time
 from processors.definitions.problems import Duration, InvalidDefinition, Strict, validate
 from processors.definitions.workspace import check_workspace
+from processors.limits import DAY, SECOND
 from processors.port import Json
 
 MAX_REPEAT: Final = 10_000_000
@@ -46,7 +47,7 @@ class Reaction(Strict):
 
 class WorldSettings(Strict):
     mirror: Mirror = "tagged"
-    delay: Duration = 1000
+    delay: Duration = SECOND
     reactions: list[Reaction] = Field(default_factory=list)
 
 
@@ -78,7 +79,7 @@ class Script(Strict):
     start: Annotated[int, BeforeValidator(parse_time)] = parse_time("2026-01-05T09:00:00Z")
     world: WorldSettings = Field(default_factory=WorldSettings)
     timeline: list[TimelineItem] = Field(default_factory=list)
-    until: Duration = 24 * 3600 * 1000
+    until: Duration = DAY
     expect: Expect = Field(default_factory=Expect)
 
 

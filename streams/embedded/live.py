@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Final, NoReturn, Self, TypeVar
 
 from processors.port import Feed, Gauges, Json, Output
+from processors.publishing import Rejection
 from state.store import StoreError
 from streams.embedded.lanes import Lanes, LiveLane, Submission, Turn
 from streams.embedded.runtime import open_runtime
@@ -92,7 +93,7 @@ class LiveEngine:
         await asyncio.wrap_future(submission.durable)
 
     async def install(self, workspace: Json) -> None:
-        """Publishes a checked workspace file."""
+        """Publishes a checked workspace file. Raises `Rejection` if the workspace would have too many workflows."""
         await self._call(lambda: self._runtime.install(workspace, wall_clock()))
 
     async def gauges(self) -> Gauges:
@@ -144,14 +145,19 @@ class LiveEngine:
             oldest_waiting = self._lanes.oldest()
 
         engine.tick(now)
-        results = [(result, function()) for function, result in calls]
+        results = []
+        for function, result in calls:
+            try:
+                results.append((result, function()))
+            except Rejection as rejection:
+                result.set_exception(rejection)
         for turn in turns:
             self._handle(turn)
         for _ in range(SLICES_PER_BATCH):
             if engine.has_work:
                 engine.work()
         self._sweep_is_behind = engine.sweep(min(oldest_waiting or engine.clock, engine.clock))
-        if engine.has_changes:
+        if turns or engine.has_changes:
             self._runtime.commit()
 
         results += [(turn.finishes.durable, None) for turn in turns if turn.finishes]

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
+from processors.limits import DAY
 from processors.port import Feed, Json
 from streams.embedded.runtime import Runtime
 from streams.embedded.wall import wall_clock
 
 # Lines may be out of order, so rows are kept for this long after the clock has passed them.
-SWEEP_LAG: Final = 24 * 3600 * 1000
+SWEEP_LAG: Final = DAY
 # Slices may change rows and emit nothing, so the size of the outputs alone doesn't bound a batch.
 BATCH_SLICES: Final = 64
 
