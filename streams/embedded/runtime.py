@@ -1,7 +1,7 @@
 """An engine, its store, and the commit that joins them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
@@ -9,7 +9,7 @@ from typing import Final
 from processors.engine import Engine
 from processors.port import Json, Output
 from state.rocks import RocksStore
-from state.store import Store
+from state.store import Store, StoreError
 from streams.embedded.outbox import Outbox
 
 Deliver = Callable[[int, list[Output]], None]
@@ -65,5 +65,12 @@ def open_runtime(data: Path | None, deliver: Deliver) -> Iterator[Runtime]:
     """On the data folder or, with none, on a temporary one: state that outgrows memory goes to disk either way."""
     with ExitStack() as stack:
         folder = data or Path(stack.enter_context(TemporaryDirectory(prefix="flowbrake-")))
-        store = stack.enter_context(closing(RocksStore(folder / ENGINE_FOLDER, journal=data is not None)))
+        store = RocksStore(folder / ENGINE_FOLDER, journal=data is not None)
+        stack.callback(_close, store)
         yield Runtime(store, deliver, durable=data is not None)
+
+
+def _close(store: Store) -> None:
+    # Each commit was synced, so nothing rides on this; and after a failed write it would hide that first error.
+    with suppress(StoreError):
+        store.close()

@@ -1,0 +1,37 @@
+"""Every scenario of the project meets its own `expect`, and the examples do what they say."""
+
+from pathlib import Path
+
+import pytest
+
+from flowbrake.files import Document
+from flowbrake.simulator import load_scenario, simulate
+from tests.support.runs import EXAMPLES, flowbrake, outputs
+
+SCENARIOS = [
+    *sorted((Path(__file__).parents[1] / "scenarios").rglob("*.yaml")),
+    *(path for path in sorted(EXAMPLES.glob("*.yaml")) if "timeline" in Document(path).value),
+]
+
+
+@pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)
+def test_a_scenario_meets_its_expectations(path):
+    scenario = load_scenario(path)
+    outcome = simulate(scenario)
+    assert scenario.script.expect.model_fields_set
+    assert outcome.differences(scenario.script.expect) == []
+    assert not outcome.overran
+    assert not outcome.refused_inputs
+
+
+def test_the_copied_workspace_runs_on_its_events(tmp_path):
+    assert flowbrake("examples", cwd=tmp_path).returncode == 0
+    assert flowbrake("examples", cwd=tmp_path).returncode == 2
+    copy = tmp_path / "flowbrake-examples"
+    printed = flowbrake("run", "workspace.yaml", "events.jsonl", "--until", "2026-01-07T09:00:00Z", cwd=copy).stdout
+    assert [step["data"]["params"]["text"] for step in outputs(printed, "step.")] == [
+        "Well done, Kim",
+        "How was your first day, Zoë?",
+    ]
+    reasons = {entry["data"]["reason"] for entry in outputs(printed, "execution.")}
+    assert reasons >= {"dedup", "conditions", "cancel_on"}
