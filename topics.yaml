@@ -27,16 +27,16 @@ commands:
 # Outputs. Read them with isolation.level=read_committed.
 step-executions:
   about: One event for each action step that the host must carry out.
-  defaults: *week
+  defaults: &output {retention.ms: 604800000, max.message.bytes: 4194304}
 step-executions-bulk:
   about: The same for low-priority work.
-  defaults: *week
+  defaults: *output
 execution-log:
   about: Every decision, with its reason.
-  defaults: *week
+  defaults: *output
 notifications:
   about: What an admin must hear of.
-  defaults: &month {retention.ms: 2592000000}
+  defaults: &month {retention.ms: 2592000000, max.message.bytes: 4194304}
 dead-letters:
   about: Unusable input, with its origin and the cause.
   defaults: *month
@@ -47,19 +47,19 @@ mutations-forwarded:
   lane: regular
   forwards: mutations
   requires: *input
-  defaults: &forwarded {retention.ms: 604800000, max.message.bytes: 2097152}
+  defaults: *output
 mutations-bulk-forwarded:
   about: The same for mutations-bulk.
   lane: low
   forwards: mutations-bulk
   requires: *input
-  defaults: *forwarded
+  defaults: *output
 commands-forwarded:
   about: The same for commands.
   lane: commands
   forwards: commands
   requires: *input
-  defaults: *forwarded
+  defaults: *output
 state-changelog:
   about: Every row of the workers' state. A data folder is only a cache of this.
   requires: {cleanup.policy: compact}
@@ -67,10 +67,10 @@ state-changelog:
     # Compaction leaves the newest segment alone, so small segments keep a recovery short.
     segment.bytes: 67108864
     segment.ms: 86400000
-    # A data folder that has been out of use for longer than this may have missed a deletion, and is rebuilt.
+    # Longer than any recovery takes, so that none misses a deletion.
     delete.retention.ms: 86400000
     max.message.bytes: 8388608
 workspace-facts:
   about: The log's latest entry for each definition, pause, policy and breaker, from which a console is rebuilt.
   requires: {cleanup.policy: compact}
-  defaults: {segment.ms: 86400000, max.message.bytes: 2097152}
+  defaults: {segment.ms: 86400000, max.message.bytes: 4194304}

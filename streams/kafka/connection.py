@@ -9,10 +9,10 @@ from typing import Any, Final
 
 from aiokafka import errors
 from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.partitioner import murmur2
 from aiokafka.protocol.metadata import MetadataRequest
 
 from streams.kafka import fixes
+from streams.kafka.partitioner import partition_of as partition_of
 
 SASL_MECHANISMS: Final = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 CONNECT_TIMEOUT_MS: Final = 5_000
@@ -59,6 +59,11 @@ class Connection:
     def topic(self, name: str) -> str:
         """The name on the broker of a topic in topics.yaml, or of a group or transactional id."""
         return self.prefix + name
+
+    @property
+    def group(self) -> str:
+        """The workers' consumer group."""
+        return self.topic("flowbrake")
 
     def client_kwargs(self) -> dict[str, Any]:
         """For the constructor of any aiokafka client."""
@@ -124,8 +129,3 @@ class Connection:
             "sasl_plain_username": self.sasl_username,
             "sasl_plain_password": self.sasl_password,
         }
-
-
-def partition_of(key: bytes, partitions: int) -> int:
-    """Where Kafka's default partitioner puts this key."""
-    return int(murmur2(key) & 0x7FFFFFFF) % partitions

@@ -1,9 +1,12 @@
-"""Mends aiokafka 0.14.0 for every consumer in this process."""
+"""Mends aiokafka 0.14.0 for every client in this process."""
 
 from typing import Any
 
 from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.producer import sender
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
+
+from streams.kafka.tuning import SEND_RETRY_MS
 
 
 def is_abort_marker(batch: Any) -> bool:
@@ -14,3 +17,5 @@ def is_abort_marker(batch: Any) -> bool:
 
 def apply() -> None:
     PartitionRecords._contains_abort_marker = staticmethod(is_abort_marker)
+    # Its pause when a transaction follows the last one closely is fixed at 20 ms, whatever `retry_backoff_ms` says.
+    sender.BACKOFF_OVERRIDE = SEND_RETRY_MS / 1000

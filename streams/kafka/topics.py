@@ -47,6 +47,7 @@ class Found(NamedTuple):
 class Layout(NamedTuple):
     """The topics of an installation that is fit for use, by their names in topics.yaml."""
 
+    cluster: str
     partitions: int
     topics: dict[str, Found]
 
@@ -64,13 +65,14 @@ async def check_topics(connection: Connection, names: Iterable[str] | None = Non
     wanted = list(names or declared())
     async with _admin(connection) as admin:
         found = await _describe(admin, connection, wanted)
+        cluster = await _cluster_id(admin)
     if missing := [connection.topic(name) for name in wanted if name not in found]:
         others = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
         raise KafkaUnusable(
             f"The topic {missing[0]}{others} is missing on {connection.broker}: "
             "run `flowbrake topics apply` with the same --broker and --prefix."
         )
-    return Layout(_require_fit(connection, found), found)
+    return Layout(cluster, _require_fit(connection, found), found)
 
 
 async def apply_topics(
@@ -91,7 +93,8 @@ async def apply_topics(
         if missing:
             await _create(admin, connection, missing, partitions or DEFAULT_PARTITIONS, replication or BROKER_DEFAULT)
             found = await _settled(admin, connection)
-    return Layout(_require_fit(connection, found), found), [topic.name for topic in missing]
+        cluster = await _cluster_id(admin)
+    return Layout(cluster, _require_fit(connection, found), found), [topic.name for topic in missing]
 
 
 @asynccontextmanager
@@ -111,6 +114,10 @@ async def _admin(connection: Connection) -> AsyncIterator[Any]:
         raise KafkaUnusable(f"The Kafka broker at {connection.broker} failed a request: {error}") from error
     finally:
         await admin.close()
+
+
+async def _cluster_id(admin: Any) -> str:
+    return str((await admin._send_request(MetadataRequest([]))).cluster_id)
 
 
 async def _describe(admin: Any, connection: Connection, names: Iterable[str]) -> dict[str, Found]:

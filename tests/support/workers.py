@@ -1,4 +1,4 @@
-"""One installation on a real broker, seen from outside: `flowbrake` as subprocesses, and confluent-kafka as the host."""
+"""One installation on a real broker, from outside: `flowbrake` as subprocesses, and confluent-kafka as the host."""
 
 import asyncio
 import json

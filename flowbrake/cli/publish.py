@@ -1,0 +1,61 @@
+"""`flowbrake publish`."""
+
+import asyncio
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import orjson
+
+from flowbrake.analysis import find_warnings
+from flowbrake.cli import Unusable
+from flowbrake.cli.options import broker_options, setting
+from flowbrake.files import load_workspace
+from flowbrake.printable import printable
+from processors.limits import MAX_INPUT_BYTES
+from processors.port import Json
+from streams.kafka.connection import Connection
+from streams.kafka.publishing import ask
+
+
+@click.command("publish")
+@click.argument("workspace_file", metavar="WORKSPACE.yaml", type=click.Path(path_type=Path))
+@broker_options()
+@setting("--timeout", type=click.FloatRange(min=0, min_open=True), default=30, help="Seconds to wait for the answers.")
+@setting("--source", default="user:cli", help="Who the log says gave the commands.")
+def command(workspace_file: Path, connection: Connection, timeout: float, source: str) -> None:
+    """Publish a file's policy and workflows, and wait for a worker's answers. It deletes nothing."""
+    document = load_workspace(workspace_file)
+    for warning in find_warnings(document):
+        click.echo(f"warning: {warning}", err=True)
+
+    workspace = str(document["workspace"])
+    envelope = {"specversion": "1.0", "workspace": workspace, "source": source}
+    commands = {
+        name: {**envelope, "id": uuid.uuid4().hex, "type": kind, "data": data} for name, kind, data in _parts(document)
+    }
+    for name, each in commands.items():
+        if len(orjson.dumps(each)) > MAX_INPUT_BYTES:  # it would become a dead letter, which nobody answers
+            raise click.ClickException(printable(f"The {name} passes the limit of {MAX_INPUT_BYTES:,} bytes."))
+
+    answers = asyncio.run(ask(connection, workspace, list(commands.values()), timeout))
+    for name, each in commands.items():
+        if answer := answers.get(each["id"]):
+            verdict, detail = answer["type"].removeprefix("command."), answer["data"].get("detail")
+            click.echo(printable(f"{verdict}  {name}" + (f": {detail}" if detail else "")))
+    if len(answers) < len(commands):
+        raise Unusable(
+            f"No worker answered {len(commands) - len(answers)} of {len(commands)} commands in {timeout:g} s; "
+            "they are queued, and take effect once `flowbrake worker` runs with the same --prefix."
+        )
+    if any(answer["type"] == "command.rejected" for answer in answers.values()):
+        raise SystemExit(1)
+
+
+def _parts(document: Json) -> Iterator[tuple[str, str, Json]]:
+    """The policy goes first, so that no workflow runs without it."""
+    if document.get("policy") is not None:
+        yield "policy", "policy.set", {"policy": document["policy"]}
+    for definition in document.get("workflows", []):
+        yield f"workflow {definition['id']}", "workflow.publish", {"definition": definition}

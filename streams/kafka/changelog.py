@@ -1,0 +1,65 @@
+"""What a partition's changelog holds beside the engine's rows, and how a store is brought up to date from it.
+
+- A *checkpoint* opens every transaction. It holds the input offsets that go with the rows, so that state and position
+  can't part, and outlive the consumer group's offsets, which expire.
+- A *barrier* is committed by each new owner. It marks where recovery ends, and names that owner's format.
+
+A store remembers its last checkpoint and that record's offset. All checkpoints have one key, and each comes before its
+transaction's rows. So compaction removes a store's checkpoint before it can remove any later tombstone, and one test
+covers a stale store, a re-created topic and a restored cluster alike: is that very record still at that offset?
+"""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Final
+
+import orjson
+
+from state.store import FORMAT_VERSION, RESERVED, Store, require_readable
+from streams.kafka.records import Fetched
+
+CHECKPOINT: Final = RESERVED + b"checkpoint"
+CHECKPOINT_OFFSET: Final = RESERVED + b"checkpoint-offset"  # only in the store
+# Each format has a key of its own, so that an older worker's barrier can't compact a newer one's away.
+_BARRIERS: Final = RESERVED + b"barrier/"
+BARRIER: Final = (_BARRIERS + b"%d" % FORMAT_VERSION, b"%d" % FORMAT_VERSION)
+
+Read = Callable[[int], Awaitable[Fetched]]
+"""Fetches the changelog's partition from an offset on."""
+
+
+def checkpoint(owner: str, offsets: Mapping[str, int]) -> bytes:
+    """`owner` is new with every claim, so that no other log holds the same bytes. Topic names have no prefix."""
+    return orjson.dumps({"owner": owner, "offsets": offsets})
+
+
+def input_offsets(store: Store) -> dict[str, int]:
+    stored = store.get(CHECKPOINT)
+    return orjson.loads(stored)["offsets"] if stored else {}
+
+
+async def continues(store: Store, read: Read, barrier: int) -> bool:
+    """Whether the changelog still has every change that this store lacks. If not, recover into an empty one."""
+    offset = store.get(CHECKPOINT_OFFSET)
+    if offset is None or int(offset) > barrier:
+        return False
+    batches = (await read(int(offset))).batches
+    first = [(record.offset, record.value) for batch in batches[:1] for record in batch.records()[:1]]
+    return first == [(int(offset), store.get(CHECKPOINT))]
+
+
+async def recover(store: Store, read: Read, barrier: int) -> int:
+    """Apply the changelog up to the barrier at that offset, and count the records. It may be cut short and rerun."""
+    offset, count = int(store.get(CHECKPOINT_OFFSET) or 0), 0
+    while offset <= barrier:
+        fetched = await read(offset)
+        for batch in fetched.batches:
+            records = batch.records()
+            rows = {record.key or b"": record.value for record in records}
+            for key in [key for key in rows if key.startswith(_BARRIERS)]:
+                require_readable(int(rows.pop(key) or 0), "The changelog")
+            if CHECKPOINT in rows:
+                rows[CHECKPOINT_OFFSET] = b"%d" % max(record.offset for record in records if record.key == CHECKPOINT)
+            store.write(rows)
+            count += len(records)
+        offset = fetched.next_offset
+    return count

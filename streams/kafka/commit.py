@@ -1,0 +1,62 @@
+"""The commit of one batch: all that it caused reaches Kafka, or none of it."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Protocol
+
+from processors.port import Batch, Headers
+from state.store import Store
+from streams.kafka.changelog import CHECKPOINT, CHECKPOINT_OFFSET
+from streams.kafka.topics import CHANGELOG
+
+Message = tuple[bytes, bytes | None, Headers]
+"""(key, value, headers)."""
+
+
+class Log(Protocol):
+    """One partition's transactional producer. Topics go by their names in topics.yaml."""
+
+    async def begin(self) -> None: ...
+
+    async def send(self, topic: str, partition: int, messages: Iterable[Message]) -> int:
+        """Returns the first message's offset once the broker has them all, in order. There is at least one."""
+
+    async def send_offsets(self, offsets: Mapping[str, int]) -> None: ...
+
+    async def commit(self) -> None: ...
+
+
+class Decided(NamedTuple):
+    """Step 1, `Partition.decide`, gives this. Nothing has left the process or reached the store yet."""
+
+    partition: int
+    batch: Batch
+    messages: Mapping[tuple[str, int], list[Message]]
+    """The batch's outputs, facts and strays, by topic and partition."""
+    offsets: Mapping[str, int]
+    """Of the sources that moved."""
+    checkpoint: bytes
+    inputs: Mapping[str, int]
+    """How many it took from each lane."""
+
+
+async def commit(decided: Decided, log: Log, store: Store) -> None:
+    """After any error the caller must drop the partition: only a recovery can tell whether step 4 happened."""
+    rows = {CHECKPOINT: decided.checkpoint, **decided.batch.changes}
+
+    # 2. In one transaction, send the changed rows, the outputs and the input offsets.
+    await log.begin()
+    sends = asyncio.gather(
+        log.send(CHANGELOG, decided.partition, [(key, value, []) for key, value in rows.items()]),
+        log.send_offsets(decided.offsets),
+        *(log.send(topic, partition, messages) for (topic, partition), messages in decided.messages.items()),
+    )
+
+    # 3. Wait for every send. aiokafka would commit past one that failed.
+    checkpoint_offset, *_ = await sends
+
+    # 4. Commit.
+    await log.commit()
+
+    # 5. Write the rows with their place in the changelog, so the store never holds what Kafka hasn't committed.
+    store.write({**rows, CHECKPOINT_OFFSET: b"%d" % checkpoint_offset})

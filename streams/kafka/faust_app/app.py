@@ -1,0 +1,94 @@
+"""The Faust app of one worker."""
+
+import asyncio
+from typing import Any, Final
+
+import faust
+import mode
+from faust.types import Message, StreamT
+
+from streams.kafka.faust_app.consumer import Transport
+from streams.kafka.faust_app.table import Table, Tables
+from streams.kafka.fetching import Delivery
+from streams.kafka.tenure import Resources, Tenure
+from streams.kafka.topics import CHANGELOG, declared
+
+_ASSIGNMENT: Final = "its group to assign partitions"
+
+
+class Untouched(faust.Schema):  # type: ignore[type-arg]
+    def loads_key(self, app: Any, message: Message, **_: Any) -> Any:
+        return message.key
+
+    def loads_value(self, app: Any, message: Message, **_: Any) -> Any:
+        return message.value
+
+
+class App(faust.App):
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc, name-defined]
+        enable_web = False  # it would show the table to anyone, and a setting alone can be overridden
+        enable_kafka_producer = False  # each partition has its own
+
+    def __init__(self, resources: Resources, session_seconds: float) -> None:
+        connection = resources.connection
+        super().__init__(
+            connection.group,
+            broker=[f"kafka://{server}" for server in connection.servers],
+            broker_session_timeout=session_seconds,
+            Table=Table,
+            TableManager=Tables,
+            agent_supervisor=mode.CrashingSupervisor,  # not restarted in place
+            table_standby_replicas=0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            web_enabled=False,
+            loop=asyncio.get_running_loop(),
+        )
+        self.resources = resources
+        self.deliveries: asyncio.Queue[Delivery] = asyncio.Queue()
+        self.tenure: Tenure | None = None
+        self.finalize()
+        self.transport = Transport(self.conf.broker, self)
+
+        # Faust assigns topics together only if every worker reads the same ones.
+        inputs = [connection.topic(name) for name, topic in declared().items() if topic.lane]
+        self.agent(self.topic(*inputs, schema=Untouched(), acks=False), name="inputs")(_fill_lanes)
+        changelog = self.topic(connection.topic(CHANGELOG), schema=Untouched(), acks=False)
+        self.Table("state", partitions=resources.partitions, changelog_topic=changelog)
+        resources.watchdog.expect(_ASSIGNMENT)
+
+    def begin_tenure(self, partitions: set[int]) -> None:
+        self.resources.watchdog.forget(_ASSIGNMENT)
+        self.tenure = Tenure(self.resources, partitions, self.deliveries.put_nowait)
+
+    async def end_tenure(self) -> None:
+        tenure, self.tenure = self.tenure, None
+        if tenure:
+            self.resources.watchdog.expect(_ASSIGNMENT)
+            await tenure.close()
+            while not self.deliveries.empty():
+                self.deliveries.get_nowait()
+
+    async def _on_partitions_revoked(self, revoked: Any) -> None:
+        await self.end_tenure()  # Faust skips its own steps where the assignment was empty
+        await super()._on_partitions_revoked(revoked)
+
+    def _create_directories(self) -> None:
+        """Faust keeps nothing on disk."""
+
+
+async def _fill_lanes(deliveries: StreamT[Delivery]) -> None:
+    async for delivery in deliveries:
+        delivery.accept()
+
+
+class Worker(faust.Worker):
+    def __init__(self, app: App) -> None:
+        super().__init__(app, quiet=True, override_logging=False, redirect_stdouts=False, loop=app.loop)
+        self.spinner = None
+
+    def install_signal_handlers(self) -> None:
+        """The process has its own. Faust's would also open a debugger on SIGUSR2."""
+
+    def _setproctitle(self, info: str, *, ident: str = "") -> None:
+        """The process keeps its command line."""

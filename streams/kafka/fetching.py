@@ -1,0 +1,159 @@
+"""Keeps the sources of a worker's partitions supplied, with one fetch at a time to each broker.
+
+The lanes rely on one rule. When records are handed over, the ends of their partition's command and regular sources are
+handed over with them, and those of the command sources were read no earlier than the records. So a command that was
+appended before an event is never unknown while that event is in hand, whichever brokers lead the two.
+"""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from streams.kafka import tuning
+from streams.kafka.connection import KafkaUnusable
+from streams.kafka.lanes import Source
+from streams.kafka.metrics import Metrics
+from streams.kafka.partition import Partition
+from streams.kafka.reader import OutOfRange, Place, Reader
+from streams.kafka.records import Fetched
+
+logger = logging.getLogger(__name__)
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+@dataclass
+class Delivery:
+    """What one fetch found. If that includes records, it travels through Faust as one event."""
+
+    asked_at: int
+    fetched: dict[Source, Fetched]
+    ends: dict[Source, int]
+    accepted: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def accept(self) -> None:
+        for source, fetched in self.fetched.items():
+            source.receive(fetched, self.asked_at)
+        for source, end in self.ends.items():
+            source.learn_end(end, self.asked_at)
+        self.accepted.set()
+
+
+class Fetching:
+    def __init__(
+        self, reader: Reader, deliver: Callable[[Delivery], None], metrics: Metrics, assigned: int, skip_lost: bool
+    ) -> None:
+        self._reader, self._deliver, self._metrics = reader, deliver, metrics
+        self._assigned, self._skip_lost = assigned, skip_lost
+        # Two lanes of each partition may have a backlog, each with up to two fetches in hand.
+        self._size = min(tuning.FETCH_BYTES, tuning.READ_AHEAD_BYTES // (4 * max(assigned, 1)))
+        self._partitions: dict[int, tuple[Partition, asyncio.Event]] = {}
+        self._heard: dict[Source, float] = {}
+        self._asking: set[Source] = set()
+        self._added = asyncio.Event()
+
+    def add(self, partition: Partition) -> asyncio.Event:
+        """Start to fetch for a partition. The event is set whenever there is news of its sources."""
+        self._partitions[partition.number] = partition, (news := asyncio.Event())
+        self._heard.update(dict.fromkeys(partition.sources.values(), time.monotonic()))
+        self._added.set()
+        return news
+
+    @property
+    def unanswered_since(self) -> float:
+        """When a broker last answered for the source that has waited longest, on the monotonic clock."""
+        return min(self._heard.values(), default=time.monotonic())
+
+    async def run(self) -> None:
+        polled: set[int] = set()
+        async with asyncio.TaskGroup() as polls:
+            while True:
+                self._added.clear()
+                for source in self._heard:
+                    if (node := self._reader.leader(_place(source))) is not None and node not in polled:
+                        polled.add(node)
+                        polls.create_task(self._poll(node))
+                with suppress(TimeoutError):  # leaders move
+                    await asyncio.wait_for(self._added.wait(), 1)
+
+    async def _poll(self, node: int) -> None:
+        while True:
+            started = time.monotonic()
+            led = [source for source in self._heard if self._reader.leader(_place(source)) == node]
+            full = [source for source in led if source.bytes_in_hand >= self._size]
+            self._heard.update(dict.fromkeys(full, started))
+            wanted = [source for source in led if source not in full and source not in self._asking]
+            if wanted:
+                self._asking.update(wanted)  # its leader may change meanwhile
+                await self._fetch(node, wanted, self._wait_ms(everything=len(wanted) == len(led)))
+                self._asking.difference_update(wanted)
+            if not led:
+                await asyncio.sleep(tuning.IDLE_FETCH_WAIT_MS / 1000)
+            elif not any(source.behind for source in wanted):
+                await asyncio.sleep(started + tuning.FETCH_INTERVAL_MS / 1000 - time.monotonic())
+
+    def _wait_ms(self, everything: bool) -> int:
+        """Long only if nothing but an input in this fetch can need another one sooner."""
+        if not everything or len(self._partitions) < self._assigned:
+            return tuning.BUSY_FETCH_WAIT_MS
+        now = wall_clock()
+        dues = (partition.engine.next_due for partition, _ in self._partitions.values())
+        waits = [due + tuning.CLOCK_LAG_MS - now for due in dues if due is not None]
+        return max(tuning.BUSY_FETCH_WAIT_MS, min([*waits, tuning.IDLE_FETCH_WAIT_MS]))
+
+    async def _fetch(self, node: int, wanted: list[Source], wait_ms: int) -> None:
+        # Only the first place with records may pass the size limit, so those that hold a partition up go first.
+        blind = {source for source in wanted if source.blind}
+        chance = {source.topic: random.random() for source in wanted}
+        wanted = sorted(wanted, key=lambda s: (s not in blind, s.lane == "commands", chance[s.topic]))
+        sources = {_place(source): source for source in wanted}
+        asked_at = wall_clock()
+        try:
+            found = await self._reader.fetch(node, {_place(s): s.fetched for s in wanted}, self._size, wait_ms)
+        except OutOfRange as error:
+            return await self._lost(sources[error.place])
+        fetched = {sources[place]: each for place, each in found.items()}
+        self._heard.update(dict.fromkeys(fetched, time.monotonic()))
+
+        with_records = {source.partition for source, each in fetched.items() if each.batches}
+        unsure = {
+            _place(source): source
+            for number in with_records
+            for source in self._partitions[number][0].sources.values()
+            if source.lane != "low" and (source not in fetched or (source.lane == "commands" and source in blind))
+        }
+        ends = await self._reader.ends(unsure) if unsure else {}
+        delivery = Delivery(asked_at, fetched, {unsure[place]: end for place, end in ends.items()})
+        if with_records:
+            self._deliver(delivery)
+            await delivery.accepted.wait()
+        else:
+            delivery.accept()
+        for number in {source.partition for source in fetched}:
+            self._partitions[number][1].set()
+
+    async def _lost(self, source: Source) -> None:
+        place = _place(source)
+        beginning = (await self._reader.beginnings([place]))[place]
+        where = f"{source.topic} partition {source.partition}"
+        if source.fetched < beginning:
+            what = f"Offsets {source.fetched} to {beginning - 1} of {where} were removed unread, as by retention"
+        elif source.fetched > (await self._reader.ends([place]))[place]:
+            what = f"{where} ends before offset {source.fetched}, which was reached, so it was re-created or cut short"
+        else:
+            return  # a new leader had yet to catch up
+        if not self._skip_lost:
+            raise KafkaUnusable(f"{what}: start with --skip-lost-input to go on from offset {beginning}.")
+        logger.error("Input is lost. %s; going on from offset %d.", what, beginning)
+        self._metrics.inputs_lost.labels(source.lane).inc(abs(beginning - source.fetched))
+        source.skip_to(beginning)
+
+
+def _place(source: Source) -> Place:
+    return source.topic, source.partition

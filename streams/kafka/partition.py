@@ -1,0 +1,143 @@
+"""One partition from its recovery on: decides what goes into each batch, and commits it.
+
+The time, the store and the log are given to it, so a simulation can drive it as the worker does.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Final
+
+from processors.engine import Engine
+from processors.limits import MAX_INPUT_BYTES
+from processors.port import Headers
+from state.store import Store
+from streams.kafka import changelog, tuning
+from streams.kafka.commit import Decided, Log, commit
+from streams.kafka.lanes import NEVER, Lanes, Source, Turn
+from streams.kafka.partitioner import partition_of
+from streams.kafka.routing import route
+from streams.kafka.topics import declared
+
+REMEMBERED_WORKSPACES: Final = 1 << 14
+HEADER_OVERHEAD: Final = 2  # the two lengths
+
+
+class Partition:
+    """Feed `sources`, then `await commit(decided)` for as long as `decide` gives a batch."""
+
+    def __init__(self, number: int, partitions: int, store: Store, log: Log, owner: str, prefix: str = "") -> None:
+        self.number, self._partitions = number, partitions
+        self._store, self._log, self._owner = store, log, owner
+
+        @lru_cache(REMEMBERED_WORKSPACES)
+        def owns(workspace: str) -> bool:
+            return partition_of(workspace.encode(), partitions) == number
+
+        self.engine = Engine(store, owns if partitions > 1 else None)
+        stored = changelog.input_offsets(store)
+        self.sources = {
+            name: Source(prefix + name, number, topic.lane, stored.get(name, 0), forwarded=bool(topic.forwards))
+            for name, topic in declared().items()
+            if topic.lane
+        }
+        self._offsets = {name: source.position for name, source in self.sources.items()}
+        self._lanes = Lanes(list(self.sources.values()))
+        self._horizon = Horizon()
+        self._taken: Counter[str] = Counter()
+        self._input_bytes = 0
+
+    def decide(self, now: int, most: int = tuning.BATCH_INPUTS) -> Decided | None:
+        """Step 1 of the commit, for up to `most` regular inputs. None if there is nothing to commit."""
+        engine, lanes = self.engine, self._lanes
+        self._taken, self._input_bytes = Counter(), 0
+        self._horizon.observe(now, lanes.oldest_at, engine.clock)
+        self._report_lost_input(now)
+
+        if not lanes.blind:
+            self._take(lanes.in_order_of_arrival(), most)
+            self._take(lanes.overtaking_commands(), most)
+            self._take(lanes.low(), min(most, tuning.LOW_INPUTS))
+        if (drained_until := lanes.drained_until) is not None:
+            engine.tick(drained_until)
+
+        for _ in range(tuning.SLICES + self._taken.total() // tuning.INPUTS_PER_EXTRA_SLICE):
+            if engine.has_work:
+                engine.work()
+            if self._horizon.due is not None and not engine.sweep(self._horizon.due):
+                self._horizon.due = None
+        return self._seal()
+
+    async def commit(self, decided: Decided) -> None:
+        await commit(decided, self._log, self._store)
+        self.engine.written(decided.batch)
+
+    def _take(self, turns: Iterable[Turn], room: int) -> None:
+        engine = self.engine
+        handle, size = engine.handle, self._input_bytes
+        size_limit = size + engine.output_bytes + tuning.BATCH_BYTES
+        for source, until, regular_waits_since in turns:
+            cost = tuning.COMMAND_COST if source.lane == "commands" else 1
+            inputs, room_before = source.inputs, room
+            while inputs and inputs[0][0] <= until and room > 0 and size + engine.output_bytes < size_limit:
+                at, _, feed, position, value, headers = inputs.popleft()
+                if at > regular_waits_since:
+                    feed = source.overtaking_feed if feed is source.feed else replace(feed, overtakes=True)
+                value = value or b""  # a tombstone has none
+                if headers and (header_bytes := _size_of(headers)) > MAX_INPUT_BYTES:
+                    detail = f"The headers have {header_bytes:,} bytes, and the limit is {MAX_INPUT_BYTES:,}."
+                    engine.reject(feed, position, at, value, "too_large", detail)
+                else:
+                    handle(feed, position, at, value, headers)
+                size += len(value)
+                room -= cost
+                if not inputs:
+                    inputs = source.inputs
+            self._taken[source.lane] += (room_before - room) // cost
+            if room <= 0 or size + engine.output_bytes >= size_limit:
+                break
+        self._input_bytes = size
+
+    def _report_lost_input(self, now: int) -> None:
+        for source in self.sources.values():
+            while source.lost:
+                gone = source.lost.pop(0)
+                detail = f"The broker no longer has offsets {gone.start} to {gone.stop - 1}, so they were skipped."
+                self.engine.reject(source.overtaking_feed, gone.start, now, b"", "input_lost", detail)
+
+    def _seal(self) -> Decided | None:
+        offsets = {name: source.position for name, source in self.sources.items()}
+        moved = {name: offset for name, offset in offsets.items() if offset != self._offsets[name]}
+        if not (moved or self.engine.has_changes):
+            return None
+        self._offsets = offsets
+        batch = self.engine.seal()
+        messages = route(batch, self.number, self._partitions)
+        return Decided(self.number, batch, messages, moved, changelog.checkpoint(self._owner, offsets), self._taken)
+
+
+class Horizon:
+    """Up to when rows may be swept: the oldest input that waited in any lane during the last interval.
+
+    Looking at a whole interval, and sweeping nothing in the first, gives another partition's backlog the time to show
+    up here as forwarded input.
+    """
+
+    def __init__(self) -> None:
+        self.due: int | None = None
+        self._oldest = NEVER
+        self._interval_ends: int | None = None
+
+    def observe(self, now: int, oldest_waiting: int, clock: int) -> None:
+        self._oldest = min(self._oldest, oldest_waiting)
+        if self.due is not None:
+            self.due = min(self.due, oldest_waiting)
+        if self._interval_ends is None or now >= self._interval_ends:
+            if self._interval_ends is not None:
+                self.due = min(self._oldest, clock)
+            self._oldest, self._interval_ends = NEVER, now + tuning.SWEEP_INTERVAL_MS
+
+
+def _size_of(headers: Headers) -> int:
+    return sum(len(name) + len(value or b"") + HEADER_OVERHEAD for name, value in headers)

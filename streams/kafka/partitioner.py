@@ -1,0 +1,21 @@
+"""Kafka's default partitioner, which reads a word at a time here: it runs for every step execution."""
+
+from struct import unpack_from
+from typing import Final
+
+_SEED: Final = 0x9747B28C
+_MIX: Final = 0x5BD1E995
+_WORD: Final = 0xFFFFFFFF
+
+
+def partition_of(key: bytes, partitions: int) -> int:
+    """The murmur2 hash of the key, as Java's producer has it."""
+    length = len(key)
+    state = _SEED ^ length
+    for word in unpack_from(f"<{length >> 2}I", key):
+        word = word * _MIX & _WORD
+        state = (state * _MIX ^ (word ^ word >> 24) * _MIX) & _WORD
+    if length & 3:
+        state = (state ^ int.from_bytes(key[length & ~3 :], "little")) * _MIX & _WORD
+    state = (state ^ state >> 13) * _MIX & _WORD
+    return ((state ^ state >> 15) & 0x7FFFFFFF) % partitions

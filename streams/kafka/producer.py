@@ -1,0 +1,77 @@
+"""A partition's transactional producer."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from aiokafka import AIOKafkaProducer, TopicPartition
+
+from streams.kafka import tuning
+from streams.kafka.changelog import BARRIER
+from streams.kafka.commit import Message
+from streams.kafka.connection import Connection
+from streams.kafka.topics import CHANGELOG, declared
+
+
+class KafkaLog:
+    """The transactional id is fixed for the partition, since aiokafka can't fence by the group's generation."""
+
+    def __init__(self, connection: Connection, partition: int) -> None:
+        self._connection, self._partition = connection, partition
+        self._producer = AIOKafkaProducer(
+            **connection.client_kwargs(),
+            client_id="flowbrake-worker",
+            transactional_id=f"{connection.group}-{partition}",
+            compression_type=tuning.COMPRESSION,
+            max_batch_size=tuning.SEND_BYTES,
+            request_timeout_ms=tuning.REQUEST_TIMEOUT_MS,
+            retry_backoff_ms=tuning.SEND_RETRY_MS,
+        )
+
+    async def claim(self) -> int:
+        """Fence the last owner, which ends its open transaction, and commit a barrier. Returns the barrier's offset."""
+        await self._producer.start()
+        await self._producer.client.set_topics([self._connection.topic(name) for name in declared()])
+        await self.begin()
+        barrier = await self.send(CHANGELOG, self._partition, [(*BARRIER, [])])
+        await self.commit()
+        return barrier
+
+    async def begin(self) -> None:
+        await self._producer.begin_transaction()
+
+    async def send(self, topic: str, partition: int, messages: Iterable[Message]) -> int:
+        name = self._connection.topic(topic)
+        sent = [await self._producer.send_batch(batch, name, partition=partition) for batch in self._batches(messages)]
+        first, *_ = await asyncio.gather(*sent)
+        return int(first.offset)
+
+    async def send_offsets(self, offsets: Mapping[str, int]) -> None:
+        """For tools that show a group's lag. A worker goes by the changelog's checkpoint."""
+        if offsets:
+            topic = self._connection.topic
+            by_partition = {TopicPartition(topic(name), self._partition): offset for name, offset in offsets.items()}
+            await self._producer.send_offsets_to_transaction(by_partition, self._connection.group)
+
+    async def commit(self) -> None:
+        await self._producer.commit_transaction()
+
+    async def close(self) -> None:
+        await self._producer.stop()
+
+    def _batches(self, messages: Iterable[Message]) -> Iterator[Any]:
+        """`send_batch` checks no size and can't take an empty batch. A message larger than SEND_BYTES goes alone."""
+        now = time.time_ns() // 1_000_000
+        batch, count = self._producer.create_batch(), 0
+        append = batch._builder.append  # the compiled builder, which is three calls below `batch.append`
+        for key, value, headers in messages:
+            if append(count, now, key, value, headers) is None:
+                batch._relative_offset = count
+                yield batch
+                batch, count = self._producer.create_batch(), 0
+                append = batch._builder.append
+                append(count, now, key, value, headers)
+            count += 1
+        batch._relative_offset = count
+        yield batch

@@ -1,0 +1,112 @@
+"""Single `read_committed` requests to the brokers. Its callers keep their own positions and buffers.
+
+aiokafka's consumer can't say when it last asked about a partition, nor in what order, and the lanes need both.
+"""
+
+import asyncio
+from collections.abc import Collection, Iterable, Mapping
+from itertools import groupby
+from typing import Any, Final
+
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka.client import ConnectionGroup
+from aiokafka.protocol.fetch import FetchRequest
+
+from streams.kafka import tuning
+from streams.kafka.connection import Connection, KafkaUnusable
+from streams.kafka.records import Fetched, split
+
+Place = tuple[str, int]
+"""A topic's name on the broker, and a partition."""
+
+_READ_COMMITTED: Final = 1
+# A broker answers a connection's requests in order, so those that wait for input have a connection of their own.
+_WAITING: Final = ConnectionGroup.COORDINATION
+
+
+class OutOfRange(Exception):
+    def __init__(self, place: Place) -> None:
+        self.place = place
+
+
+class Reader:
+    def __init__(self, connection: Connection, topics: Iterable[str]) -> None:
+        self._topics = [connection.topic(name) for name in topics]
+        self._consumer = AIOKafkaConsumer(
+            **connection.client_kwargs(),
+            client_id="flowbrake",
+            isolation_level="read_committed",
+            request_timeout_ms=tuning.REQUEST_TIMEOUT_MS,
+        )
+        self._client = self._consumer._client
+
+    async def start(self) -> None:
+        await self._consumer.start()
+        await self._client.set_topics(self._topics)
+
+    async def close(self) -> None:
+        await self._consumer.stop()
+
+    def leader(self, place: Place) -> int | None:
+        node: int | None = self._client.cluster.leader_for_partition(TopicPartition(*place))
+        if node is None or node < 0:
+            self._client.force_metadata_update()
+            return None
+        return node
+
+    async def fetch(self, node: int, offsets: Mapping[Place, int], size: int, wait_ms: int = 0) -> dict[Place, Fetched]:
+        """The broker reads the places in the order given. Those that it can't serve just now are left out."""
+        topics = [
+            (topic, [(partition, offsets[topic, partition], size) for _, partition in places])
+            for topic, places in groupby(offsets, key=lambda place: place[0])
+        ]
+        request = FetchRequest(wait_ms, 1, tuning.READ_AHEAD_BYTES // 4, _READ_COMMITTED, topics)
+        found = {}
+        try:
+            reply = await self._client.send(node, request, group=_WAITING if wait_ms else ConnectionGroup.DEFAULT)
+        except errors.KafkaError as error:
+            if not error.retriable:
+                raise
+        else:
+            for topic, partitions in reply.topics:
+                for partition, code, _, stable_end, _, aborted, *_, data in partitions:
+                    place = topic, partition
+                    if code:
+                        _require_passing(code, place)
+                    else:
+                        found[place] = split(data or b"", offsets[place], stable_end, aborted or ())
+        if len(found) < len(offsets):
+            self._client.force_metadata_update()
+            await asyncio.sleep(tuning.RETRY_MS / 1000)
+        return found
+
+    async def read(self, place: Place, offset: int) -> Fetched:
+        """The next records of a partition, however long they take."""
+        while True:
+            if (node := self.leader(place)) is not None:
+                fetched = (await self.fetch(node, {place: offset}, tuning.FETCH_BYTES)).get(place)
+                if fetched and fetched.next_offset > offset:
+                    return fetched
+            await asyncio.sleep(tuning.BUSY_FETCH_WAIT_MS / 1000)
+
+    async def ends(self, places: Collection[Place]) -> dict[Place, int]:
+        return await _patiently(self._consumer.end_offsets, places)
+
+    async def beginnings(self, places: Collection[Place]) -> dict[Place, int]:
+        return await _patiently(self._consumer.beginning_offsets, places)
+
+
+async def _patiently(ask: Any, places: Collection[Place]) -> dict[Place, int]:
+    """The watchdog decides how long is too long."""
+    while True:
+        try:
+            return dict(await ask([TopicPartition(*place) for place in places]))
+        except errors.KafkaTimeoutError:
+            continue
+
+
+def _require_passing(code: int, place: Place) -> None:
+    if code == errors.OffsetOutOfRangeError.errno:
+        raise OutOfRange(place)
+    if code == errors.TopicAuthorizationFailedError.errno:
+        raise KafkaUnusable(f"This Kafka user may not read the topic {place[0]}.")

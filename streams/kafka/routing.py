@@ -1,0 +1,29 @@
+"""Decides the topic, partition and headers of everything that a batch sends."""
+
+from collections import defaultdict
+from typing import Final
+
+from processors import port
+from processors.port import Batch, Headers
+from streams.kafka.commit import Message
+from streams.kafka.lanes import forwarding_headers
+from streams.kafka.partitioner import partition_of
+from streams.kafka.topics import FACTS, declared
+
+# How CloudEvents' Kafka binding marks a structured event.
+STRUCTURED: Final[Headers] = [("content-type", b"application/cloudevents+json")]
+
+
+def route(batch: Batch, own: int, partitions: int) -> dict[tuple[str, int], list[Message]]:
+    messages: dict[tuple[str, int], list[Message]] = defaultdict(list)
+    for topic, key, value, _ in batch.outputs:
+        # The log is keyed by workspace, and its workspaces are this partition's, which saves hashing half the outputs.
+        messages[topic, own if topic == port.LOG else partition_of(key, partitions)].append((key, value, STRUCTURED))
+    for key, value in batch.facts:
+        messages[FACTS, own].append((key, value, STRUCTURED))
+    forwarding = {topic.lane: topic.name for topic in declared().values() if topic.forwards}
+    for stray in batch.strays:
+        key = stray.workspace.encode()
+        destination = forwarding[stray.feed.lane], partition_of(key, partitions)
+        messages[destination].append((key, stray.value, forwarding_headers(stray)))
+    return messages

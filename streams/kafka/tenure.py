@@ -1,0 +1,161 @@
+"""A worker's hold on its partitions, from one assignment to the next rebalance.
+
+Each partition is claimed, recovered and only then given input, without waiting for the others. Nothing in memory
+outlives a tenure, so the next one can't act on what another owner has changed meanwhile.
+"""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable, Collection
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import Final
+
+from streams.kafka import changelog
+from streams.kafka.connection import Connection
+from streams.kafka.fetching import Delivery, Fetching, wall_clock
+from streams.kafka.folder import DataFolder
+from streams.kafka.lanes import NEVER
+from streams.kafka.metrics import Metrics
+from streams.kafka.partition import Partition
+from streams.kafka.producer import KafkaLog
+from streams.kafka.reader import Reader
+from streams.kafka.records import Fetched
+from streams.kafka.topics import CHANGELOG
+from streams.kafka.watchdog import Watchdog
+
+logger = logging.getLogger(__name__)
+
+_FETCH: Final = "Kafka to answer a fetch"
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a worker keeps from one tenure to the next."""
+
+    connection: Connection
+    partitions: int
+    folder: DataFolder
+    reader: Reader
+    metrics: Metrics
+    watchdog: Watchdog
+    skip_lost_input: bool
+    fail: Callable[[BaseException], None]
+
+
+class Tenure:
+    def __init__(self, resources: Resources, numbers: Collection[int], deliver: Callable[[Delivery], None]) -> None:
+        self._resources, self._numbers = resources, sorted(numbers)
+        self._metrics, self._watchdog = resources.metrics, resources.watchdog
+        self._fetching = Fetching(resources.reader, deliver, self._metrics, len(numbers), resources.skip_lost_input)
+        self._running: list[Partition] = []
+        self._logs = AsyncExitStack()
+        # A task holds its partition's lock while it is in a transaction, which must not be cancelled halfway.
+        self._busy = {number: asyncio.Lock() for number in numbers}
+        self._owners = {number: asyncio.create_task(self._own(number)) for number in numbers}
+        self._helpers = [asyncio.create_task(self._fetching.run()), asyncio.create_task(self._report())]
+        for task in (*self._owners.values(), *self._helpers):
+            task.add_done_callback(self._ended)
+        self._metrics.rebalances.inc()
+        logger.info("Assigned the partitions %s.", self._numbers)
+
+    @property
+    def recovered(self) -> bool:
+        return len(self._running) == len(self._numbers)
+
+    async def close(self) -> None:
+        """Let the commits in flight finish. What was fetched and not taken is read again by the next owner."""
+        for task in self._helpers:
+            task.cancel()
+        await asyncio.gather(*map(self._release, self._numbers))
+        await asyncio.wait([*self._owners.values(), *self._helpers])
+        with self._watchdog.waiting_for("its producers to stop"):
+            await self._logs.aclose()
+        self._watchdog.forget(_FETCH)
+        self._running.clear()
+        self._metrics.lag.clear()
+        self._metrics.lag_seconds.clear()
+        self._show_gauges()
+
+    async def _release(self, number: int) -> None:
+        async with self._busy[number]:
+            self._owners[number].cancel()
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            self._resources.fail(error)
+
+    async def _own(self, number: int) -> None:
+        resources = self._resources
+        log = KafkaLog(resources.connection, number)
+        self._logs.push_async_callback(log.close)
+        async with self._busy[number]:
+            with self._watchdog.waiting_for(f"Kafka to hand over partition {number}"):
+                barrier = await log.claim()
+        await self._recover(number, barrier)
+
+        store, owner = resources.folder.open(number), uuid.uuid4().hex
+        partition = Partition(number, resources.partitions, store, log, owner, resources.connection.prefix)
+        news = self._fetching.add(partition)
+        self._running.append(partition)
+        self._show_gauges()
+        if self.recovered:
+            logger.info("Ready, with the partitions %s.", self._numbers)
+        while True:
+            news.clear()
+            if not await self._commit_one_batch(partition):
+                await news.wait()
+
+    async def _recover(self, number: int, barrier: int) -> None:
+        folder, started = self._resources.folder, time.monotonic()
+        place = self._resources.connection.topic(CHANGELOG), number
+
+        async def read(offset: int) -> Fetched:
+            with self._watchdog.waiting_for(f"Kafka to serve the changelog of partition {number}"):
+                return await self._resources.reader.read(place, offset)
+
+        store = folder.open(number)
+        if not await changelog.continues(store, read, barrier):
+            if store.get(changelog.CHECKPOINT):
+                logger.warning("Partition %d: the changelog doesn't go on from the data folder; rebuilding.", number)
+                self._metrics.rebuilds.inc()
+            store = folder.emptied(number)
+        count = await changelog.recover(store, read, barrier)
+        self._metrics.recovered_rows.inc(count)
+        logger.info("Partition %d: recovered %d records in %.2f s.", number, count, time.monotonic() - started)
+
+    async def _commit_one_batch(self, partition: Partition) -> bool:
+        async with self._busy[partition.number]:
+            started = time.perf_counter()
+            decided = partition.decide(wall_clock())
+            if decided is None:
+                return False
+            self._metrics.batch_seconds.observe(time.perf_counter() - started)
+            waiting = self._watchdog.waiting_for(f"Kafka to commit a batch of partition {partition.number}")
+            with waiting, self._metrics.commit_seconds.time():
+                await partition.commit(decided)
+        self._metrics.count_batch(decided.inputs, decided.batch.outputs, len(decided.batch.strays))
+        return True
+
+    async def _report(self) -> None:
+        while True:
+            self._watchdog.expect(_FETCH, self._fetching.unanswered_since)
+            self._show_gauges()
+            await asyncio.sleep(1)
+
+    def _show_gauges(self) -> None:
+        metrics, now = self._metrics, wall_clock()
+        metrics.partitions.set(len(self._running))
+        metrics.show_work(partition.engine.gauges() for partition in self._running)
+        for partition in self._running:
+            offsets: Counter[str] = Counter()
+            oldest: dict[str, int] = {}
+            for source in partition.sources.values():
+                offsets[source.lane] += max(0, (source.end or 0) - source.position)
+                oldest[source.lane] = min(source.oldest_at or NEVER, oldest.get(source.lane, now))
+            for lane, count in offsets.items():
+                metrics.lag.labels(lane, partition.number).set(count)
+                metrics.lag_seconds.labels(lane, partition.number).set((now - oldest[lane]) / 1000)

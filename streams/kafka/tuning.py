@@ -1,0 +1,35 @@
+"""The worker's sizes and pauses, each with its reason."""
+
+from typing import Final
+
+KIB: Final = 1 << 10
+MIB: Final = 1 << 20
+
+# One batch of one partition. A commit has a fixed cost of a few milliseconds, so regular input comes in large batches.
+BATCH_INPUTS: Final = 4000
+BATCH_BYTES: Final = 8 * MIB  # of input and output together
+COMMAND_COST: Final = 20  # in inputs, since a command may compile a workflow
+# Regular input may have to wait for the low and sliced work of one batch, so there is little of it.
+LOW_INPUTS: Final = 500
+SLICES: Final = 2
+INPUTS_PER_EXTRA_SLICE: Final = 1000  # a long batch leaves more timers and more expired rows behind
+
+# Fetching. A topic's partition is fetched while less than one fetch of it is in hand.
+FETCH_BYTES: Final = MIB
+READ_AHEAD_BYTES: Final = 64 * MIB  # fetches shrink where a worker has too many partitions for this
+IDLE_FETCH_WAIT_MS: Final = 500
+BUSY_FETCH_WAIT_MS: Final = 20
+FETCH_INTERVAL_MS: Final = 25  # while keeping up, so that a trickle doesn't cost a commit for each input
+
+# Sending.
+COMPRESSION: Final = "snappy"
+SEND_BYTES: Final = 900 * KIB  # before compression; a broker's default limit for a record batch is 1 MB
+
+# Time.
+CLOCK_LAG_MS: Final = 200  # the broker stamps an input a moment before it can be fetched
+SWEEP_INTERVAL_MS: Final = 5000
+
+# Requests.
+REQUEST_TIMEOUT_MS: Final = 15_000
+RETRY_MS: Final = 100
+SEND_RETRY_MS: Final = 5  # the broker turns a transaction away while it still closes the one before

@@ -1,0 +1,151 @@
+"""One worker process: checks what it was given, runs the Faust app, and says why if it has to end."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+import traceback
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final, NoReturn
+
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+
+from state.store import StoreError
+from streams.kafka.connection import Connection, KafkaUnusable
+from streams.kafka.faust_app.app import App, Worker
+from streams.kafka.folder import DataFolder
+from streams.kafka.health import serve_health
+from streams.kafka.metrics import Metrics
+from streams.kafka.reader import Reader
+from streams.kafka.tenure import Resources
+from streams.kafka.topics import CHANGELOG, check_topics, declared
+from streams.kafka.watchdog import Watchdog, abort
+
+logger = logging.getLogger(__name__)
+
+_PULSE: Final = "its own event loop"
+# A batch allocates many small objects and almost no cycles, so young collections only cost time.
+GC_THRESHOLDS: Final = (200_000, 20, 20)
+
+
+@dataclass(frozen=True)
+class Settings:
+    data: Path
+    host: str
+    metrics_port: int | None
+    session_timeout: float
+    stall_timeout: float
+    skip_lost_input: bool
+
+
+def run_worker(connection: Connection, settings: Settings) -> None:
+    """Returns after SIGINT or SIGTERM. Raises KafkaUnusable or StoreError if it can't start, and exits if it fails."""
+    with closing(DataFolder(settings.data)) as folder, asyncio.Runner(loop_factory=_new_loop) as runner:
+        runner.run(Process(connection, settings, folder).run())
+
+
+class Process:
+    def __init__(self, connection: Connection, settings: Settings, folder: DataFolder) -> None:
+        self._connection, self._settings, self._folder = connection, settings, folder
+        self._metrics, self._watchdog = Metrics(), Watchdog(settings.stall_timeout)
+        self._metrics.ready.set_function(lambda: not self._unready())
+        self._app: App | None = None
+
+    async def run(self) -> None:
+        self._serve_health()
+        self._watchdog.start()
+        with self._watchdog.waiting_for("Kafka to describe the topics"):
+            resources = await self._prepare()
+        self._app = App(resources, self._settings.session_timeout)
+        worker, stop = Worker(self._app), asyncio.Event()
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        gc.freeze()
+        gc.set_threshold(*GC_THRESHOLDS)
+
+        running = asyncio.create_task(worker.start())
+        while not (stop.is_set() or running.done()):
+            self._watchdog.expect(_PULSE)
+            await asyncio.wait([running], timeout=0.25)
+        if running.done():
+            _fail(running.exception() or worker.crash_reason or RuntimeError("Faust stopped by itself."))
+        logger.info("Stopping.")
+        await worker.stop()
+        await resources.reader.close()
+        logger.info("Stopped.")
+
+    async def _prepare(self) -> Resources:
+        connection = self._connection
+        layout = await check_topics(connection)
+        self._folder.bind(layout.cluster, connection.prefix)
+        reader = Reader(connection, declared())
+        try:
+            await _require_changelog(connection, layout.partitions)
+            await reader.start()
+        except errors.KafkaError as error:
+            _fail(error)
+        skip = self._settings.skip_lost_input
+        return Resources(
+            connection, layout.partitions, self._folder, reader, self._metrics, self._watchdog, skip, _fail
+        )
+
+    def _serve_health(self) -> None:
+        host, port = self._settings.host, self._settings.metrics_port
+        if port is not None:
+            try:
+                serve_health(
+                    host, port, self._metrics.registry, {"/healthz": self._unhealthy, "/readyz": self._unready}
+                )
+            except OSError as error:
+                raise KafkaUnusable(f"The metrics port {host}:{port} can't be opened: {error.strerror}.") from error
+
+    def _unhealthy(self) -> str | None:
+        late = self._watchdog.late
+        return late and f"waiting for {late}"
+
+    def _unready(self) -> str | None:
+        tenure = self._app.tenure if self._app else None
+        if tenure is None:
+            return "waiting for partitions"
+        return self._unhealthy() if tenure.recovered else "recovering"
+
+
+async def _require_changelog(connection: Connection, partitions: int) -> None:
+    """With the changelog go the input offsets, so a worker would repeat every step that the inputs still hold."""
+    async with AIOKafkaConsumer(**connection.client_kwargs(), group_id=connection.group) as consumer:
+        inputs = [connection.topic(name) for name, topic in declared().items() if topic.lane]
+        places = [TopicPartition(topic, number) for topic in inputs for number in range(partitions)]
+        committed = await consumer._coordinator.fetch_committed_offsets(places)
+        changelog = connection.topic(CHANGELOG)
+        begun = {TopicPartition(changelog, place.partition) for place, found in committed.items() if found.offset > 0}
+        ends = await consumer.end_offsets(list(begun))
+    if 0 in ends.values():
+        raise KafkaUnusable(
+            f"The topic {changelog} is empty, though the group {connection.group} has processed input: "
+            "restore the topic, or delete the group to process all retained input again."
+        )
+
+
+def _fail(error: BaseException) -> NoReturn:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, KafkaUnusable | StoreError):
+        abort(str(error))
+    if isinstance(error, errors.ProducerFenced | errors.InvalidProducerEpoch):
+        abort("Another worker has taken over a partition, or its transaction timed out; this one wrote nothing more.")
+    if isinstance(error, errors.KafkaError):
+        abort(f"Kafka failed a request, and the worker exits so that it can be restarted: {error.__cause__ or error}")
+    traceback.print_exception(error)
+    abort("The worker met a fault of its own, and exits so that it can be restarted.", 1)
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":  # uvloop has no build for it
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
