@@ -1,0 +1,154 @@
+import json
+import time
+
+import pytest
+from click.testing import CliRunner
+
+from flowbrake.cli import main
+from tests.support.rules import on, rule, workspace
+
+WELCOME = rule("welcome", on("signup"), {"do": "send_email", "text": "Hello"})
+
+
+def signup(n, minute=0, **more):
+    event = {"id": f"e{n}", "workspace": "demo", "type": "signup", "source": "user", "subject": f"contact:{n}"}
+    return {**event, "time": f"2026-01-05T09:{minute:02}:00Z", **more}
+
+
+@pytest.fixture
+def backtest(tmp_path):
+    def run(old, new, events, *flags):
+        for name, document in (("old", old), ("new", new)):
+            (tmp_path / name).write_text(json.dumps(document))
+        arguments = ["backtest", str(tmp_path / "new"), "--against", str(tmp_path / "old"), *flags]
+        if events is not None:
+            lines = (json.dumps(event) if isinstance(event, dict) else event for event in events)
+            (tmp_path / "events").write_text("\n".join(lines))
+            arguments.append(str(tmp_path / "events"))
+        return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+    return run
+
+
+def changes(result):
+    assert result.exit_code == 0, result.output
+    return {(it["workflow"], it["old"], it["new"]): it["count"] for it in json.loads(result.stdout)["changes"]}
+
+
+def test_it_counts_by_workflow_and_reason_with_example_events(backtest):
+    events = [signup(n, minute=2 * n, subject="contact:1") for n in range(6)]
+    versions = workspace(WELCOME), workspace(WELCOME, policy={"dedup": "1h"})
+    assert changes(backtest(*versions, events, "--json")) == {("welcome", "completed", "skipped/dedup"): 5}
+    text = backtest(*versions, events).stdout
+    assert "5 x completed -> skipped/dedup" in text
+    assert "event e1 on contact:1" in text
+    assert "event e4" not in text
+    assert "can't show reactions to steps that never ran" in text
+
+
+def test_one_version_against_itself_shows_no_difference(backtest):
+    result = backtest(workspace(WELCOME), workspace(WELCOME), [signup(1), signup(1), signup(2)])
+    assert "No difference" in result.stdout
+
+
+def test_changes_that_cancel_out_in_the_totals_are_still_found(backtest):
+    old, new = (workspace({**WELCOME, "triggers": [on("signup", plan=plan)]}) for plan in ("free", "pro"))
+    events = [signup(1, data={"plan": "free"}), signup(2, data={"plan": "pro"})]
+    assert changes(backtest(old, new, events, "--json")) == {
+        ("welcome", "completed", "not started"): 1,
+        ("welcome", "not started", "completed"): 1,
+    }
+
+
+def test_another_text_is_a_difference(backtest):
+    new = workspace(rule("welcome", on("signup"), {"do": "send_email", "text": "Hi"}))
+    assert 'send_email text: "Hello" -> "Hi"' in backtest(workspace(WELCOME), new, [signup(1)]).stdout
+
+
+def test_executions_are_paired_however_far_apart_they_end(backtest):
+    def version(length):
+        first = rule("first", on("signup"), {"do": "wait", "for": length}, {"do": "start_workflow", "workflow": "next"})
+        return workspace(first, rule("next", None, "notify"))
+
+    padding = [signup(n, minute=5, type="other", data={"text": "x" * 100_000}) for n in range(2, 8)]
+    arguments = version("1m"), version("2h"), [signup(1), *padding], "--json"
+    assert changes(backtest(*arguments, "--until", "2026-01-06T00:00:00Z")) == {}
+    assert changes(backtest(*arguments)) == {
+        ("first", "completed", "waiting"): 1,
+        ("next", "completed", "not started"): 1,
+    }
+
+
+def test_it_leaves_out_other_workspaces_and_recorded_publishing_but_obeys_a_pause(backtest):
+    events = [
+        signup(1, workspace="other"),
+        signup(2, type="workflow.publish", data={"definition": WELCOME}),
+        "not json",
+        signup(3, type="workflow.pause", data={"workflow": "welcome"}),
+        signup(4),
+    ]
+    result = backtest(workspace(), workspace(WELCOME), events, "--json")
+    assert changes(result) == {("welcome", "not started", "held/paused"): 1}
+    report = json.loads(result.stdout)
+    assert (report["left_out"], report["dead_letters"]) == ({"other_workspaces": 1, "defining_commands": 1}, 1)
+
+
+def test_since_applies_to_a_file(backtest):
+    events = [signup(1), signup(2, minute=30)]
+    result = backtest(workspace(), workspace(WELCOME), events, "--json", "--since", "2026-01-05T09:10:00Z")
+    assert changes(result) == {("welcome", "not started", "completed"): 1}
+
+
+@pytest.mark.parametrize(
+    ("new", "events", "flags", "message"),
+    [
+        ({**workspace(), "workspace": "other"}, [], (), "two versions of one"),
+        (workspace(), None, (), "Give an events file"),
+        (workspace(), None, ("--broker", "127.0.0.1:1"), "needs --since"),
+        (workspace(), [], ("--broker", "127.0.0.1:1"), "not both"),
+        (workspace(), [], ("--since", "yesterday"), "such as 7d"),
+    ],
+)
+def test_what_cannot_be_used_is_status_2(backtest, new, events, flags, message):
+    result = backtest(workspace(), new, events, *flags)
+    assert result.exit_code == 2
+    assert message in result.stderr
+
+
+@pytest.mark.kafka
+def test_it_reads_the_committed_inputs_since_a_time_and_leaves_no_trace(backtest, kafka):
+    kafka.send("mutations", [signup("early")])
+    time.sleep(0.05)
+    since = str(int(time.time() * 1000))
+    kafka.send("mutations", [signup(1), signup(2, workspace="other"), b"garbage"], partition=0)
+    kafka.send("mutations", [signup(3)], partition=1)
+    kafka.send("mutations-bulk", [signup(4)])
+    headers = [(f"ce_{name}", value) for name, value in signup(5, specversion="1.0").items()]
+    kafka.send("mutations", [b"{}"], headers=headers)
+    aborting = kafka.producer(transactional_id=kafka.topic("host"))
+    aborting.init_transactions()
+    aborting.begin_transaction()
+    aborting.produce(kafka.topic("mutations"), json.dumps(signup("aborted")), partition=0)
+    aborting.flush()
+    aborting.abort_transaction()
+    kafka.command("demo", "workflow.pause", workflow="welcome")
+    time.sleep(0.05)
+    kafka.send("mutations", [signup(6)], partition=1)
+
+    result = backtest(workspace(), workspace(WELCOME), None, "--json", "--since", since, *kafka.flags)
+
+    assert changes(result) == {("welcome", "not started", "completed"): 4, ("welcome", "not started", "held/paused"): 1}
+    assert json.loads(result.stdout)["dead_letters"] == 1
+    groups = kafka.admin.list_consumer_groups().result().valid
+    assert not [group for group in groups if group.group_id.startswith(kafka.prefix)]
+    for topic in ("execution-log", "step-executions", "dead-letters", "notifications"):
+        assert kafka.reader(topic).settle(quiet=0.3) == []
+
+
+@pytest.mark.kafka
+def test_empty_topics_are_nothing_to_compare_and_missing_ones_are_not_created(backtest, kafka):
+    arguments = workspace(), workspace(WELCOME), None, "--since", "1h"
+    assert "nothing to compare" in backtest(*arguments, *kafka.flags).stdout
+    result = backtest(*arguments, "--broker", kafka.bootstrap, "--prefix", kafka.topic("absent."))
+    assert (result.exit_code, "is missing" in result.stderr) == (2, True)
+    assert kafka.topic("absent.mutations") not in kafka.admin.list_topics().topics
