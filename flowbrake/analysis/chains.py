@@ -134,8 +134,8 @@ def _with_hand_offs(graph: TriggerGraph, level: Level) -> Level:
 
 
 def _by_neighbourhood(graph: TriggerGraph, cut: Level) -> Iterator[tuple[Chain, tuple[str, ...]]]:
-    """One long chain is cut at many places, by where it is entered. Gives its first cut, and the other workflows."""
-    touching = Digraph([(node, end) for end, chain in cut.items() for node in chain if node in cut])
-    for ends in sorted(sorted(part) for part in nx.weakly_connected_components(touching)):
+    """Chains that touch are reported as one. Gives the way to the first cut, and the workflows at the others."""
+    touching = Digraph([(node, end) for end, chain in cut.items() for node in chain])
+    for ends in sorted(sorted(part & cut.keys()) for part in nx.weakly_connected_components(touching)):
         chain = min((cut[end] for end in ends), key=lambda chain: (sum(node in cut for node in chain), chain))
         yield chain, graph.names([*chain, *ends])[len(chain) :]

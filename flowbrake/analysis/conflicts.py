@@ -1,6 +1,6 @@
 """Workflows that are each fine alone: two that message one customer, and two that disagree about one field."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import Final, NamedTuple
@@ -32,32 +32,34 @@ class Actor(NamedTuple):
         return f"{self.workflow.id} (step {listed([name(effect) for effect in self.effects])})"
 
 
+Object = tuple[str, str]
+"""What a step acts on: a record, which is "" for the execution's own, and a field of it, if any."""
 Clash = Callable[[Actor, Actor], bool]
 
 
 def double_messages(graph: TriggerGraph) -> Iterator[Finding]:
-    def customer(effect: Effect) -> tuple[str, ...] | None:
-        return (_record(effect),) if effect.step.cap in ("message", "email") else None
-
     def explain(one: Actor, other: Actor) -> str:
         event = one.audience.shared_with(other.audience)
         return f"{one.steps()} and {other.steps()} both message the customer on one {event} event."
 
-    for actors in _actors(graph, customer).values():
+    customers: dict[Effect, Object] = {it: (_record(it), "") for it in _effects(graph) if it.step.sender is not None}
+    for actors in _actors(graph, customers).values():
         yield from _report("double_message", actors, _start_together, explain)
 
 
 def field_conflicts(graph: TriggerGraph) -> Iterator[Finding]:
-    def field(effect: Effect) -> tuple[str, ...] | None:
-        is_write = effect.step.do == "update_field" and is_settled(effect.known["field"])
-        return (_record(effect), as_text(effect.known["field"])) if is_write else None
-
-    for (_, name), actors in _actors(graph, field).items():
+    writes = [it for it in _effects(graph) if it.step.do == "update_field" and is_settled(it.known["field"])]
+    fields = {write: (_record(write), as_text(write.known["field"])) for write in writes}
+    values = Counter(field for field, _ in {(fields[write], _value(write)) for write in writes})
+    disputed = {write: field for write, field in fields.items() if values[field] > 1}
+    for (_, name), actors in _actors(graph, disputed).items():
         yield from _conflicts_over(name, actors)
 
 
 def _conflicts_over(field: str, actors: list[Actor]) -> Iterator[Finding]:
-    values = {it.workflow: {fingerprint(write.step.spec["value"]) for write in it.effects} for it in actors}
+    values = {it.workflow: frozenset(map(_value, it.effects)) for it in actors}
+    if len(set(values.values())) == 1:
+        return
     watchers = {actor.workflow for actor in actors if _watches(actor.workflow, field)}
 
     def clash(one: Actor, other: Actor) -> bool:
@@ -73,7 +75,7 @@ def _conflicts_over(field: str, actors: list[Actor]) -> Iterator[Finding]:
         when = f"One {event} event starts both" if event else "Different events start them"
         return f"{one.steps()} sets {field} to {first}, and {other.steps()} to {second}. {when}, and the last one wins."
 
-    return _report("field_conflict", actors, clash, explain)
+    yield from _report("field_conflict", actors, clash, explain)
 
 
 def _start_together(one: Actor, other: Actor) -> bool:
@@ -93,11 +95,16 @@ def _record(effect: Effect) -> str:
     return "" if effect.record == "same" else str(effect.step.model.subject)
 
 
-def _actors(
-    graph: TriggerGraph, object_of: Callable[[Effect], tuple[str, ...] | None]
-) -> dict[tuple[str, ...], list[Actor]]:
+def _value(write: Effect) -> str:
+    return fingerprint(write.step.spec["value"])
+
+
+def _effects(graph: TriggerGraph) -> Iterator[Effect]:
+    return (effect for effects in graph.effects for effect in effects if effect.tagged)
+
+
+def _actors(graph: TriggerGraph, objects: dict[Effect, Object]) -> dict[Object, list[Actor]]:
     """The workflows with triggers, by what their steps act on."""
-    objects = {it: key for effects in graph.effects for it in effects if it.tagged and (key := object_of(it))}
     actors = defaultdict(list)
     for (workflow, first, _), effects in zip(graph.nodes, _through_calls(graph, set(objects)), strict=True):
         if first == 0 and workflow.triggers and effects:

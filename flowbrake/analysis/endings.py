@@ -16,7 +16,7 @@ from flowbrake.analysis.partial import is_settled, path_of
 from processors.clock import format_duration
 from processors.definitions.program import Step, Workflow
 from processors.definitions.templates import Whole, compile_template
-from processors.limits import HOUR, MAX_CASCADE_DEPTH
+from processors.limits import CASCADE_MEMORY, HOUR, MAX_CASCADE_DEPTH
 from processors.values import fingerprint
 
 ECHOED: Final = ("field.changed", "tag.added", "tag.removed")
@@ -29,7 +29,8 @@ class Ending:
         self._graph = graph
         self._loop = loop
         self._first = graph.nodes[loop[-1].target].workflow
-        self._lap = sum(_least_wait(graph.nodes[link.effect.origin], link.effect.step) for link in loop)
+        self._waits = {link: _least_wait(graph.nodes[link.effect.origin], link.effect.step) for link in loop}
+        self._lap = sum(self._waits.values())
         self._if_fast: dict[str, str] = {}
         self._unchanged: str | None = None
         self.guard: str | None = None
@@ -58,28 +59,31 @@ class Ending:
         path = {(self._first.id, record)}
         runs = Counter(path)
         fields = _Fields(self._loop[-1], record)
-        depth = 1
+        depth, spent = 1, 0
         for link in islice(cycle(self._loop), (LAPS_TO_SETTLE + MAX_CASCADE_DEPTH) * len(self._loop)):
             effect, target = link.effect, self._graph.nodes[link.target].workflow
+            if self._waits[link] >= CASCADE_MEMORY:
+                spent = 0
             if effect.record != "same":
                 record = effect.known.get("event.subject") or object()
             if effect.is_hand_off:
                 path.add((target.id, record))
                 continue
             if not effect.tagged:
-                path, depth = set(), 0
+                path, depth, spent = set(), 0, 0
             depth += 1
             if fields.rewrites(link, record) and target.settings.no_change and not self._unchanged:
                 self._unchanged = f"`no_change` ends it at {target.id}, as the field already has that value."
-            if refusal := _refusal(link, target, (target.id, record) in path, depth):
+            if refusal := _refusal(link, target, (target.id, record) in path, depth, spent):
                 self.guard, self._verdict = refusal
                 return
             if not self._unchanged:
                 self._note_windows(link, target, runs[target.id, record], runs[target.id, None] > 0)
             path.add((target.id, record))
+            spent += depth > 1
             runs.update([(target.id, record), (target.id, None)])
         budgets = [budget for it in self._started() if (budget := it.settings.cascade_budget) is not None]
-        if budgets and all(link.effect.tagged for link in self._loop):
+        if budgets and all(link.effect.tagged and wait < CASCADE_MEMORY for link, wait in self._waits.items()):
             self.guard, self._verdict = "cascade_budget", f"after {min(budgets):,} starts"
 
     def _started(self) -> list[Workflow]:
@@ -121,17 +125,18 @@ class Ending:
 
     def _needs_of_the_host(self) -> Iterator[str]:
         if dropped := sorted({link.effect.via for link in self._loop if not link.effect.tagged}):
-            yield f"The loop closes only where the host drops the tag from {listed(dropped)}."
+            yield f"It closes only where the host drops the tag from {listed(dropped)}, and echo can't restore it."
         elif self.guard is not None and (unechoed := sorted({it.effect.via for it in self._loop if self._is_lost(it)})):
             yield f"This needs the host to copy `source` and `cause` to {listed(unechoed)}."
 
     def _is_lost(self, link: Link) -> bool:
         """Whether the lineage is lost here, if the host carries none."""
-        is_echoed = link.effect.via in ECHOED and self._graph.nodes[link.target].workflow.settings.echo
+        ends = link.effect.workflow, self._graph.nodes[link.target].workflow
+        is_echoed = link.effect.via in ECHOED and all(workflow.settings.echo for workflow in ends)
         return link.effect.is_event and not is_echoed
 
 
-def _refusal(link: Link, target: Workflow, on_path: bool, depth: int) -> tuple[str, str] | None:
+def _refusal(link: Link, target: Workflow, on_path: bool, depth: int, spent: int) -> tuple[str, str] | None:
     settings = target.settings
     if settings.self_trigger and link.effect.tagged and link.effect.workflow is target:
         return "self_trigger", f"at {target.id}, which its own step can't start"
@@ -139,7 +144,7 @@ def _refusal(link: Link, target: Workflow, on_path: bool, depth: int) -> tuple[s
         return "cycle", f"when {target.id} comes round on the same record"
     if settings.max_depth is not None and depth > settings.max_depth:
         return "depth", f"at {target.id}, whose `max_depth` is {settings.max_depth}"
-    if settings.cascade_budget is not None and depth - 2 >= settings.cascade_budget:
+    if settings.cascade_budget is not None and depth > 1 and spent >= settings.cascade_budget:
         return "cascade_budget", f"after {settings.cascade_budget:,} starts"
     return None
 

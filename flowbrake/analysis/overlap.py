@@ -6,6 +6,7 @@ together if one of a few telling values meets them: the literals that they name,
 
 from collections.abc import Iterator
 from itertools import pairwise, product
+from math import inf
 from typing import Any, Final
 
 from flowbrake.analysis.partial import may_give, path_of
@@ -24,6 +25,9 @@ class _Values:
     def __init__(self, demands: list[Demand]) -> None:
         self._demands = demands
         self._listed: dict[str, Any] | None = None
+        bounds = [part for part, outcome in demands if outcome and isinstance(part.operand, (int, float))]
+        self._low = max((part.operand for part in bounds if part.name in ("gt", "gte")), default=-inf)
+        self._high = min((part.operand for part in bounds if part.name in ("lt", "lte")), default=inf)
         for part, outcome in demands:
             if outcome and part.name in ("eq", "in"):
                 named = part.operand if part.name == "in" else [part.operand]
@@ -32,6 +36,8 @@ class _Values:
     def meets(self, other: "_Values") -> bool:
         if self._listed is not None and other._listed is not None:
             return not self._listed.keys().isdisjoint(other._listed)
+        if self._low > other._high or other._low > self._high:  # a short cut for bands of one number
+            return False
         listed = other._listed if self._listed is None else self._listed
         tried = _telling_values(self._demands + other._demands) if listed is None else listed.values()
         return any(self._admits(value) and other._admits(value) for value in tried)

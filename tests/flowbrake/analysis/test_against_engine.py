@@ -1,0 +1,191 @@
+"""Seeded random workspaces, checked on paper and then run through the engine. The two must agree."""
+
+import random
+import re
+from collections import Counter
+
+import networkx as nx
+import orjson
+
+from flowbrake.analysis import TriggerGraph, find_warnings
+from flowbrake.simulator import simulate
+from processors.clock import parse_time
+from tests.support.rules import ALL_OFF, WINDOWS_OFF, hand_off, on, on_field, on_tag, rule, tag, workspace, write
+
+WORDS = ["a", "b", "ab"]
+PLAIN_STEPS = {
+    "send_email": "email.sent",
+    "ai_reply": "message.sent",
+    "notify": "notification.sent",
+    "log_activity": "activity.logged",
+    "create_record": "record.created",
+}
+EVENTS = ["field.changed"] * 4 + ["tag.added"] * 3 + ["tag.removed", *PLAIN_STEPS.values()]
+OPERANDS = {
+    "field": WORDS,
+    "tag": WORDS,
+    "new": [*WORDS, 1, True],
+    "event.data.new": WORDS,
+    "old": WORDS,
+    "event.subject": ["deal:1", "deal:2"],
+    "event.source": ["user", "api:sync", "automation:w0", "automation:w1"],
+}
+REFUSED_STEPS = {"chain_reentry", "chain_depth", "workflow_not_found", "workflow_not_published", "step_not_found"}
+
+
+class RandomWorkspace:
+    """Few names and values, so that workflows meet often."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.names = [f"w{n}" for n in range(self.random.randint(2, 6))]
+        self.workflows = [self.workflow(name) for name in self.names]
+
+    def maybe(self, chance, **keys):
+        return keys if self.random.random() < chance else {}
+
+    def condition(self, depth=0):
+        choose = self.random.choice
+        if depth < 2 and self.random.random() < 0.35:
+            word = choose(["any", "all", "not", "not"])
+            return {word: self.condition(depth + 1) if word == "not" else [self.condition(depth + 1) for _ in "12"]}
+        path = choose(list(OPERANDS))
+        operand = choose(OPERANDS[path])
+        tests = {"ne": operand, "in": [operand, "b"], "exists": choose([True, False]), "contains": operand}
+        tests |= dict.fromkeys(("starts_with", "gt", "lte"), str(operand))
+        return {path: choose([operand, dict([choose(list(tests.items()))])])}
+
+    def word(self):
+        return self.random.choice([*WORDS * 2, "{{ new }}", "a{{ tag }}", "{{ field }}b"])
+
+    def step(self, depth=0):
+        choose = self.random.choice
+        aimed = self.maybe(0.2, subject=choose(["deal:2", "deal:{{ event.id }}", "{{ event.subject }}"]))
+        target = choose([*self.names * 3, "gone"])
+        makers = [
+            *[lambda: write(self.word(), choose([self.word(), self.word(), 1, True]), **aimed)] * 4,
+            *[lambda: tag(self.word(), do=choose(["add_tag", "add_tag", "remove_tag"]), **aimed)] * 3,
+            *[lambda: {"do": choose(list(PLAIN_STEPS)), **aimed}] * 2,
+            *[lambda: hand_off(target, **self.maybe(0.4, step=choose(["s1", "s2"])))] * 2,
+            *[lambda: {"do": "wait", "for": choose(["6s", "2m"])}] * 2,
+            lambda: {"do": "start_workflow", "workflow": target},
+            lambda: {"do": "jump_to", "step": "s0", "max_jumps": choose([1, 2])},
+            lambda: {"do": "stop"},
+        ]
+        if depth == 0 and self.random.random() < 0.1:
+            return {"do": "branch", "if": self.condition(), "then": [self.step(1)], "else": [self.step(1)]}
+        return choose(makers)()
+
+    def workflow(self, name):
+        triggers = [
+            {"event": self.random.choice(EVENTS), **self.maybe(0.7, where=self.condition())}
+            for _ in range(self.random.choice([0, 1, 1, 1, 2]))
+        ]
+        steps = [{**self.step(), "id": f"s{n}"} for n in range(self.random.randint(1, 3))]
+        more = self.maybe(0.1, status="draft") | self.maybe(0.15, conditions=self.condition())
+        return {"id": name, "triggers": triggers, "steps": steps, **more}
+
+    def scenario(self, mirror="tagged", policy=None):
+        """A command starts each workflow in turn, an hour apart."""
+        data = {key: self.random.choice(WORDS) for key in ("field", "new", "tag")}
+        start = {"type": "workflow.start", "subject": "deal:1", "data": data}
+        timeline = [{"at": f"{n}h", "command": {**start, "workflow": name}} for n, name in enumerate(self.names)]
+        world = {"mirror": mirror, "delay": self.random.choice(["1s", "2m"])}
+        return {**workspace(*self.workflows, policy=policy), "world": world, "timeline": timeline, "until": "2d"}
+
+
+def states(outcome):
+    return {execution.state for execution in outcome.executions.values()}
+
+
+def test_default_guards_end_every_cascade():
+    ended_by = Counter()
+    for seed in range(150):
+        outputs = []
+        scenario = {**RandomWorkspace(seed).scenario(), "start": "2026-01-01T00:00:00Z"}
+        outcome = simulate(scenario, max_executions=20_000, on_output=outputs.append)
+        last = max(parse_time(orjson.loads(value)["time"]) for _, _, value, _ in outputs)
+        assert not outcome.overran and last < parse_time("2026-01-02T00:00:00Z"), f"seed {seed}"
+        assert "waiting" not in states(outcome), f"seed {seed}"
+        ended_by.update(states(outcome))
+    assert min(ended_by[f"skipped/{guard}"] for guard in ("self_trigger", "cycle", "depth")) >= 3
+
+
+def test_whatever_the_engine_meets_was_foreseen():
+    tried = Counter()
+    for seed in range(450):
+        made = RandomWorkspace(seed)
+        mirror = ("tagged", "tagged", "tag_only", "untagged")[seed % 4]
+        policy = {**WINDOWS_OFF, "max_depth": 2 + seed % 5, "cascade_budget": 40}
+        graph = TriggerGraph(workspace(*made.workflows, policy=policy))
+        kinds = {warning.kind for warning in find_warnings(graph)}
+        outcome = simulate(made.scenario(mirror, policy), max_executions=300)
+        met = states(outcome)
+
+        assert "loop" in kinds or not met & {"skipped/cycle", "skipped/self_trigger"}, f"seed {seed}"
+        assert kinds & {"loop", "depth"} or "skipped/depth" not in met, f"seed {seed}"
+        assert "jump" in kinds or "failed/jump_target_not_found" not in met, f"seed {seed}"
+        assert "handoff" in kinds or not REFUSED_STEPS & outcome.step_reasons.keys(), f"seed {seed}"
+        starts = starts_met(outcome)
+        assert starts <= starts_foreseen(graph), f"seed {seed}"
+        tried.update({"starts with no loop": bool(starts) and "loop" not in kinds}, **dict.fromkeys(met, 1))
+    assert min(tried[case] for case in ("starts with no loop", "skipped/cycle", "failed/jump_target_not_found")) >= 5
+
+
+def starts_met(outcome):
+    return {
+        (outcome.executions[execution.parent].workflow, execution.workflow)
+        for execution in outcome.executions.values()
+        if execution.parent and execution.state not in ("skipped/conditions", "skipped/no_change")
+    }
+
+
+def starts_foreseen(graph):
+    """By the workflow of the execution, whichever hand-offs it has made."""
+    edges = list(graph.edges())
+    hand_offs = nx.DiGraph([edge[:2] for edge in edges if edge.via == "trigger_workflow"])
+    hand_offs.add_nodes_from(graph.workflows)
+    return {
+        (runner, edge.target)
+        for edge in edges
+        if edge.via != "trigger_workflow"
+        for runner in {edge.source, *nx.ancestors(hand_offs, edge.source)}
+    }
+
+
+def random_ring(chance):
+    """Workflows that form just one loop, each with guards of its own, and the event that enters it."""
+    size = chance.randint(1, 4)
+    links = []
+    for n in range(size):
+        aimed = chance.choice([{}, {}, {}, {"subject": "team:1"}, {"subject": "deal:{{ event.id }}"}])
+        options = [
+            (on_tag(f"t{n}"), tag(f"t{n}", **aimed)),
+            (on_field(f"f{n}"), write(f"f{n}", chance.choice(["x", "{{ event.id }}", "{{ new }}"]), **aimed)),
+            (on_field(f"f{n}", new="x"), write(f"f{n}", "x", **aimed)),
+            (on("record.created", **{"event.source": {"in": ["user", f"automation:w{n - 1}"]}}), "create_record"),
+            (None, {"do": "start_workflow", "workflow": f"w{n}"}),
+        ]
+        links.append(chance.choice(options[: 3 if n == 0 else 5]))
+    workflows = []
+    for n, (trigger, _) in enumerate(links):
+        guards = {name: chance.random() < 0.4 for name in ("no_change", "self_trigger", "cycle")}
+        guards["max_depth"] = chance.choice([False, False, 3, 7])
+        guards["cascade_budget"] = chance.choice([False, False, 2, 9])
+        workflows.append(rule(f"w{n}", trigger, links[(n + 1) % size][1], guards=guards))
+    entrance = links[0][0]
+    return workflows, {"type": entrance["event"], "subject": "deal:1", "data": {"new": "first", **entrance["where"]}}
+
+
+def test_the_guard_that_is_named_is_the_one_that_ends_the_loop():
+    named = Counter()
+    for seed in range(300):
+        workflows, event = random_ring(random.Random(seed))
+        document = workspace(*workflows, policy=ALL_OFF)
+        (warning,) = [found for found in find_warnings(document) if found.kind == "loop"]
+        guard = re.search(r"`(\w+)` ends it|No guard ends it", warning.detail)[1]
+        outcome = simulate({**document, "timeline": [{"at": 0, "event": event}]}, max_executions=40)
+        assert states(outcome) - {"completed"} == ({f"skipped/{guard}"} if guard else set()), f"seed {seed}"
+        assert outcome.overran == (guard is None), f"seed {seed}"
+        named[guard] += 1
+    assert named.keys() == {"no_change", "self_trigger", "cycle", "depth", "cascade_budget", None}

@@ -1,0 +1,77 @@
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+from click.testing import CliRunner
+
+from flowbrake.cli import main
+from flowbrake.files import load_workspace
+from tests.support.rules import on_tag, rule, tag, workspace
+
+LOOPING = workspace(rule("again", on_tag("a"), tag("a")))
+CLEAN = workspace(rule("once", on_tag("a"), tag("b")))
+MISSPELT = "workspace: demo\nworkflows:\n  - id: a\n    trigers: []\n    steps: []\n"
+
+
+@pytest.fixture
+def check(tmp_path):
+    def run(content, *flags):
+        file = tmp_path / "rules.yaml"
+        file.write_text(content if isinstance(content, str) else json.dumps(content))
+        return CliRunner().invoke(main, ["check", str(file), *flags], catch_exceptions=False)
+
+    return run
+
+
+def test_a_warning_fails_only_a_strict_check(check):
+    lenient = check(LOOPING)
+    assert lenient.exit_code == 0
+    assert "`self_trigger` ends it" in lenient.stdout
+    assert check(LOOPING, "--strict").exit_code == 1
+    assert check(CLEAN, "--strict").exit_code == 0
+
+
+def test_json_has_the_warnings(check):
+    result = check(LOOPING, "--json", "--strict")
+    (warning,) = json.loads(result.stdout)["warnings"]
+    assert (result.exit_code, warning["kind"], warning["workflows"]) == (1, "loop", ["again"])
+    assert json.loads(check(CLEAN, "--json").stdout) == {"errors": [], "warnings": []}
+
+
+def test_json_has_the_errors_with_their_workflow_and_line(check):
+    result = check(MISSPELT, "--json")
+    (error,) = json.loads(result.stdout)["errors"]
+    assert (result.exit_code, error["kind"], error["workflows"]) == (1, "invalid", ["a"])
+    assert "rules.yaml:4" in error["detail"]
+    assert "`triggers`" in error["detail"]
+
+
+def test_a_file_that_cannot_be_read_is_status_2_and_still_json(check):
+    result = check("workflows: [", "--json")
+    assert (result.exit_code, json.loads(result.stdout)["errors"][0]["kind"]) == (2, "unreadable")
+
+
+def test_the_graph_has_standard_output_to_itself(check):
+    result = check(LOOPING, "--graph")
+    assert result.stdout == 'flowchart LR\n    w0["again"]\n    w0 ==>|"add_tag-1: tag.added"| w0\n'
+    assert "loop" in result.stderr
+
+
+def test_an_id_cannot_drive_the_terminal(check):
+    assert "\\x1b[2Jx" in check(workspace(rule("\x1b[2Jx", on_tag("a"), tag("a")))).stdout
+
+
+def test_a_workspace_with_no_workflows_is_clean(check):
+    assert "no workflows, no warnings" in check("workspace: demo", "--graph").stderr
+
+
+def test_the_schema_takes_the_examples_and_refuses_a_misspelt_key():
+    schema = json.loads(CliRunner().invoke(main, ["schema"]).stdout)
+    jsonschema.Draft202012Validator.check_schema(schema)
+    validator = jsonschema.Draft202012Validator(schema)
+    examples = list((Path(__file__).parents[2] / "examples" / "loops").rglob("*.yaml"))
+    assert examples
+    for example in examples:
+        validator.validate(load_workspace(example))
+    assert not validator.is_valid(workspace({"id": "a", "trigers": [], "steps": []}))
