@@ -58,6 +58,9 @@ class Tokens:
         with self._database.transaction() as rows:
             return rows.execute(statement, (now(), token_id, workspace)).rowcount > 0
 
+    def is_live(self, token_id: str) -> bool:
+        return bool(self._select("id = ?", token_id))
+
     def find(self, secret: str) -> Principal | None:
         return next(iter(self._select("hash = ?", _hash(secret))), None)
 

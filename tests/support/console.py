@@ -1,10 +1,8 @@
 """A real `flowbrake serve` in a subprocess, on a free loopback port."""
 
 import re
-import socket
 import subprocess
 import sys
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -13,21 +11,28 @@ import httpx
 from flowbrake.console.access import Grant, Role
 from flowbrake.console.database import Database
 from flowbrake.console.tokens import Tokens
+from tests.support.broker import free_ports
+from tests.support.workers import eventually
+
+MAIL = {"id": "mail", "triggers": [{"event": "record.created"}], "steps": [{"do": "send_email"}]}
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def event(number, **attributes):
+    """An event that starts `MAIL`, on a record of its own."""
+    return {"id": f"e{number}", "type": "record.created", "source": "user", "subject": f"deal:{number}", **attributes}
 
 
-def eventually(probe, seconds=30):
-    """The first true result of `probe`."""
-    deadline = time.monotonic() + seconds
-    while not (result := probe()):
-        assert time.monotonic() < deadline, f"not within {seconds} s"
-        time.sleep(0.05)
-    return result
+def command(client, kind, id=None, **data):
+    return client.post("/v1/commands", json={"id": id, "type": kind, "data": data})
+
+
+def accepted(reply):
+    assert (reply.status_code, reply.json().get("type")) == (200, "command.accepted"), reply.text
+    return reply.json()
+
+
+def publish(client, definition=MAIL, **changes):
+    return accepted(command(client, "workflow.publish", definition={**definition, **changes}))
 
 
 def read_all(client, path, **params):
@@ -45,7 +50,7 @@ class Serve:
     def __init__(self, folder, *arguments):
         self.data = Path(folder) / "console"
         self.arguments = [str(each) for each in arguments if each is not None]
-        self.port = free_port()
+        (self.port,) = free_ports(1)
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = None
         self._output = Path(folder) / "serve.log"
@@ -70,12 +75,12 @@ class Serve:
         return found and found[0]
 
     def start(self):
-        command = [sys.executable, "-m", "flowbrake", "serve", "--data", self.data, "--port", str(self.port)]
+        program = [sys.executable, "-m", "flowbrake", "serve", "--data", self.data, "--port", str(self.port)]
         self._output.parent.mkdir(parents=True, exist_ok=True)
         with self._output.open("w") as output:
-            self.process = subprocess.Popen([*command, *self.arguments], stdout=output, stderr=subprocess.STDOUT)
+            self.process = subprocess.Popen([*program, *self.arguments], stdout=output, stderr=subprocess.STDOUT)
         try:
-            eventually(self._serving, 90)
+            eventually(self._serving, "serve to start")
         except BaseException:
             self.kill()
             raise

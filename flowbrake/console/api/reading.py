@@ -32,10 +32,12 @@ class Paging:
     limit: int
     wait: float
 
-    async def page(self, console: Console, workspace: str, read: Callable[..., history.Page]) -> Response:
+    async def page(self, console: Console, reader: Principal, read: Callable[..., history.Page]) -> Response:
         page = await console.news.wait(
-            workspace, lambda: read(after=self.after, limit=self.limit), self.wait, until=lambda page: page.items
+            reader.workspace, partial(read, after=self.after, limit=self.limit), self.wait, lambda page: page.items
         )
+        if self.wait and not console.tokens.is_live(reader.id):
+            raise Refused(401, "That token was revoked while this request waited.")
         items = b",".join(item.body for item in page.items)
         return Response(b'{"items":[%b],"next":"%d"}' % (items, page.next), media_type="application/json")
 
@@ -59,7 +61,7 @@ async def read_steps(
     console: ConsoleDep, host: Annotated[Principal, allowed_to(Permission.READ_STEPS)], paging: PagingDep
 ) -> Response:
     """The step executions that the host must carry out, of both priorities. Reading removes none."""
-    return await paging.page(console, host.workspace, console.history.of(host.workspace).steps)
+    return await paging.page(console, host, console.history.of(host.workspace).steps)
 
 
 @router.get("/log", response_model=Page)
@@ -85,13 +87,13 @@ async def read_log(
         execution=execution,
         cascade=cascade,
     )
-    return await paging.page(console, reader.workspace, partial(console.history.of(reader.workspace).log, wanted))
+    return await paging.page(console, reader, partial(console.history.of(reader.workspace).log, wanted))
 
 
 @router.get("/notifications", response_model=Page)
 async def read_notifications(console: ConsoleDep, reader: Reader, paging: PagingDep) -> Response:
     """What an admin must hear of. Each one's `data.action` is the command that would put it right."""
-    return await paging.page(console, reader.workspace, console.history.of(reader.workspace).notifications)
+    return await paging.page(console, reader, console.history.of(reader.workspace).notifications)
 
 
 @router.get("/explain", response_model=Explanation)
