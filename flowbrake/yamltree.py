@@ -39,6 +39,7 @@ LONGEST_NUMBER: Final = 100
 # A piece of the parser's complaint, and what usually mends it.
 FIXES: Final = {
     "'\\t'": "Indent with spaces, not tabs.",
+    "'`'": "Remove the Markdown fence, or put the text in quotes.",
     "mapping values are not allowed": "Check the indentation, and put text that holds ': ' in quotes.",
     "cannot start any token": "Put the text in quotes.",
     "quoted scalar": "Close the quote.",
@@ -47,6 +48,8 @@ FIXES: Final = {
     "simple key": "Write it as `key: value`.",
     "block ": "Check the indentation and the quotes.",
 }
+# Text copied from a web page may have these where YAML needs a space, and nobody can see the difference.
+PASTED_SPACE: Final = re.compile(r"(?:^ *-?|:)\xa0", re.MULTILINE)
 
 
 class BadYaml(Exception):
@@ -71,7 +74,7 @@ def parse(text: str) -> Tree:
     try:
         return builder.build()
     except MarkedYAMLError as error:
-        raise _explain(error) from error
+        raise _explain(error, text) from error
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise BadYaml(line, f"The control character U+{error.character:04X} isn't allowed. Remove it.") from error
@@ -79,12 +82,16 @@ def parse(text: str) -> Tree:
         raise BadYaml(builder.line, f"What follows isn't valid YAML: {error}.") from error
 
 
-def _explain(error: MarkedYAMLError) -> BadYaml:
+def _explain(error: MarkedYAMLError, text: str) -> BadYaml:
     line = (error.problem_mark or error.context_mark).line + 1
     complaint = " ".join(part for part in (error.problem, error.context) if part)
     if error.context_mark and error.context_mark.line + 1 != line:
         complaint += f" that begins on line {error.context_mark.line + 1}"
     fix = next((fix for sign, fix in FIXES.items() if sign in complaint), "")
+    if pasted := PASTED_SPACE.search(text):
+        pasted_line = text.count("\n", 0, pasted.start()) + 1
+        if pasted_line <= line:
+            fix = f"Line {pasted_line} has a no-break space: replace it with a plain one."
     return BadYaml(line, f"This isn't valid YAML or JSON: {complaint}. {fix}".rstrip())
 
 

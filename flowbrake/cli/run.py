@@ -20,7 +20,7 @@ from processors.clock import parse_time
 from processors.port import DEAD_LETTERS, Json, Output
 from processors.publishing import Rejection
 from state.store import StoreError
-from streams.embedded.replay import Replay
+from streams.embedded.replay import Line, Replay
 from streams.embedded.runtime import Runtime, open_runtime
 from streams.embedded.wall import wall_clock
 
@@ -76,22 +76,38 @@ def command(workspace_file: str, events_file: str, data: Path | None, until: int
     except Rejection as rejection:
         raise click.ClickException(printable(f"{workspace_file} can't be published: {rejection}")) from rejection
     finally:
-        if total := dead_letters.total():
-            reasons = ", ".join(f"{number} {reason}" for reason, number in dead_letters.most_common())
-            click.echo(f"{total} dead letter{'s' * (total != 1)} ({reasons}).", err=True)
+        if dead_letters:
+            click.echo(_summary(dead_letters), err=True)
+
+
+def _summary(dead_letters: Counter[str]) -> str:
+    total = dead_letters.total()
+    reasons = ", ".join(f"{number} {reason}" for reason, number in dead_letters.most_common())
+    is_misshapen = "bad_json" in dead_letters or "not_an_object" in dead_letters
+    advice = " Each line must be one whole JSON object, ended by LF or CRLF." if is_misshapen else ""
+    return f"{total} dead letter{'s' * (total != 1)} ({reasons}).{advice}"
 
 
 def _run(runtime: Runtime, workspace: Json, events: EventFile, until: int | None) -> None:
     runtime.redeliver()
     replay = Replay(runtime, workspace, events.name)
+    name = workspace["workspace"]
+    was_named = False
     with _progress(events) as show_progress:
         while (lines := events.read(_seconds_to_next_timer(runtime, events))) is not None:
             if lines:
                 replay.take(lines)
+                was_named = was_named or any(_is_of(name, line) for line in lines)
             elif events.follows_wall_clock:
                 replay.advance(wall_clock())
             show_progress()
     replay.finish(until)
+    if events.bytes_read and not was_named:
+        click.echo(printable(f"No line has `workspace: {name}`, so none reached this file's workflows."), err=True)
+
+
+def _is_of(workspace: str, line: Line) -> bool:
+    return isinstance(line.parsed, dict) and str(line.parsed.get("workspace")) == workspace
 
 
 def _seconds_to_next_timer(runtime: Runtime, events: EventFile) -> float | None:

@@ -1,5 +1,6 @@
 """Every scenario of the project meets its own `expect`, and the examples do what they say."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,12 @@ def test_the_copied_workspace_runs_on_its_events(tmp_path):
     ]
     reasons = {entry["data"]["reason"] for entry in outputs(printed, "execution.")}
     assert reasons >= {"dedup", "conditions", "cancel_on"}
+
+
+def test_the_examples_on_the_scenarios_page_run(tmp_path):
+    page = (EXAMPLES.parent / "docs" / "scenarios.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    (tmp_path / "scenario.yaml").write_text(blocks["yaml"])
+    assert "PASSED" in flowbrake("simulate", tmp_path / "scenario.yaml").stdout
+    assert blocks["text"] in flowbrake("simulate", EXAMPLES / "three-rule-loop.yaml").stdout
+    exec(blocks["python"], {})

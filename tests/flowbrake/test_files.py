@@ -97,6 +97,7 @@ def test_merged_keys_yield_to_earlier_ones_and_to_the_mappings_own(save):
         ("a:\n\t- b", 2, "spaces, not tabs"),
         ("a: 1\nb: Note: this", 2, "in quotes"),
         ('a: "open\nb: 1\n', 3, "begins on line 1"),
+        ("a:\xa0x\nb: 2", 2, "Line 1 has a no-break space"),
         ("a: 1\n---\nb: 2", 3, "second document"),
         ("a: 1\nb: \x07", 2, "U+0007"),
         (b"a: 1\nb: caf\xe9", 2, "UTF-8"),

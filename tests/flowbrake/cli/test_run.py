@@ -87,6 +87,12 @@ def test_unusable_lines_are_counted_and_the_rest_go_on(workspace, save):
     assert result.stderr.startswith("3 dead letters")
 
 
+def test_a_file_of_another_workspace_is_remarked_on(workspace, save):
+    result = flowbrake("run", workspace, save(event(1, NINE, workspace="Acme")))
+    assert (result.returncode, outputs(result.stdout, "step.")) == (0, [])
+    assert "No line has `workspace: acme`" in result.stderr
+
+
 def test_the_data_folder_keeps_windows_timers_and_the_clock(workspace, save, tmp_path):
     def run(*events, flags=()):
         return flowbrake("run", workspace, save(*events), "--data", tmp_path / "data", *flags).stdout
