@@ -105,5 +105,6 @@ class _Simulation:
         while self._engine.sweep(self._engine.clock):
             pass
         batch = self._engine.seal()
-        self._store.write(batch.changes)
+        # Copies, because each value that orjson wrote keeps its whole buffer of some kilobytes.
+        self._store.write({key: row and memoryview(row).tobytes() for key, row in batch.changes.items()})
         self._engine.written(batch)

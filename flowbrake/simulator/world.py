@@ -35,6 +35,23 @@ class Input(NamedTuple):
     """The execution whose step this reports or reacts to, whether or not the event says so."""
 
 
+class _Step(NamedTuple):
+    """What an answer needs of a step execution. A runaway loop may leave a million of them waiting."""
+
+    do: str
+    execution: str
+    source: str
+    cause: str
+    place: Json
+    params: Json
+
+    @classmethod
+    def of(cls, event: Json) -> "_Step":
+        place = {key: event[key] for key in FROM_THE_STEP if key in event}
+        do, data = event["type"].removeprefix("step."), event["data"]
+        return cls(do, data["execution"], event["source"], event["cause"], place, data["params"])
+
+
 class _Pending(NamedTuple):
     at: int
     rank: int
@@ -73,13 +90,13 @@ class World:
         self._note_field(due.document)
         return due
 
-    def answer(self, step: Json, now: int) -> None:
-        do = step["type"].removeprefix("step.")
-        if do in MIRRORED and self._settings.mirror != "off":
+    def answer(self, step_execution: Json, now: int) -> None:
+        step = _Step.of(step_execution)
+        if step.do in MIRRORED and self._settings.mirror != "off":
             at = now + self._settings.delay
-            self._schedule(at, self._mirror(do, step, at), 1)
+            self._schedule(at, self._mirror(step, at), 1)
         for index, reaction in enumerate(self._settings.reactions):
-            if reaction.step == do:
+            if reaction.step == step.do:
                 at = now + (self._settings.delay if reaction.after is None else reaction.after)
                 self._schedule(at, self._react(index, reaction, step, at), reaction.copies)
 
@@ -96,36 +113,32 @@ class World:
             defaults = {"id": f"timeline-{number}-{n}", "workspace": self._workspace, "source": "user"}
             yield Input(first_at + (n - 1) * item.every, defaults | _numbered(written, n), item.command is not None)
 
-    def _mirror(self, do: str, step: Json, at: int) -> Iterator[Input]:
+    def _mirror(self, step: _Step, at: int) -> Iterator[Input]:
         n = next(self._mirrored)
         mode = self._settings.mirror
-        params = step["data"]["params"]
-        event = _inherited(step) | {"id": f"mirror-{n}", "type": MIRRORED[do], "data": params}
-        event["source"] = "api:sync" if mode == "untagged" else step["source"]
+        params = step.params
+        event = step.place | {"id": f"mirror-{n}", "type": MIRRORED[step.do], "data": params}
+        event["source"] = "api:sync" if mode == "untagged" else step.source
         if mode == "tagged":
-            event["cause"] = step["cause"]
-        if do == "create_record":
+            event["cause"] = step.cause
+        if step.do == "create_record":
             event["subject"] = f"record:mirror-{n}"
-        elif do == "update_field":
+        elif step.do == "update_field":
             old = self._field_values.get(_field_key(event, params["field"]))
             event["data"] = {"field": params["field"], "old": old, "new": params["value"]}
-        yield Input(at, event, answers=step["data"]["execution"])
+        yield Input(at, event, answers=step.execution)
 
-    def _react(self, index: int, reaction: Reaction, step: Json, at: int) -> Iterator[Input]:
+    def _react(self, index: int, reaction: Reaction, step: _Step, at: int) -> Iterator[Input]:
         for n in self._reacted[index]:
-            defaults = _inherited(step) | {"id": f"reaction-{index + 1}-{n}", "source": "api:outside"}
+            defaults = step.place | {"id": f"reaction-{index + 1}-{n}", "source": "api:outside"}
             if reaction.keep_cause:
-                defaults["cause"] = step["cause"]
-            yield Input(at, defaults | _numbered(reaction.event, n), answers=step["data"]["execution"])
+                defaults["cause"] = step.cause
+            yield Input(at, defaults | _numbered(reaction.event, n), answers=step.execution)
 
     def _note_field(self, event: Json) -> None:
         data = event.get("data")
         if event.get("type") == "field.changed" and isinstance(data, dict) and "field" in data and "new" in data:
             self._field_values[_field_key(event, data["field"])] = data["new"]
-
-
-def _inherited(step: Json) -> Json:
-    return {key: step[key] for key in FROM_THE_STEP if key in step}
 
 
 def _field_key(event: Json, field: Any) -> tuple[str, str, bytes]:
