@@ -47,7 +47,7 @@ class _Step(NamedTuple):
 
     @classmethod
     def of(cls, event: Json) -> "_Step":
-        place = {key: event[key] for key in FROM_THE_STEP if key in event}
+        place: Json = {key: event[key] for key in FROM_THE_STEP if key in event}
         do, data = event["type"].removeprefix("step."), event["data"]
         return cls(do, data["execution"], event["source"], event["cause"], place, data["params"])
 
