@@ -7,7 +7,7 @@ import pytest
 
 from flowbrake.client import Event, KafkaClient, Refused, Sasl, Unavailable
 from tests.support.broker import PASSWORD, USER, free_ports
-from tests.support.workers import PATIENCE, Installation
+from tests.support.workers import PATIENCE, Installation, eventually
 
 
 class Enough(Exception):
@@ -110,6 +110,38 @@ def test_a_bulk_backlog_does_not_hold_up_a_regular_step(kafka):
     with pytest.raises(Enough):
         asyncio.run(main())
     assert 1 < len(seen) < backlog
+
+
+def test_a_second_host_joins_in_mid_stream_and_no_step_is_lost(kafka):
+    names, seen = [], {"first": set(), "second": set()}
+
+    async def host(name):
+        async def handle(delivered):
+            seen[name].add(delivered.id)
+            await asyncio.sleep(0.005)
+
+        async with client_of(kafka) as client:
+            await client.consume(handle)
+
+    async def feed_until(name):
+        while not seen[name]:
+            for partition in range(kafka.partitions):
+                names.extend([f"s{len(names) + n}" for n in range(10)])
+                kafka.send("step-executions", map(step, names[-10:]), partition=partition)
+            await asyncio.sleep(0.1)
+
+    async def main():
+        async with asyncio.timeout(PATIENCE), asyncio.TaskGroup() as group:
+            hosts = []
+            for name in seen:
+                hosts.append(group.create_task(host(name)))
+                await feed_until(name)
+            await asyncio.to_thread(eventually, lambda: len(seen["first"] | seen["second"]) == len(names))
+            for each in hosts:
+                each.cancel()
+
+    asyncio.run(main())
+    assert seen["first"] | seen["second"] == set(names)
 
 
 def test_a_wrong_prefix_is_named(broker):

@@ -1,0 +1,361 @@
+asyncapi: 3.0.0
+info:
+  title: Flowbrake
+  version: 0.1.0
+  description: |
+    The public Kafka topics, as Flowbrake sees them: it receives the inputs and sends the outputs. An installation's
+    `--prefix` stands before each address. Read outputs with `isolation.level=read_committed`, and ignore the fields and
+    types that you don't know. hosts.md, beside this file, explains the messages and lists the reasons.
+defaultContentType: application/cloudevents+json
+
+servers:
+  compose: {host: "127.0.0.1:9092", protocol: kafka, description: The broker of docker-compose.yml.}
+
+channels:
+  mutations:
+    address: mutations
+    description: Events. Key them by workspace, with the murmur2 partitioner.
+    messages:
+      Event: {$ref: "#/components/messages/Event"}
+  mutations-bulk:
+    address: mutations-bulk
+    description: The same, at low priority.
+    messages:
+      Event: {$ref: "#/components/messages/Event"}
+  commands:
+    address: commands
+    description: Commands, keyed as events are. Each is answered in execution-log.
+    messages:
+      Command: {$ref: "#/components/messages/Command"}
+  step-executions:
+    address: step-executions
+    description: The action steps that the host must carry out, keyed by `workspace/subject`.
+    messages:
+      Step: {$ref: "#/components/messages/Step"}
+  step-executions-bulk:
+    address: step-executions-bulk
+    description: The same, for low-priority work.
+    messages:
+      Step: {$ref: "#/components/messages/Step"}
+  execution-log:
+    address: execution-log
+    description: Every decision, keyed by workspace.
+    messages:
+      Execution: {$ref: "#/components/messages/Execution"}
+      Answer: {$ref: "#/components/messages/Answer"}
+      WorkflowPublished: {$ref: "#/components/messages/WorkflowPublished"}
+      WorkflowDeleted: {$ref: "#/components/messages/WorkflowDeleted"}
+      WorkflowPaused: {$ref: "#/components/messages/WorkflowPaused"}
+      WorkflowResumed: {$ref: "#/components/messages/WorkflowResumed"}
+      PolicyChanged: {$ref: "#/components/messages/PolicyChanged"}
+      BreakerChanged: {$ref: "#/components/messages/BreakerChanged"}
+  notifications:
+    address: notifications
+    description: What an admin must hear of, keyed by workspace.
+    messages:
+      Notification: {$ref: "#/components/messages/Notification"}
+  dead-letters:
+    address: dead-letters
+    description: Unusable input, keyed by its workspace where that could be read.
+    messages:
+      DeadLetter: {$ref: "#/components/messages/DeadLetter"}
+
+operations:
+  receiveEvents: {action: receive, channel: {$ref: "#/channels/mutations"}}
+  receiveBulkEvents: {action: receive, channel: {$ref: "#/channels/mutations-bulk"}}
+  receiveCommands:
+    action: receive
+    channel: {$ref: "#/channels/commands"}
+    reply:
+      channel: {$ref: "#/channels/execution-log"}
+      messages: [{$ref: "#/channels/execution-log/messages/Answer"}]
+  sendSteps: {action: send, channel: {$ref: "#/channels/step-executions"}}
+  sendBulkSteps: {action: send, channel: {$ref: "#/channels/step-executions-bulk"}}
+  sendLog: {action: send, channel: {$ref: "#/channels/execution-log"}}
+  sendNotifications: {action: send, channel: {$ref: "#/channels/notifications"}}
+  sendDeadLetters: {action: send, channel: {$ref: "#/channels/dead-letters"}}
+
+components:
+  schemas:
+    Id: {type: [string, integer], minLength: 1, maxLength: 256, description: A whole number is read as its text.}
+    Time: {type: string, format: date-time}
+    Priority: {enum: [regular, low]}
+    HourlyCaps:
+      description: The caps that a resume has set, by kind. False is no cap.
+      type: object
+      additionalProperties: {type: [integer, boolean]}
+    Input:
+      description: In binary form the attributes are `ce_*` headers, and the value is `data`.
+      type: object
+      required: [id, workspace, type, source]
+      properties:
+        specversion: {const: "1.0"}
+        id: {$ref: "#/components/schemas/Id"}
+        workspace: {$ref: "#/components/schemas/Id"}
+        source: {type: string, minLength: 1, description: The tag. With `id` it identifies the input.}
+        time: {type: [string, number], description: "RFC 3339, or epoch seconds or milliseconds."}
+        data: {type: object}
+    Output:
+      type: object
+      required: [specversion, id, type, source, time, data]
+      properties:
+        specversion: {const: "1.0"}
+        id: {type: string, description: "Unique, and the same if the output is delivered again."}
+        source: {type: string, description: "`automation:<workflow>` on steps and executions, else `flowbrake`."}
+        workspace: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
+    WorkspaceOutput:
+      allOf: [{$ref: "#/components/schemas/Output"}]
+      required: [workspace]
+    RecordOutput:
+      allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+      required: [subject]
+      properties:
+        subject: {type: string}
+        conversation: {type: string}
+        party: {type: string}
+
+  messages:
+    Event:
+      summary: Something that happened to a record.
+      payload:
+        allOf: [{$ref: "#/components/schemas/Input"}]
+        anyOf: [{required: [subject]}, {required: [conversation]}]
+        properties:
+          type: {type: string, minLength: 1, maxLength: 256}
+          subject: {$ref: "#/components/schemas/Id"}
+          conversation: {$ref: "#/components/schemas/Id"}
+          party: {$ref: "#/components/schemas/Id"}
+          priority: {$ref: "#/components/schemas/Priority"}
+          cause: {type: string, maxLength: 4096, description: Copied from the step that made this change.}
+
+    Command:
+      summary: What an admin asks for. Its arguments are in `data`.
+      correlationId: {location: $message.payload#/id}
+      payload:
+        allOf: [{$ref: "#/components/schemas/Input"}]
+        properties:
+          type:
+            enum: [workflow.publish, workflow.delete, workflow.pause, workflow.resume, workflow.start,
+                   execution.cancel, execution.restart, breaker.reset, policy.set]
+
+    Step:
+      summary: An action to carry out. Its `id` is the idempotency key.
+      payload:
+        allOf: [{$ref: "#/components/schemas/RecordOutput"}]
+        required: [cause, priority]
+        properties:
+          type:
+            enum: [step.send_message, step.ai_reply, step.ask_question, step.send_email, step.notify, step.webhook,
+                   step.update_field, step.add_tag, step.remove_tag, step.create_record, step.log_activity, step.custom]
+          cause: {type: string, maxLength: 4096, description: Opaque. Copy it and `source` to the resulting mutation.}
+          priority: {$ref: "#/components/schemas/Priority"}
+          data:
+            type: object
+            required: [execution, seq, workflow, version, step, event, cascade, params]
+            properties:
+              execution: {type: string}
+              seq: {type: integer, minimum: 1, description: Counts the action steps of the execution.}
+              workflow: {type: string, description: "Inside a hand-off, its target."}
+              version: {type: integer}
+              step: {type: string}
+              event: {type: string, description: The id of the input that started the execution.}
+              cascade: {type: string}
+              sender: {enum: [system, ai, null], description: Set on messages and emails.}
+              params: {type: object, description: "The step's parameters, filled in."}
+
+    Execution:
+      summary: An execution has stopped running. Its last entry is its state.
+      payload:
+        allOf: [{$ref: "#/components/schemas/RecordOutput"}]
+        properties:
+          type:
+            enum: [execution.completed, execution.waiting, execution.held, execution.paused_by_failure,
+                   execution.failed, execution.canceled, execution.skipped]
+          data:
+            type: object
+            required: [execution, workflow, version, event, initiated_by, status, reason, detail, cascade, parent,
+                       depth, timeline, steps]
+            properties:
+              execution: {type: string}
+              workflow: {type: string}
+              version: {type: integer}
+              event: {type: string}
+              initiated_by: {type: string, description: The tag of the input that started it.}
+              status: {enum: [completed, waiting, held, paused_by_failure, failed, canceled, skipped]}
+              reason: {type: [string, "null"], description: The guard or rule that decided.}
+              detail: {type: [string, "null"], description: A sentence for a person.}
+              setting: {type: string, description: "The setting that applied, as a file would have it."}
+              until: {type: string, format: date-time, description: When the wait or window ends.}
+              paced: {const: true, description: It began under the breaker's paced count.}
+              cascade: {type: string}
+              parent: {type: [string, "null"], description: The execution that caused this one.}
+              depth: {type: integer, minimum: 1}
+              timeline: {type: boolean, description: False for a skipped or throttled start.}
+              steps:
+                description: The steps since its last entry.
+                type: array
+                items:
+                  type: object
+                  required: [id, do, status, reason]
+                  properties:
+                    id: {type: string}
+                    do: {type: string}
+                    status: {enum: [ok, failed]}
+                    reason: {type: [string, "null"]}
+                    detail: {type: string}
+                    workflow: {type: string, description: "Inside a hand-off, its target."}
+
+    Answer:
+      summary: The answer to a command.
+      correlationId: {location: $message.payload#/data/command}
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [command.accepted, command.rejected]}
+          data:
+            type: object
+            required: [command, command_type, initiated_by, reason, detail]
+            properties:
+              command: {type: string, description: The command's id.}
+              command_type: {type: string}
+              initiated_by: {type: string, description: The command's source.}
+              reason: {type: [string, "null"]}
+              detail: {type: string}
+
+    WorkflowPublished:
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [workflow.published]}
+          data:
+            type: object
+            required: [workflow, version, definition, hourly_caps, initiated_by]
+            properties:
+              workflow: {type: string}
+              version: {type: integer, minimum: 1}
+              definition: {type: object, description: "`flowbrake schema` describes it."}
+              hourly_caps: {$ref: "#/components/schemas/HourlyCaps"}
+              initiated_by: {type: string}
+
+    WorkflowDeleted:
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [workflow.deleted]}
+          data:
+            type: object
+            required: [workflow, version, initiated_by]
+            properties:
+              workflow: {type: string}
+              version: {type: integer}
+              initiated_by: {type: string}
+
+    WorkflowPaused:
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [workflow.paused]}
+          data:
+            type: object
+            required: [workflow, reason, detail, initiated_by]
+            properties:
+              workflow: {type: string}
+              reason: {enum: [paused, rate_cap]}
+              detail: {type: string}
+              initiated_by: {type: [string, "null"], description: Null where a cap paused it.}
+
+    WorkflowResumed:
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [workflow.resumed]}
+          data:
+            type: object
+            required: [workflow, hourly_caps, held, initiated_by]
+            properties:
+              workflow: {type: string}
+              hourly_caps: {$ref: "#/components/schemas/HourlyCaps"}
+              held: {enum: [release, discard, latest]}
+              initiated_by: {type: string}
+
+    PolicyChanged:
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [policy.changed]}
+          data:
+            type: object
+            required: [policy, initiated_by]
+            properties:
+              policy: {type: object}
+              initiated_by: {type: string}
+
+    BreakerChanged:
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [breaker.changed]}
+          data:
+            type: object
+            required: [state, previous]
+            properties:
+              state: {enum: [closed, open, half_open]}
+              previous: {enum: [closed, open, half_open]}
+
+    Notification:
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type:
+            enum: [notification.rate_cap, notification.breaker_open, notification.breaker_closed,
+                   notification.ping_pong, notification.execution_paused, notification.overflow]
+          data:
+            type: object
+            required: [severity, detail, action]
+            oneOf: [{required: [workflow]}, {required: [top_workflows]}]
+            properties:
+              severity: {enum: [info, warning, urgent]}
+              detail: {type: string}
+              action:
+                description: The command that would put it right.
+                type: [object, "null"]
+                required: [type, data]
+                properties: {type: {type: string}, data: {type: object}}
+              workflow: {type: string}
+              top_workflows:
+                description: For the breaker, the workflows that ran most.
+                type: array
+                items:
+                  type: object
+                  required: [workflow, executions]
+                  properties: {workflow: {type: string}, executions: {type: integer}}
+              kind: {type: string, description: "For rate_cap, the kind of step."}
+              cap: {type: integer, description: "For rate_cap, the cap that was reached."}
+              execution: {type: string, description: For execution_paused.}
+              party: {type: string, description: "For ping_pong, the other side."}
+              conversation: {type: string, description: "The same, with `by: conversation`."}
+              subject: {type: string, description: "The same, with `by: subject`."}
+
+    DeadLetter:
+      payload:
+        allOf: [{$ref: "#/components/schemas/Output"}]
+        properties:
+          type: {enum: [dead_letter]}
+          data:
+            type: object
+            required: [reason, detail, origin, bytes]
+            properties:
+              reason: {type: string}
+              detail: {type: string}
+              bytes: {type: string, contentEncoding: base64, description: The first 64 KiB of the input.}
+              origin:
+                type: object
+                oneOf: [{required: [topic, partition, offset]}, {required: [file, line]}, {required: [row]}]
+                properties:
+                  topic: {type: string}
+                  partition: {type: integer}
+                  offset: {type: integer}
+                  file: {type: string}
+                  line: {type: integer}
+                  row: {type: string, description: "For an internal_error in stored work, the key of its row."}
