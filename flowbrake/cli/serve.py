@@ -15,7 +15,7 @@ from aiokafka.errors import KafkaError
 from flowbrake.cli import Unusable
 from flowbrake.cli.options import broker_options, setting
 from flowbrake.console.database import DEFAULT_FOLDER
-from flowbrake.console.errors import CannotServe
+from flowbrake.console.errors import CannotServe, Refused
 from flowbrake.console.history import UnusableHistory
 from flowbrake.console.mail import MailServer, MailSettings, check_address
 from flowbrake.console.server import Settings, serve
@@ -130,7 +130,7 @@ def command(
         asyncio.run(
             serve(Settings(data, host, port, retention, workspace_file, connection, mail, public_url), click.echo)
         )
-    except (CannotServe, StoreError, UnusableHistory) as error:
+    except (CannotServe, Refused, StoreError, UnusableHistory) as error:
         raise Unusable(str(error)) from error
     except sqlite3.OperationalError as error:
         raise Unusable(f"The data folder {data} can't be used: {error}.") from error

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from confluent_kafka import TopicPartition
 
 from tests.support.console import MAIL, Serve, accepted, command, event, publish, read_all
-from tests.support.workers import eventually
+from tests.support.workers import Installation, eventually
 
 
 def wait_for(client, path, count, **filters):
@@ -91,3 +91,21 @@ def test_a_folder_that_was_used_with_no_broker_is_refused(tmp_path, kafka):
     result = kafka.flowbrake("serve", "--data", serve.data, "--port", 0)
     assert result.returncode == 2
     assert "another installation" in result.stderr
+
+
+def test_nothing_is_acknowledged_while_the_broker_is_down_and_the_console_rides_it_out(tmp_path, start_cluster):
+    with (
+        start_cluster() as cluster,
+        Installation(cluster.bootstrap, tmp_path, 1) as kafka,
+        Serve(tmp_path, *kafka.flags) as serve,
+    ):
+        host = serve.client("host")
+        assert host.post("/v1/events", json=event(1)).status_code == 202
+        cluster.kill()
+        assert host.post("/v1/events", json=event(2)).status_code == 503
+        cluster.start()
+        eventually(lambda: host.post("/v1/events", json=event(3)).status_code == 202)
+        assert kafka.reader("mutations").wait(1, lambda each: each["id"] == "e3")
+        kafka.send("step-executions", [step("after")])
+        assert [each["id"] for each in wait_for(host, "/v1/steps", 1)] == ["after"]
+        assert serve.stop() == 0
