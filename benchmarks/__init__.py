@@ -1,0 +1,1 @@
+"""Flowbrake measured beside its peers on a real broker. docs/performance.md gives the method."""

@@ -1,0 +1,165 @@
+"""What the measures of one invocation share: the broker, the sizes, and the races already run."""
+
+import itertools
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from benchmarks import workloads
+from benchmarks.contenders import Contender, Run, Worker
+from benchmarks.report import MB, spread, table
+from benchmarks.site import Site
+from benchmarks.workloads import Event, Workload
+
+STEADY_EVENTS = 120_000
+WARM_UP_WAVES = 3
+"""The most that any contender takes."""
+_FILL_WAVE = 250_000
+
+Kind = TypeVar("Kind", bound=Contender)
+Results = dict[str, list[Run]]
+
+
+@dataclass
+class Bench:
+    find_broker: Callable[[], str]
+    folder: Path
+    scale: float
+    rounds: int
+    seed: int
+    partitions: int
+    peers: Sequence[type[Contender]]
+    races: dict[str, Results] = field(default_factory=dict)
+    """By workload, for the measures whose target is a multiple of another's result."""
+    failures: list[str] = field(default_factory=list)
+    _wave_numbers: Iterator[int] = field(default_factory=itertools.count)
+
+    def size(self, full: int) -> int:
+        return max(1, round(full * self.scale))
+
+    def seconds(self, full: float) -> float:
+        return max(min(full, 3), full * min(self.scale, 1))
+
+    def total(self, size: int) -> int:
+        """The most events that a contender meets in a race with waves of this size."""
+        return size * (self.rounds + WARM_UP_WAVES)
+
+    def wave(self, workload: Workload, size: int) -> list[Event]:
+        """Events that no contender has seen."""
+        return workload.wave(self.seed, next(self._wave_numbers), size)
+
+    @contextmanager
+    def starting(self, kind: type[Kind], workload: Workload, partitions: int | None = None) -> Iterator[Kind]:
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        with closing(kind(Site(self.find_broker(), partitions or self.partitions), folder, workload)) as contender:
+            contender.start()
+            yield contender
+        shutil.rmtree(folder)
+
+    @contextmanager
+    def worker(self, workload: Workload, partitions: int | None = None) -> Iterator[Worker]:
+        with self.starting(Worker, workload, partitions) as worker:
+            worker.prepare()
+            yield worker
+
+    def fill(self, worker: Worker, workload: Workload, events: int) -> int:
+        """Build up state, untimed. Returns the peak memory on the way."""
+        peak_bytes = 0
+        for done in range(0, events, _FILL_WAVE):
+            run = worker.feed(self.wave(workload, min(_FILL_WAVE, events - done)))
+            peak_bytes = max(peak_bytes, run.peak_bytes)
+            note(f"filling: {done + run.events:,} of {events:,} events, {run.rate:,.0f} a second")
+        return peak_bytes
+
+    def race(self, workload: Workload, size: int, kinds: Iterable[type[Contender]]) -> Results:
+        """The worker is always in it. Another contender that fails is reported, and left out of the results."""
+        with ExitStack() as running:
+            contenders: dict[str, Contender] = {}
+            for kind in (Worker, *kinds):
+                with self._dropping_on_failure(kind.name, contenders):
+                    contenders[kind.name] = running.enter_context(self.starting(kind, workload))
+            for name, contender in list(contenders.items()):
+                with self._dropping_on_failure(name, contenders):
+                    contender.prepare()
+                    self.warm_up(contender, size)
+            return self.interleave(workload, size, contenders)
+
+    def warm_up(self, contender: Contender, size: int) -> None:
+        remaining = contender.warm_up_waves
+        while remaining > 0:
+            contender.feed(self.wave(contender.workload, max(1, round(size * contender.share * min(remaining, 1)))))
+            remaining -= 1
+
+    def interleave(self, workload: Workload, size: int, contenders: dict[str, Contender]) -> Results:
+        """In each round every contender takes the same wave, one at a time."""
+        results: Results = {name: [] for name in contenders}
+        for number in range(1, self.rounds + 1):
+            events = self.wave(workload, size)
+            for name, contender in list(contenders.items()):
+                with self._dropping_on_failure(name, contenders):
+                    run = contender.measure(events[: max(1, round(size * contender.share))])
+                    results[name].append(run)
+                    note(
+                        f"{workload.name} {number}/{self.rounds}, {name}: {run.rate:,.0f}/s, {run.cpu_rate:,.0f}/CPU-s"
+                    )
+        return {name: results[name] for name in contenders}
+
+    def steady_runs(self) -> list[Run]:
+        """The worker's runs on the steady workload, made now if no measure has made them."""
+        if "steady" not in self.races:
+            size = self.size(STEADY_EVENTS)
+            self.races["steady"] = self.race(workloads.steady(self.total(size)), size, ())
+        return self.races["steady"][Worker.name]
+
+    def fail(self, what: str, error: Exception) -> None:
+        self.failures.append(what)
+        print(f"**{what} failed.** {type(error).__name__}: {error}\n", flush=True)
+
+    @contextmanager
+    def _dropping_on_failure(self, name: str, contenders: dict[str, Contender]) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if name not in {peer.name for peer in self.peers}:
+                raise
+            self.fail(name, error)
+            if dropped := contenders.pop(name, None):
+                dropped.close()
+
+
+def rate(runs: Sequence[Run]) -> float:
+    return statistics.median(run.rate for run in runs)
+
+
+def cpu_rate(runs: Sequence[Run]) -> float:
+    return statistics.median(run.cpu_rate for run in runs)
+
+
+def peak(runs: Sequence[Run]) -> int:
+    return max(run.peak_bytes for run in runs)
+
+
+def results_table(results: Results) -> str:
+    header = ("contender", "events", "events a second", "for each CPU-second", "CPU µs an event", "peak MB")
+    rows = [
+        (
+            name,
+            f"{runs[0].events:,}",
+            spread(run.rate for run in runs),
+            spread(run.cpu_rate for run in runs),
+            f"{1e6 / cpu_rate(runs):,.1f}",
+            spread(run.peak_bytes / MB for run in runs),
+        )
+        for name, runs in results.items()
+    ]
+    return table(header, rows)
+
+
+def note(progress: str) -> None:
+    print(f"  {progress}", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Each measure is a function that takes the `Bench` and yields Markdown tables."""

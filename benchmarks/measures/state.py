@@ -1,0 +1,130 @@
+"""What much state costs: speed, memory, disk, and the time to rebuild it."""
+
+import dataclasses
+import math
+import shutil
+import time
+from collections.abc import Iterator
+
+from benchmarks import workloads
+from benchmarks.bench import STEADY_EVENTS, Bench, peak, rate, results_table
+from benchmarks.checks import BenchError
+from benchmarks.contenders import MUTATIONS, Worker
+from benchmarks.recording import rows_per_event
+from benchmarks.report import MB, at_least, figure, memory_under, table, targets, under
+
+LIVE_ROWS = 10_000_000
+WAITING_EXECUTIONS = 1_000_000
+RECOVERED_ROWS = 1_000_000
+EXPIRY_EVENTS = 1_200_000
+EXPIRY_MINUTES = 60
+COMPARED_EVENTS = STEADY_EVENTS // 2
+
+_NOTHING_EXPIRES = {"dedup": "24h", "echo": "24h"}
+_SOON_EXPIRES = {"duplicate": "1m", "echo": "1m"}
+_EXPIRY_PERIODS = 6
+_WAVES_IN_A_PERIOD = 5
+
+
+def scale(bench: Bench) -> Iterator[str]:
+    """A worker with 10 million live rows, beside one with a tenth of the events and records."""
+    workload = workloads.unlimited("scale", workloads.tenants(100), **_NOTHING_EXPIRES)
+    size = bench.size(COMPARED_EVENTS)
+    events = math.ceil(bench.size(LIVE_ROWS) / rows_per_event(workload))
+    with bench.worker(workload) as small, bench.worker(workload) as large:
+        # Each reaches its full number with the last of the timed waves.
+        bench.fill(small, workload, max(size // 10, events // 10 - size * bench.rounds))
+        filling_peak = bench.fill(large, workload, max(size, events - size * bench.rounds))
+        few, many = bench.interleave(workload, size, {"a tenth": small, "all": large}).values()
+        disk_bytes = large.disk_bytes()
+        names = [f"{worker.stop_and_count_rows():,} rows at the end" for worker in (small, large)]
+    yield results_table(dict(zip(names, (few, many), strict=True)))
+    yield targets(
+        at_least("rate with ten times the rows", 100 * rate(many) / rate(few), 80, "%", ".0f"),
+        memory_under("peak memory", max(filling_peak, peak(many)), 1000),
+        figure("data folder", f"{disk_bytes / MB:,.0f} MB"),
+    )
+
+
+def waiting(bench: Bench) -> Iterator[str]:
+    """Other workspaces' events beside a million waiting executions, and beside none."""
+    active, sleeping = workloads.tenants(50), workloads.tenants(50, "campaign")
+    others = workloads.unlimited("waiting", active)
+    both = dataclasses.replace(others, workspaces=active + sleeping, waits=dict.fromkeys(sleeping, "1d"))
+    campaign = workloads.unlimited("campaign", sleeping, "waiting")
+    size, count = bench.size(COMPARED_EVENTS), bench.size(WAITING_EXECUTIONS)
+    with bench.worker(both) as empty, bench.worker(both) as full:
+        checked = max(1, count // 100)
+        full.measure(bench.wave(campaign, checked))
+        filling_peak = bench.fill(full, campaign, count - checked)
+        for worker in (empty, full):
+            worker.feed(bench.wave(others, max(1, size // 10)))
+        results = bench.interleave(others, size, {"none waiting": empty, f"{count:,} waiting": full})
+    beside_none, beside_many = results.values()
+    yield results_table(results)
+    yield targets(
+        memory_under("peak memory", max(filling_peak, peak(beside_many)), 500),
+        under("time for each other event, against none waiting", rate(beside_none) / rate(beside_many), 1.2),
+    )
+
+
+def expiry(bench: Bench) -> Iterator[str]:
+    """The data folder of one partition, through an hour of new records with windows of a minute."""
+    workload = workloads.unlimited("expiry", workloads.tenants(10), **_SOON_EXPIRES)
+    size = bench.size(EXPIRY_EVENTS // (_EXPIRY_PERIODS * _WAVES_IN_A_PERIOD))
+    events = size * _EXPIRY_PERIODS * _WAVES_IN_A_PERIOD
+    sizes, rows = [], []
+    with bench.worker(workload, partitions=1) as worker:
+        worker.site.hasten(MUTATIONS, 60_000 * EXPIRY_MINUTES / events)
+        for period in range(1, _EXPIRY_PERIODS + 1):
+            runs, largest = [], 0
+            for _ in range(_WAVES_IN_A_PERIOD):
+                runs.append(worker.feed(bench.wave(workload, size)))
+                largest = max(largest, worker.disk_bytes())
+            sizes.append(largest)
+            minutes, so_far = (whole * period // _EXPIRY_PERIODS for whole in (EXPIRY_MINUTES, events))
+            mean_rate = size * len(runs) / sum(run.cpu_seconds for run in runs)
+            rows.append((str(minutes), f"{so_far:,}", f"{largest / MB:,.1f}", f"{mean_rate:,.0f}"))
+        worker.measure(bench.wave(workload, min(size, 1000)))
+        live_rows = worker.stop_and_count_rows()
+    yield table(("minutes", "events so far", "largest data folder, MB", "events for each CPU-second"), rows)
+    third = _EXPIRY_PERIODS // 3
+    growth = max(sizes[-third:]) / max(sizes[third:-third])  # 1.5 where nothing expires
+    yield targets(
+        under("largest folder in the last third, against the middle third", growth, 1.2),
+        figure("rows left", f"{live_rows:,} of about {events * rows_per_event(workload):,.0f} written"),
+    )
+
+
+def recovery(bench: Bench) -> Iterator[str]:
+    """A worker rebuilds its state from the changelog into an empty folder."""
+    workload = workloads.unlimited("recovery", workloads.tenants(100), **_NOTHING_EXPIRES)
+    steady_rate = rate(bench.steady_runs())
+    with bench.worker(workload) as worker:
+        known = bench.wave(workload, bench.size(5000))
+        worker.measure(known)
+        bench.fill(worker, workload, math.ceil(bench.size(RECOVERED_ROWS) / rows_per_event(workload)))
+        rows = worker.stop_and_count_rows()
+        start_up = _seconds_to_ready(worker)
+        worker.process.stop()
+        shutil.rmtree(worker.data_folder())
+        seconds = _seconds_to_ready(worker)
+        worker.measure([event._replace(verdict=event.verdict._replace(outcome="skipped/duplicate")) for event in known])
+        if (recovered := worker.stop_and_count_rows()) < rows:
+            raise BenchError(f"Of {rows:,} rows, {recovered:,} came back.")
+    if seconds <= start_up:
+        yield f"{rows:,} rows are too few to time: recovering them took no longer than starting with them."
+        return
+    rows_a_second = rows / (seconds - start_up)
+    yield targets(
+        figure(f"ready with {rows:,} rows", f"{seconds:.1f} s into an empty folder, {start_up:.1f} s with its own"),
+        figure("rows a second, from the difference", f"{rows_a_second:,.0f}"),
+        at_least("against the steady rate", rows_a_second / steady_rate, 3),
+    )
+
+
+def _seconds_to_ready(worker: Worker) -> float:
+    began = time.perf_counter()
+    worker.launch()
+    worker.wait_until_ready()
+    return time.perf_counter() - began

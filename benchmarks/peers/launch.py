@@ -1,0 +1,119 @@
+"""How each peer is installed, started and checked."""
+
+import importlib.metadata
+import json
+import math
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from benchmarks.checks import BenchError
+from benchmarks.contenders import MUTATIONS, Contender
+from benchmarks.process import Process
+from benchmarks.recording import record_batches
+from benchmarks.workloads import Event
+from processors.port import LOG, STEPS
+from streams.kafka import tuning
+from streams.kafka.topics import CHANGELOG, declared
+from tests.support import broker
+
+COMMIT_SECONDS = 0.5
+QUIX = "quixstreams==3.28.1"
+COMPRESSION = "lz4"
+
+_CORE_NEEDS = ("orjson", "sortedcontainers", "tzdata", "xxhash")
+
+
+class Peer(Contender):
+    group = "peer"
+    changelog: str | None = None
+    """The name of its changelog topic, unless it makes that itself."""
+
+    def command(self) -> Sequence[object]:
+        raise NotImplementedError
+
+    def start(self) -> None:
+        topics = {MUTATIONS: declared()[MUTATIONS].requires, LOG: {}, STEPS: {}}
+        if self.changelog:
+            topics[self.changelog] = declared()[CHANGELOG].requires
+        self.site.create_topics(topics)
+        job = {
+            "broker": self.site.broker,
+            "prefix": self.site.prefix,
+            "group": self.group,
+            "partitions": self.site.partitions,
+            "folder": str(self.folder / "data"),
+            "commit_seconds": COMMIT_SECONDS,
+            "compression": COMPRESSION,
+            "documents": list(self.workload.documents()),
+        }
+        job_file = self.folder / "job.json"
+        job_file.write_text(json.dumps(job))
+        self.processes = [Process(self.name, (*self.command(), job_file), self.folder / "peer.log")]
+
+
+class KafkaStreams(Peer):
+    name = "Kafka Streams"
+    warm_up_waves = 3  # for the JIT
+
+    def command(self) -> Sequence[object]:
+        jars, classes = broker.classpath(), self.folder.parent / "classes"
+        if not classes.exists():
+            sources = (Path(__file__).parent / "java").glob("*.java")
+            _run("javac", "-proc:none", "-cp", jars, "-d", classes, *sources)
+        return "java", "-XX:+UseParallelGC", "-Xms1g", "-Xmx1g", "-cp", f"{jars}:{classes}", "Main"
+
+
+class Quix(Peer):
+    name = "Quix Streams"
+    share = 1 / 5
+
+    def command(self) -> Sequence[object]:
+        """It pins older confluent-kafka and pydantic than this project's, so it has a virtualenv of its own."""
+        home = broker.JARS.parent / f"flowbrake-bench-{QUIX.replace('==', '-')}-{sys.implementation.cache_tag}"
+        python, installed = home / "bin" / "python", home / "installed"
+        wanted = [QUIX, *(f"{name}=={importlib.metadata.version(name)}" for name in _CORE_NEEDS)]
+        if not installed.exists() or installed.read_text().split() != wanted:
+            _run(sys.executable, "-m", "venv", home)
+            _run(python, "-m", "pip", "install", "--quiet", *wanted)
+            installed.write_text("\n".join(wanted))
+        return python, "-m", "benchmarks.peers.quix"
+
+
+class StockFaust(Peer):
+    name = "stock Faust"
+    share = 1 / 30
+    changelog = f"{Peer.group}-state-changelog"
+
+    def command(self) -> Sequence[object]:
+        return sys.executable, "-m", "benchmarks.peers.stock_faust"
+
+
+class Limit(Peer):
+    name = "aiokafka alone"
+    changelog = CHANGELOG
+
+    def command(self) -> Sequence[object]:
+        self._inputs, self._messages = record_batches(self.workload, self.site.partitions, tuning.BATCH_INPUTS)
+        (self.folder / "recording.pickle").write_bytes(pickle.dumps((self._inputs, self._messages)))
+        return sys.executable, "-m", "benchmarks.peers.limit"
+
+    def check(self, events: Sequence[Event], entries: Iterable[bytes], steps: Iterable[bytes]) -> None:
+        """It decides nothing, so only the amounts can be wrong. It rounds for each pair of partitions."""
+        for topic, values in ((LOG, entries), (STEPS, steps)):
+            recorded = sum(len(messages) for (name, _), messages in self._messages.items() if name == topic)
+            expected = len(events) * recorded / self._inputs
+            found = sum(1 for _ in values)
+            if not math.isclose(found, expected, abs_tol=self.site.partitions**2):
+                raise BenchError(f"{topic} got {found:,} messages, not {expected:,.0f}.")
+
+
+PEERS: dict[str, type[Peer]] = {"streams": KafkaStreams, "quix": Quix, "faust": StockFaust, "limit": Limit}
+
+
+def _run(*command: object) -> None:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if done.returncode:
+        raise BenchError(f"{command[0]} failed: {done.stderr[-2000:]}")

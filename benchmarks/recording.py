@@ -1,0 +1,56 @@
+"""What the core writes for a workload, found by running it in this process."""
+
+import dataclasses
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+
+from benchmarks.peers.core import install
+from benchmarks.workloads import NO_VOLUME_LIMITS, Workload, partition_of
+from processors.engine import Engine
+from processors.port import Batch, Feed
+from state.memory import MemoryStore
+from streams.kafka.commit import Message
+from streams.kafka.routing import route
+from streams.kafka.topics import CHANGELOG
+
+Messages = dict[tuple[str, int], list[Message]]
+"""By topic, and by how many partitions past the input's own they go to."""
+
+_FEED = Feed("regular", {"topic": "mutations", "partition": 0})
+_RECORDED_BATCHES = 3
+_SAMPLE_EVENTS = 4000
+
+
+def record_batches(workload: Workload, partitions: int, batch_size: int) -> tuple[int, Messages]:
+    """A few full batches of one partition, after its first: how many inputs they had, and their messages."""
+    partition = partition_of(workload.workspaces[0], partitions)
+    owned = [name for name in workload.workspaces if partition_of(name, partitions) == partition]
+    local = dataclasses.replace(workload, workspaces=owned, policy=workload.policy | NO_VOLUME_LIMITS)
+    _, *batches = _decide(local, batch_size, 1 + _RECORDED_BATCHES)
+    messages: Messages = defaultdict(list)
+    for batch in batches:
+        messages[CHANGELOG, 0] += [(key, value, []) for key, value in batch.changes.items()]
+        for (topic, target), routed in route(batch, partition, partitions).items():
+            messages[topic, (target - partition) % partitions] += routed
+    return batch_size * _RECORDED_BATCHES, dict(messages)
+
+
+def rows_per_event(workload: Workload) -> float:
+    """The new rows that each event leaves, once the counters exist."""
+    first, second = _decide(dataclasses.replace(workload, workspaces=workload.workspaces[:1]), _SAMPLE_EVENTS, 2)
+    return len(second.changes.keys() - first.changes.keys()) / _SAMPLE_EVENTS
+
+
+def _decide(workload: Workload, batch_size: int, batches: int) -> Iterator[Batch]:
+    store, now = MemoryStore(), int(time.time() * 1000)
+    engine = Engine(store)
+    install(engine, store, workload.documents())
+    events = workload.wave(0, 0, batch_size * batches)
+    for start in range(0, len(events), batch_size):
+        for position in range(start, start + batch_size):
+            engine.handle(_FEED, position, now + position // 100, events[position].value)
+        batch = engine.seal()
+        store.write(batch.changes)
+        engine.written(batch)
+        yield batch
