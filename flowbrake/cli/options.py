@@ -51,6 +51,9 @@ def broker_options(*, required: bool = True) -> Callable[[Command], Command]:
             except KafkaUnusable as error:
                 raise Unusable(str(error)) from error
 
-        return functools.reduce(lambda inner, option: option(inner), reversed(options), with_connection)
+        decorated: Command = with_connection
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
 
     return decorate

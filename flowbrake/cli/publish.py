@@ -32,7 +32,7 @@ def command(workspace_file: Path, connection: Connection, timeout: float, source
 
     workspace = str(document["workspace"])
     envelope = {"specversion": "1.0", "workspace": workspace, "source": source}
-    commands = {
+    commands: dict[str, Json] = {
         name: {**envelope, "id": uuid.uuid4().hex, "type": kind, "data": data} for name, kind, data in _parts(document)
     }
     for name, each in commands.items():

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from typing import NamedTuple, Protocol
 
 from processors.port import Batch, Headers
@@ -46,14 +47,12 @@ async def commit(decided: Decided, log: Log, store: Store) -> None:
 
     # 2. In one transaction, send the changed rows, the outputs and the input offsets.
     await log.begin()
-    sends = asyncio.gather(
-        log.send(CHANGELOG, decided.partition, [(key, value, []) for key, value in rows.items()]),
-        log.send_offsets(decided.offsets),
-        *(log.send(topic, partition, messages) for (topic, partition), messages in decided.messages.items()),
-    )
+    changes = log.send(CHANGELOG, decided.partition, zip(rows, rows.values(), repeat([])))
+    outputs = [log.send(topic, partition, messages) for (topic, partition), messages in decided.messages.items()]
+    sends = asyncio.gather(changes, asyncio.gather(*outputs), log.send_offsets(decided.offsets))
 
     # 3. Wait for every send. aiokafka would commit past one that failed.
-    checkpoint_offset, *_ = await sends
+    checkpoint_offset, _, _ = await sends
 
     # 4. Commit.
     await log.commit()

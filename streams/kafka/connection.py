@@ -97,6 +97,8 @@ class Connection:
                 return f"has a TLS certificate that isn't trusted ({error.verify_message}): check --tls-ca"
             case ssl.SSLError() | ConnectionResetError() if self.ssl_context:
                 return "broke off the TLS handshake: check that this port uses TLS, and whether it needs --tls-cert"
+            case errors.KafkaError() if self.ssl_context:
+                return "closed the connection: check whether this port needs --tls-cert or SASL"
             case errors.KafkaError():
                 return "closed the connection: check that it is Kafka's port, and whether it needs TLS or SASL"
             case TimeoutError():

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Final
 
 from processors.engine import Engine
-from processors.limits import MAX_INPUT_BYTES
+from processors.limits import KIB, MAX_INPUT_BYTES
 from processors.port import Headers
 from state.store import Store
 from streams.kafka import changelog, tuning
@@ -86,7 +86,7 @@ class Partition:
                     feed = source.overtaking_feed if feed is source.feed else replace(feed, overtakes=True)
                 value = value or b""  # a tombstone has none
                 if headers and (header_bytes := _size_of(headers)) > MAX_INPUT_BYTES:
-                    detail = f"The headers have {header_bytes:,} bytes, and the limit is {MAX_INPUT_BYTES:,}."
+                    detail = f"the headers have {header_bytes:,} bytes, and the limit is {MAX_INPUT_BYTES // KIB} KiB"
                     engine.reject(feed, position, at, value, "too_large", detail)
                 else:
                     handle(feed, position, at, value, headers)
@@ -103,7 +103,7 @@ class Partition:
         for source in self.sources.values():
             while source.lost:
                 gone = source.lost.pop(0)
-                detail = f"The broker no longer has offsets {gone.start} to {gone.stop - 1}, so they were skipped."
+                detail = f"the broker no longer has offsets {gone.start} to {gone.stop - 1}, so they were skipped"
                 self.engine.reject(source.overtaking_feed, gone.start, now, b"", "input_lost", detail)
 
     def _seal(self) -> Decided | None:

@@ -6,15 +6,18 @@ aiokafka's consumer can't say when it last asked about a partition, nor in what 
 import asyncio
 from collections.abc import Collection, Iterable, Mapping
 from itertools import groupby
-from typing import Any, Final
+from typing import Final
 
-from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka import AIOKafkaClient, TopicPartition, errors
 from aiokafka.client import ConnectionGroup
+from aiokafka.consumer.fetcher import Fetcher
+from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.protocol.fetch import FetchRequest
 
 from streams.kafka import tuning
 from streams.kafka.connection import Connection, KafkaUnusable
 from streams.kafka.records import Fetched, split
+from streams.kafka.topics import FORWARDED_COMMANDS
 
 Place = tuple[str, int]
 """A topic's name on the broker, and a partition."""
@@ -32,20 +35,23 @@ class OutOfRange(Exception):
 class Reader:
     def __init__(self, connection: Connection, topics: Iterable[str]) -> None:
         self._topics = [connection.topic(name) for name in topics]
-        self._consumer = AIOKafkaConsumer(
-            **connection.client_kwargs(),
-            client_id="flowbrake",
-            isolation_level="read_committed",
-            request_timeout_ms=tuning.REQUEST_TIMEOUT_MS,
+        self._forwarded_commands = connection.topic(FORWARDED_COMMANDS)
+        self._client = AIOKafkaClient(
+            **connection.client_kwargs(), client_id="flowbrake", request_timeout_ms=tuning.REQUEST_TIMEOUT_MS
         )
-        self._client = self._consumer._client
+        # With nothing assigned these fetch nothing. They look offsets up, with retries.
+        self._committed, self._appended = (
+            Fetcher(self._client, SubscriptionState(), isolation_level=level)
+            for level in ("read_committed", "read_uncommitted")
+        )
 
     async def start(self) -> None:
-        await self._consumer.start()
+        await self._client.bootstrap()
         await self._client.set_topics(self._topics)
 
     async def close(self) -> None:
-        await self._consumer.stop()
+        for part in (self._committed, self._appended, self._client):
+            await part.close()
 
     def leader(self, place: Place) -> int | None:
         node: int | None = self._client.cluster.leader_for_partition(TopicPartition(*place))
@@ -69,12 +75,13 @@ class Reader:
                 raise
         else:
             for topic, partitions in reply.topics:
-                for partition, code, _, stable_end, _, aborted, *_, data in partitions:
+                for partition, code, open_end, stable_end, _, aborted, *_, data in partitions:
                     place = topic, partition
                     if code:
                         _require_passing(code, place)
                     else:
-                        found[place] = split(data or b"", offsets[place], stable_end, aborted or ())
+                        end = open_end if self._counts_open(place) else stable_end
+                        found[place] = split(data or b"", offsets[place], end, aborted or ())
         if len(found) < len(offsets):
             self._client.force_metadata_update()
             await asyncio.sleep(tuning.RETRY_MS / 1000)
@@ -90,19 +97,23 @@ class Reader:
             await asyncio.sleep(tuning.BUSY_FETCH_WAIT_MS / 1000)
 
     async def ends(self, places: Collection[Place]) -> dict[Place, int]:
-        return await _patiently(self._consumer.end_offsets, places)
+        """This and `beginnings` retry for ever. The caller decides how long is too long."""
+        ends = {}
+        for fetcher, counts_open in ((self._committed, False), (self._appended, True)):
+            if asked := [TopicPartition(*place) for place in places if self._counts_open(place) == counts_open]:
+                ends.update(await fetcher.end_offsets(asked, None))
+        return ends
 
     async def beginnings(self, places: Collection[Place]) -> dict[Place, int]:
-        return await _patiently(self._consumer.beginning_offsets, places)
+        return dict(await self._committed.beginning_offsets([TopicPartition(*place) for place in places], None))
 
+    def _counts_open(self, place: Place) -> bool:
+        """Whether a partition's end includes its open transactions.
 
-async def _patiently(ask: Any, places: Collection[Place]) -> dict[Place, int]:
-    """The watchdog decides how long is too long."""
-    while True:
-        try:
-            return dict(await ask([TopicPartition(*place) for place in places]))
-        except errors.KafkaTimeoutError:
-            continue
+        A transaction becomes readable one topic at a time, and a forwarded event must not pass the command that was
+        forwarded with it.
+        """
+        return place[0] == self._forwarded_commands
 
 
 def _require_passing(code: int, place: Place) -> None:

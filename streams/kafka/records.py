@@ -49,7 +49,7 @@ class Fetched(NamedTuple):
     next_offset: int
     """Where the next fetch begins. Markers and aborted records move it too."""
     end: int
-    """The offset up to which the partition could be read at that moment."""
+    """Where the partition ended at that moment."""
 
 
 class RawBatch(NamedTuple):

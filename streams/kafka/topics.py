@@ -18,6 +18,7 @@ from processors.port import Lane
 from streams.kafka.connection import Connection, KafkaUnusable
 
 COMMANDS: Final = "commands"
+FORWARDED_COMMANDS: Final = "commands-forwarded"
 CHANGELOG: Final = "state-changelog"
 FACTS: Final = "workspace-facts"
 

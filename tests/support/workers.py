@@ -1,6 +1,7 @@
 """One installation on a real broker, from outside: `flowbrake` as subprocesses, and confluent-kafka as the host."""
 
 import asyncio
+import itertools
 import json
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from confluent_kafka.admin import AdminClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from streams.kafka.connection import Connection
+from streams.kafka.partitioner import partition_of
 from streams.kafka.topics import apply_topics, declared
 from tests.support.broker import free_ports
 
@@ -232,3 +234,23 @@ class Installation:
 
     def __exit__(self, *_):
         self.close()
+
+
+def event(name, workspace="acme", **attributes):
+    """An event that starts NOTIFY, on a record of its own."""
+    usual = {"type": "record.created", "source": "user:ann", "subject": f"record:{name}"}
+    return {"id": str(name), "workspace": workspace, **usual, **attributes}
+
+
+def workflow(*steps, id="greet", on="record.created"):
+    return {"id": id, "triggers": [{"event": on}], "steps": list(steps)}
+
+
+def workspace_on(partition, partitions=2, stem="tenant"):
+    """The name of a workspace that this partition owns."""
+    names = (f"{stem}-{number}" for number in itertools.count())
+    return next(name for name in names if partition_of(name.encode(), partitions) == partition)
+
+
+NOTIFY = workflow({"do": "notify"})
+NO_VOLUME_LIMITS = {"breaker": False, "hourly_caps": False}

@@ -25,7 +25,7 @@ class Untouched(faust.Schema):  # type: ignore[type-arg]
 
 
 class App(faust.App):
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc, name-defined]
+    class BootStrategy(faust.app.BootStrategy):
         enable_web = False  # it would show the table to anyone, and a setting alone can be overridden
         enable_kafka_producer = False  # each partition has its own
 
