@@ -264,6 +264,7 @@ components:
               reason: {enum: [paused, rate_cap]}
               detail: {type: string}
               initiated_by: {type: [string, "null"], description: Null where a cap paused it.}
+              hourly_caps: {type: object, description: The caps that were set on resuming and stay in force.}
 
     WorkflowResumed:
       payload:

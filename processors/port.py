@@ -55,7 +55,7 @@ class Batch(NamedTuple):
     outputs: list[Output]
     strays: list[Stray]
     facts: list[tuple[bytes, bytes]]
-    """Those log entries that state a current fact (a definition, a pause, a policy, a breaker), keyed for compaction."""
+    """The log entries that state a current fact (a definition, a pause, a policy, a breaker), keyed for compaction."""
 
 
 class Gauges(NamedTuple):

@@ -90,7 +90,7 @@ class RocksStore:
             else:
                 batch.put(key, value)
         options = rocksdict.WriteOptions()
-        options.sync = sync
+        options.sync = sync  # type: ignore[method-assign, assignment]  # the stub has it as a method
         options.disable_wal = not (self._journal or sync)
         try:
             self._db.write(batch, options)

@@ -8,6 +8,7 @@ import click
 SUMMARIES = {
     "run": "Run a workspace over a file of events, with no broker.",
     "simulate": "Run scenarios on a virtual clock, against a pretend host.",
+    "examples": "Copy the example workspaces and scenarios to a folder.",
     "check": "Find errors and loops in a workspace file.",
     "schema": "Print the JSON Schema of a workspace file.",
     "backtest": "Show what another version of a workspace would have done.",

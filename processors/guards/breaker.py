@@ -121,7 +121,7 @@ def _top_workflows(ws: Workspace) -> list[Json]:
 
 def while_open(ws: Workspace) -> Verdict:
     setting = ws.settings.breaker
-    written = setting and f"breaker: {{limit: {setting.limit}, window: {format_duration(setting.window)}}}"
+    written = f"breaker: {{limit: {setting.limit}, window: {format_duration(setting.window)}}}" if setting else None
     return Verdict("held", "breaker", "the workspace's breaker is open; this goes on when it is reset", written)
 
 

@@ -42,8 +42,8 @@ def trip(ws: Workspace, workflow: Deployed, kind: str) -> Verdict:
 def pause(ws: Workspace, workflow: Deployed, reason: str, detail: str, by: str | None) -> None:
     workflow.paused = reason
     ws.save_workflow(workflow)
-    data = {"workflow": workflow.id, "reason": reason, "detail": detail, "initiated_by": by}
-    outputs.change(ws, "workflow.paused", data, f"pause/{workflow.id}")
+    data = {"workflow": workflow.id, "reason": reason, "detail": detail, "hourly_caps": workflow.raised_caps}
+    outputs.change(ws, "workflow.paused", {**data, "initiated_by": by}, f"pause/{workflow.id}")
 
 
 def while_paused(workflow: Deployed) -> Verdict:

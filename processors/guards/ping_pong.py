@@ -1,7 +1,7 @@
 """Finds a loop that runs through an outside robot, by falling silent and watching whether the robot does too.
 
-A *pair* is a workflow and a party (or a conversation, or a record). `last` is when the guard last let a start through or
-released one, and `pace` the longest time from `last` to a counted start. A start that is *late* by that pace is no
+A *pair* is a workflow and a party (or a conversation, or a record). `last` is when the guard last let a start through
+or released one, and `pace` the longest time from `last` to a counted start. A start that is *late* by that pace is no
 answer to ours.
 """
 
