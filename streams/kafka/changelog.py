@@ -15,6 +15,7 @@ from typing import Final
 import orjson
 
 from state.store import FORMAT_VERSION, RESERVED, Store, require_readable
+from streams.kafka.connection import KafkaUnusable
 from streams.kafka.records import Fetched
 
 CHECKPOINT: Final = RESERVED + b"checkpoint"
@@ -27,14 +28,23 @@ Read = Callable[[int], Awaitable[Fetched]]
 """Fetches the changelog's partition from an offset on."""
 
 
-def checkpoint(owner: str, offsets: Mapping[str, int]) -> bytes:
+def checkpoint(owner: str, partitions: int, offsets: Mapping[str, int]) -> bytes:
     """`owner` is new with every claim, so that no other log holds the same bytes. Topic names have no prefix."""
-    return orjson.dumps({"owner": owner, "offsets": offsets})
+    return orjson.dumps({"owner": owner, "partitions": partitions, "offsets": offsets})
 
 
 def input_offsets(store: Store) -> dict[str, int]:
     stored = store.get(CHECKPOINT)
     return orjson.loads(stored)["offsets"] if stored else {}
+
+
+def require_same_partitions(store: Store, partitions: int) -> None:
+    stored = store.get(CHECKPOINT)
+    if stored and (before := orjson.loads(stored)["partitions"]) != partitions:
+        raise KafkaUnusable(
+            f"The topics have {partitions} partitions and their state was written with {before}, which parts "
+            "workspaces from their state: the count can't change, so use a new --prefix."
+        )
 
 
 async def continues(store: Store, read: Read, barrier: int) -> bool:

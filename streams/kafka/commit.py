@@ -39,6 +39,8 @@ class Decided(NamedTuple):
     checkpoint: bytes
     inputs: Mapping[str, int]
     """How many it took from each lane."""
+    size: int
+    """The bytes of its inputs and outputs."""
 
 
 async def commit(decided: Decided, log: Log, store: Store) -> None:

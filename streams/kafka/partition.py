@@ -35,6 +35,7 @@ class Partition:
         def owns(workspace: str) -> bool:
             return partition_of(workspace.encode(), partitions) == number
 
+        changelog.require_same_partitions(store, partitions)
         self.engine = Engine(store, owns if partitions > 1 else None)
         stored = changelog.input_offsets(store)
         self.sources = {
@@ -62,9 +63,11 @@ class Partition:
         if (drained_until := lanes.drained_until) is not None:
             engine.tick(drained_until)
 
-        for _ in range(tuning.SLICES + self._taken.total() // tuning.INPUTS_PER_EXTRA_SLICE):
+        taken = self._taken.total()
+        for _ in range(tuning.SLICES + taken // tuning.INPUTS_PER_EXTRA_SLICE):
             if engine.has_work:
                 engine.work()
+        for _ in range(tuning.SLICES + taken // tuning.INPUTS_PER_EXTRA_SWEEP):
             if self._horizon.due is not None and not engine.sweep(self._horizon.due):
                 self._horizon.due = None
         return self._seal()
@@ -112,9 +115,11 @@ class Partition:
         if not (moved or self.engine.has_changes):
             return None
         self._offsets = offsets
+        size = self._input_bytes + self.engine.output_bytes
         batch = self.engine.seal()
         messages = route(batch, self.number, self._partitions)
-        return Decided(self.number, batch, messages, moved, changelog.checkpoint(self._owner, offsets), self._taken)
+        checkpoint = changelog.checkpoint(self._owner, self._partitions, offsets)
+        return Decided(self.number, batch, messages, moved, checkpoint, self._taken, size)
 
 
 class Horizon:

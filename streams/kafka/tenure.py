@@ -9,8 +9,8 @@ import logging
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Collection
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Final
 
@@ -25,6 +25,7 @@ from streams.kafka.producer import KafkaLog
 from streams.kafka.reader import Reader
 from streams.kafka.records import Fetched
 from streams.kafka.topics import CHANGELOG
+from streams.kafka.tuning import IN_FLIGHT_BYTES
 from streams.kafka.watchdog import Watchdog
 
 logger = logging.getLogger(__name__)
@@ -46,13 +47,36 @@ class Resources:
     fail: Callable[[BaseException], None]
 
 
+class InFlight:
+    """Bounds the memory of the batches that are decided and not yet committed. Partitions get room in turn."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+        self._queue, self._freed = asyncio.Lock(), asyncio.Event()
+
+    async def wait_for_room(self) -> None:
+        async with self._queue:
+            while self._bytes >= IN_FLIGHT_BYTES:
+                self._freed.clear()
+                await self._freed.wait()
+
+    @contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        self._bytes += size
+        try:
+            yield
+        finally:
+            self._bytes -= size
+            self._freed.set()
+
+
 class Tenure:
     def __init__(self, resources: Resources, numbers: Collection[int], deliver: Callable[[Delivery], None]) -> None:
         self._resources, self._numbers = resources, sorted(numbers)
         self._metrics, self._watchdog = resources.metrics, resources.watchdog
         self._fetching = Fetching(resources.reader, deliver, self._metrics, len(numbers), resources.skip_lost_input)
         self._running: list[Partition] = []
-        self._logs = AsyncExitStack()
+        self._logs, self._in_flight = AsyncExitStack(), InFlight()
         # A task holds its partition's lock while it is in a transaction, which must not be cancelled halfway.
         self._busy = {number: asyncio.Lock() for number in numbers}
         self._owners = {number: asyncio.create_task(self._own(number)) for number in numbers}
@@ -128,14 +152,15 @@ class Tenure:
         logger.info("Partition %d: recovered %d records in %.2f s.", number, count, time.monotonic() - started)
 
     async def _commit_one_batch(self, partition: Partition) -> bool:
-        async with self._busy[partition.number]:
-            started = time.perf_counter()
-            decided = partition.decide(wall_clock())
-            if decided is None:
-                return False
-            self._metrics.batch_seconds.observe(time.perf_counter() - started)
-            waiting = self._watchdog.waiting_for(f"Kafka to commit a batch of partition {partition.number}")
-            with waiting, self._metrics.commit_seconds.time():
+        await self._in_flight.wait_for_room()
+        started = time.perf_counter()
+        decided = partition.decide(wall_clock())
+        if decided is None:
+            return False
+        self._metrics.batch_seconds.observe(time.perf_counter() - started)
+        waiting = self._watchdog.waiting_for(f"Kafka to commit a batch of partition {partition.number}")
+        with self._in_flight.holding(decided.size), waiting, self._metrics.commit_seconds.time():
+            async with self._busy[partition.number]:
                 await partition.commit(decided)
         self._metrics.count_batch(decided.inputs, decided.batch.outputs, len(decided.batch.strays))
         return True

@@ -12,7 +12,12 @@ COMMAND_COST: Final = 20  # in inputs, since a command may compile a workflow
 # Regular input may have to wait for the low and sliced work of one batch, so there is little of it.
 LOW_INPUTS: Final = 500
 SLICES: Final = 2
-INPUTS_PER_EXTRA_SLICE: Final = 1000  # a long batch leaves more timers and more expired rows behind
+# A long batch leaves more timers and more expiring rows behind, so it earns more slices of each.
+INPUTS_PER_EXTRA_SLICE: Final = 1000
+INPUTS_PER_EXTRA_SWEEP: Final = 250
+
+# No partition decides while this much of the worker's batches is being committed, however many have a backlog.
+IN_FLIGHT_BYTES: Final = 8 * MIB
 
 # Fetching. A topic's partition is fetched while less than one fetch of it is in hand.
 FETCH_BYTES: Final = MIB

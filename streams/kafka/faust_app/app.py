@@ -1,6 +1,7 @@
 """The Faust app of one worker."""
 
 import asyncio
+import time
 from typing import Any, Final
 
 import faust
@@ -55,7 +56,7 @@ class App(faust.App):
         self.agent(self.topic(*inputs, schema=Untouched(), acks=False), name="inputs")(_fill_lanes)
         changelog = self.topic(connection.topic(CHANGELOG), schema=Untouched(), acks=False)
         self.Table("state", partitions=resources.partitions, changelog_topic=changelog)
-        resources.watchdog.expect(_ASSIGNMENT)
+        self._expect_assignment()
 
     def begin_tenure(self, partitions: set[int]) -> None:
         self.resources.watchdog.forget(_ASSIGNMENT)
@@ -64,10 +65,14 @@ class App(faust.App):
     async def end_tenure(self) -> None:
         tenure, self.tenure = self.tenure, None
         if tenure:
-            self.resources.watchdog.expect(_ASSIGNMENT)
+            self._expect_assignment()
             await tenure.close()
             while not self.deliveries.empty():
                 self.deliveries.get_nowait()
+
+    def _expect_assignment(self) -> None:
+        """The group may first have to wait out a dead member's session."""
+        self.resources.watchdog.expect(_ASSIGNMENT, time.monotonic() + self.conf.broker_session_timeout)
 
     async def _on_partitions_revoked(self, revoked: Any) -> None:
         await self.end_tenure()  # Faust skips its own steps where the assignment was empty

@@ -6,7 +6,9 @@ from collections import Counter
 
 import pytest
 from confluent_kafka import TopicPartition
+from confluent_kafka.admin import NewPartitions
 
+from streams.kafka.topics import declared
 from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, event, eventually, workflow, workspace_on
 
 TENANTS = [workspace_on(0), workspace_on(1)]
@@ -150,6 +152,16 @@ def test_a_lost_changelog_is_refused_since_every_step_would_be_repeated(used):
 
     assert worker.wait_exit() == 2
     assert f"The topic {changelog} is empty" in worker.log
+
+
+def test_partitions_added_to_every_topic_are_refused(used):
+    for growth in used.admin.create_partitions([NewPartitions(used.topic(name), 2) for name in declared()]).values():
+        growth.result()
+
+    worker = used.worker(wait=False)
+
+    assert worker.wait_exit() == 2
+    assert "have 2 partitions and their state was written with 1" in worker.log
 
 
 def test_input_that_retention_removed_stops_the_worker_until_it_is_told_to_go_on(used):
