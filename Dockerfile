@@ -1,7 +1,8 @@
-FROM python:3.11-slim AS build
+# The full image has the C compiler with which the engine runs twice as fast.
+FROM python:3.11 AS build
 RUN python -m venv /opt/flowbrake
 COPY . /source
-RUN /opt/flowbrake/bin/pip install --no-cache-dir /source
+RUN FLOWBRAKE_COMPILE=1 /opt/flowbrake/bin/pip install --no-cache-dir /source
 
 FROM python:3.11-slim
 # A new volume mounted at /data takes this folder's owner.

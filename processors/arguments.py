@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from processors.definitions.problems import Id, Strict
-from processors.definitions.settings import CapsOrOff
+from processors.definitions.setting_models import CapsOrOff
 from processors.limits import MAX_BULK_SUBJECTS
 
 Held = Literal["release", "discard", "latest"]

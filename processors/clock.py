@@ -1,5 +1,6 @@
 """Times and durations as people write them, and as the engine counts them: in whole milliseconds."""
 
+import math
 import re
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -81,15 +82,15 @@ def format_moment(time: int, seen_from: int) -> str:
 
 def parse_duration(value: object) -> int:
     """`500ms`, `90s`, `1h30m`, `7d`, or a number of seconds."""
-    length: float = -1
+    length = -1.0
     if isinstance(value, str):
         text = value.strip()
         if PLAIN_NUMBER.fullmatch(text):
             length = float(text) * SECOND
         elif DURATION.fullmatch(text):
-            length = sum(float(number) * UNITS[unit] for number, unit in DURATION_PART.findall(text))
+            length = math.fsum(float(number) * UNITS[unit] for number, unit in DURATION_PART.findall(text))
     elif isinstance(value, (int, float)) and not isinstance(value, bool):
-        length = min(value, MAX_DURATION) * SECOND if value >= 0 else -1
+        length = float(min(value, MAX_DURATION) * SECOND) if value >= 0 else -1.0
     if length < 0:
         raise ValueError(f"{quote(value)} is not a duration: write 500ms, 90s, 10m, 1h30m, 7d or a number of seconds")
     if length > MAX_DURATION:

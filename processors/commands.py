@@ -20,7 +20,7 @@ from processors import (
 )
 from processors.definitions.problems import InvalidDefinition, Strict, unknown, validate
 from processors.definitions.program import CAP_KINDS
-from processors.definitions.settings import written
+from processors.definitions.setting_models import written
 from processors.definitions.templates import is_too_large
 from processors.events import Event
 from processors.execution import Execution, new_cascade

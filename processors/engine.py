@@ -26,11 +26,14 @@ Call = tuple[Any, ...]
 
 
 class Engine:
-    def __init__(self, store: Store, owns: Callable[[str], bool] | None = None) -> None:
-        """The input of a workspace that this partition doesn't own comes back among a batch's strays."""
+    def __init__(self, store: Store, owns: Callable[[str], bool] | None = None, *, sweeps: bool = True) -> None:
+        """The input of a workspace that this partition doesn't own comes back among a batch's strays.
+
+        A runtime that will never call `sweep` says so, and is spared the index of what expires.
+        """
         self._state = Overlay(store)
         self._scheduler = Scheduler()
-        self._partition = Partition(self._state, owns)
+        self._partition = Partition(self._state, owns, sweeps)
         self._dispatcher = Dispatcher(self._partition, self._scheduler)
         self._calls: list[Call] = []  # since the savepoint
         self._saved_clock = self._partition.clock
@@ -172,7 +175,7 @@ class Engine:
     def _undo(self, said: int) -> None:
         old = self._partition
         self._state.rollback()
-        self._partition = partition = Partition(self._state, old.owns)
+        self._partition = partition = Partition(self._state, old.owns, old.expiry.indexed)
         self._dispatcher = Dispatcher(partition, self._scheduler)
         partition.clock = self._saved_clock
         for call in self._calls:

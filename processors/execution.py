@@ -73,7 +73,7 @@ class Execution:
         self.workflow = workflow
         self.event = event
         self.cascade = cascade
-        self.logged: list[Json] = []
+        self.logged: list[str] = []  # each step since the last entry, as JSON
 
     def descend_from(self, lineage: Lineage) -> None:
         self.lineage = lineage
@@ -93,8 +93,6 @@ STORED: Final = (
     *("children", "seq", "entries", "spawned", "steps_run", "inline_wait", "jumps", "laps", "lap_times"),
     *("status", "reason", "timer", "rows", "ticket", "idle_since", "pair"),
 )
-_BLANK: Final = Execution("", None, None, "")  # type: ignore[arg-type]
-DEFAULTS: Final = [(name, getattr(_BLANK, name)) for name in STORED]
 
 
 def record_prefix(ws: Workspace, subject: str) -> str:
@@ -107,7 +105,8 @@ def workflow_code(execution_id: str) -> str:
 
 def save(ws: Workspace, ex: Execution) -> bool:
     """False, with nothing written, if it is too large."""
-    changed = {name: value for name, default in DEFAULTS if (value := getattr(ex, name)) != default}
+    blank = Execution(ex.id, ex.workflow, ex.event, ex.cascade)
+    changed = {name: getattr(ex, name) for name in STORED if getattr(ex, name) != getattr(blank, name)}
     row = [ex.workflow.id, ex.workflow.version, ex.cascade, ex.event.to_row(), changed]
     size = len(orjson.dumps(row))
     ws.partition.spent += 1 + size // UNIT_BYTES

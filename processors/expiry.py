@@ -16,15 +16,16 @@ NEVER: Final = 1 << 62
 
 
 class Expiry:
-    def __init__(self, state: Overlay) -> None:
+    def __init__(self, state: Overlay, indexed: bool) -> None:
         self._state = state
+        self.indexed = indexed
         self._open: dict[int, list[Any]] = {}  # for each bucket: [full chunks so far, key, key, …]
         self._first_bucket = 0  # none is earlier
 
     def keep(self, key: str, row: Json, until: int) -> None:
         """Stores the row until then at least."""
         expires = row.get("x")
-        if expires is None:
+        if expires is None and self.indexed:
             self._note(key, until)
         if expires is None or until > expires:
             row["x"] = until

@@ -1,4 +1,8 @@
-"""The shape of everything that the engine says."""
+"""The shape of everything that the engine says.
+
+Steps and log entries are two to an event, so they are written as text and not built as mappings first. Whatever came
+from outside goes through `to_json`; the rest is our own names, numbers and hexadecimal ids.
+"""
 
 import base64
 from typing import Final
@@ -14,89 +18,55 @@ from processors.execution import Execution
 from processors.limits import DEAD_LETTER_BYTES, HOUR, MAX_DETAIL_LENGTH
 from processors.partition import Partition
 from processors.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, STEPS, Json
-from processors.values import clip
+from processors.values import clip, to_json
 from processors.verdict import Verdict
 from processors.workspace import Deployed, Workspace
+from state.overlay import encode
 
 ENGINE: Final = "flowbrake"
-STATUSES: Final = ("completed", "waiting", "held", "paused_by_failure", "failed", "canceled", "skipped")
-ENTRY_TYPES: Final = {status: f"execution.{status}" for status in STATUSES}
 
 
-def _pass_on(output: Json, event: Event) -> None:
-    if event.conversation is not None:
-        output["conversation"] = event.conversation
-    if event.party is not None:
-        output["party"] = event.party
+def _passed_on(event: Event) -> str:
+    text = "" if event.conversation is None else f',"conversation":{to_json(event.conversation)}'
+    return text if event.party is None else f'{text},"party":{to_json(event.party)}'
 
 
 def step_execution(
-    ws: Workspace, ex: Execution, workflow: Deployed, step: Step, subject: str, cause: str, params: Json
+    ws: Workspace, ex: Execution, workflow: Deployed, step: Step, subject: str, cause: str, params: str
 ) -> None:
+    """`params` is JSON."""
     ex.seq += 1
-    data = {
-        "execution": ex.id,
-        "seq": ex.seq,
-        "workflow": workflow.id,
-        "version": workflow.version,
-        "step": step.id,
-        "event": ex.event.id,
-        "cascade": ex.cascade,
-        "sender": step.sender,
-        "params": params,
-    }
-    output = {
-        "specversion": "1.0",
-        "id": f"{ex.id}-s{ex.seq}",
-        "type": step.output_type,
-        "source": workflow.tag,
-        "workspace": ws.id,
-        "subject": subject,
-        "time": ws.partition.time_text(ws.now),
-        "cause": cause,
-        "priority": "low" if ex.low else "regular",
-        "data": data,
-    }
-    _pass_on(output, ex.event)
-    ws.partition.emit(BULK_STEPS if ex.low else STEPS, f"{ws.id}/{subject}".encode(), output, step.do)
+    output = (
+        f'{{"specversion":"1.0","id":"{ex.id}-s{ex.seq}","type":"step.{step.do}","source":{workflow.tag_json},'
+        f'"workspace":{ws.id_json},"subject":{to_json(subject)},"time":"{ws.partition.time_text(ws.now)}",'
+        f'"cause":"{cause}","priority":"{"low" if ex.low else "regular"}"{_passed_on(ex.event)},'
+        f'"data":{{"execution":"{ex.id}","seq":{ex.seq},"workflow":{workflow.id_json},"version":{workflow.version},'
+        f'"step":{step.id_json},"event":{to_json(ex.event.id)},"cascade":"{ex.cascade}",'
+        f'"sender":{step.sender_json},"params":{params}}}}}'
+    )
+    ws.partition.emit(BULK_STEPS if ex.low else STEPS, f"{ws.id}/{subject}".encode(), output.encode(), step.do)
 
 
 def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
     """`ex.entries` already counts this one."""
     workflow, event, status = ex.workflow, ex.event, verdict.status
-    data = {
-        "execution": ex.id,
-        "workflow": workflow.id,
-        "version": workflow.version,
-        "event": event.id,
-        "initiated_by": event.source,
-        "status": status,
-        "reason": verdict.reason,
-        "detail": None if verdict.detail is None else clip(verdict.detail, MAX_DETAIL_LENGTH),
-        "cascade": ex.cascade,
-        "parent": ex.parent,
-        "depth": ex.depth,
-        "timeline": status != "skipped" and verdict.reason != "throttle",
-        "steps": ex.logged,
-    }
-    if verdict.setting is not None:
-        data["setting"] = verdict.setting
+    detail = None if verdict.detail is None else clip(verdict.detail, MAX_DETAIL_LENGTH)
+    timeline = "false" if status == "skipped" or verdict.reason == "throttle" else "true"
+    more = "" if verdict.setting is None else f',"setting":{to_json(verdict.setting)}'
     if verdict.until is not None:
-        data["until"] = format_time(verdict.until)
+        more += f',"until":"{format_time(verdict.until)}"'
     if ex.began_paced:
-        data["paced"] = True
-    output = {
-        "specversion": "1.0",
-        "id": f"{ex.id}-e{ex.entries}",
-        "type": ENTRY_TYPES[status],
-        "source": workflow.tag,
-        "workspace": ws.id,
-        "subject": event.subject,
-        "time": ws.partition.time_text(ws.now),
-        "data": data,
-    }
-    _pass_on(output, event)
-    ws.partition.emit(LOG, ws.key, output, verdict.label)
+        more += ',"paced":true'
+    output = (
+        f'{{"specversion":"1.0","id":"{ex.id}-e{ex.entries}","type":"execution.{status}","source":{workflow.tag_json},'
+        f'"workspace":{ws.id_json},"subject":{to_json(event.subject)},"time":"{ws.partition.time_text(ws.now)}"'
+        f'{_passed_on(event)},"data":{{"execution":"{ex.id}","workflow":{workflow.id_json},'
+        f'"version":{workflow.version},"event":{to_json(event.id)},"initiated_by":{to_json(event.source)},'
+        f'"status":"{status}","reason":{to_json(verdict.reason)},"detail":{to_json(detail)},'
+        f'"cascade":"{ex.cascade}","parent":{to_json(ex.parent)},"depth":{ex.depth},"timeline":{timeline},'
+        f'"steps":[{",".join(ex.logged)}]{more}}}}}'
+    )
+    ws.partition.emit(LOG, ws.key, output.encode(), verdict.label)
 
 
 def _announce(ws: Workspace, topic: str, type: str, data: Json, label: str) -> bytes:
@@ -111,7 +81,9 @@ def _announce(ws: Workspace, topic: str, type: str, data: Json, label: str) -> b
         "time": ws.partition.time_text(ws.now),
         "data": data,
     }
-    return ws.partition.emit(topic, ws.key, output, label)
+    value = encode(output)
+    ws.partition.emit(topic, ws.key, value, label)
+    return value
 
 
 def answer(ws: Workspace, command: Event, reason: str | None, detail: str) -> None:
@@ -170,4 +142,4 @@ def dead_letter(
             "bytes": base64.b64encode(kept).decode(),
         },
     }
-    partition.emit(DEAD_LETTERS, (workspace or "").encode(), output, fault.reason)
+    partition.emit(DEAD_LETTERS, (workspace or "").encode(), encode(output), fault.reason)

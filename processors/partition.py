@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import orjson
-
 from processors import keys
 from processors.agenda import Agenda
 from processors.clock import format_time
@@ -15,12 +13,12 @@ from state.store import FORMAT_VERSION, require_readable
 
 
 class Partition:
-    def __init__(self, state: Overlay, owns: Callable[[str], bool] | None) -> None:
+    def __init__(self, state: Overlay, owns: Callable[[str], bool] | None, sweeps: bool) -> None:
         row: Json = state.get(keys.PARTITION) or {}
         require_readable(row.get("format", FORMAT_VERSION), "The stored state")
         self.state = state
         self.owns = owns
-        self.expiry = Expiry(state)
+        self.expiry = Expiry(state, sweeps)
         self.agenda = Agenda(state)
         self.clock: int = row.get("clock", 0)
         self.turns: int = row.get("turns", 0)
@@ -52,12 +50,10 @@ class Partition:
             self._time, self._time_text = time, format_time(time)
         return self._time_text
 
-    def emit(self, topic: str, key: bytes, event: Json, label: str) -> bytes:
-        value = orjson.dumps(event)
+    def emit(self, topic: str, key: bytes, value: bytes, label: str) -> None:
         self.outputs.append((topic, key, value, label))
         self.output_bytes += len(value)
         self.spent += 1 + len(value) // UNIT_BYTES
-        return value
 
     @property
     def may_go_on(self) -> bool:

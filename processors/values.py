@@ -7,6 +7,7 @@ from xxhash import xxh3_128_hexdigest
 
 MISSING: Final = object()
 QUOTED_LENGTH: Final = 80
+_dumps: Final = orjson.dumps
 
 
 def same(left: Any, right: Any) -> bool:
@@ -41,10 +42,17 @@ def _normal(value: Any) -> Any:
     return value
 
 
+def to_json(value: Any) -> str:
+    if value is None:
+        return "null"
+    text: bytes = _dumps(value)
+    return text.decode()
+
+
 def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
-    return "" if value is None or value is MISSING else orjson.dumps(value).decode()
+    return "" if value is None or value is MISSING else to_json(value)
 
 
 def clip(text: str, length: int) -> str:
@@ -54,7 +62,7 @@ def clip(text: str, length: int) -> str:
 def quote(value: object) -> str:
     """For a message: short, and on one line."""
     try:
-        return clip(orjson.dumps(value).decode(), QUOTED_LENGTH)
+        return clip(to_json(value), QUOTED_LENGTH)
     except TypeError:
         return "the value"
 

@@ -14,6 +14,7 @@ from processors.limits import KIB, MAX_WORKFLOWS
 from processors.lineage import code_of
 from processors.partition import Partition
 from processors.port import Json
+from processors.values import to_json
 
 # What a compiled definition takes in memory, roughly: so much for each, and so many times its JSON.
 BASE_BYTES: Final = 4 * KIB
@@ -46,6 +47,7 @@ class Deployed(Workflow):
 
     def __init__(self, workspace: "Workspace", definition: Any) -> None:
         super().__init__(definition, workspace.policy)
+        self.id_json, self.tag_json = to_json(self.id), to_json(self.tag)
         self.version = 0
         self.paused: str | None = None  # the reason with which it holds
         self.raised_caps: Json = {}  # those that `workflow.resume` set
@@ -64,6 +66,7 @@ class Workspace:
         self.state = state = partition.state
         self.expiry = partition.expiry
         self.id = id
+        self.id_json = to_json(id)
         self.key = id.encode()
         self.scope = keys.part(id)
         self.seed = xxh32_intdigest(self.key)

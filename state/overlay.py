@@ -16,6 +16,11 @@ _UNKNOWN: Final = object()
 KEPT_BYTES: Final = 4 << 20
 
 
+def encode(row: Any) -> bytes:
+    """JSON in a copy of its own size, since orjson's result keeps a buffer of some kilobytes."""
+    return memoryview(orjson.dumps(row)).tobytes()
+
+
 def _end_of(prefix: str) -> str:
     """Past every key that continues the prefix with ASCII."""
     return prefix + "\x7f"
@@ -48,8 +53,10 @@ class Overlay:
 
     def get_kept(self, key: str) -> Any:
         """For a row that most batches need: it stays decoded between them. Change it only in place."""
-        row = self._kept.get(key)
-        if row is None and (row := self.get(key)) is not None:
+        if key in self._kept:
+            return self._kept[key]
+        row = self.get(key)
+        if row is not None:
             self._kept[key] = row
             self._kept_bytes += len(key) + len(orjson.dumps(row))
         return row
@@ -106,9 +113,9 @@ class Overlay:
         if self._dirty:
             if not self._unsealed:
                 self._pending.insert(0, self._unsealed)
-            unsealed, dumps = self._unsealed, orjson.dumps
+            unsealed = self._unsealed
             for key, row in self._dirty.items():
-                unsealed[key.encode()] = None if row is None else dumps(row)
+                unsealed[key.encode()] = None if row is None else encode(row)
         self._forget_decoded()
         if self._kept_bytes > KEPT_BYTES:
             self._forget_kept()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Final, cast
+from typing import Any, Final, cast
 
 import rocksdict
 
@@ -89,8 +89,8 @@ class RocksStore:
                 batch.delete(key)
             else:
                 batch.put(key, value)
-        options = rocksdict.WriteOptions()
-        options.sync = sync  # type: ignore[method-assign, assignment]  # the stub has it as a method
+        options: Any = rocksdict.WriteOptions()  # its stub has a setter as a method
+        options.sync = sync
         options.disable_wal = not (self._journal or sync)
         try:
             self._db.write(batch, options)

@@ -3,11 +3,9 @@
 import gc
 import time
 from collections.abc import Callable, Iterable, Iterator
-from unittest import mock
 
 from processors import keys
 from processors.engine import Engine
-from processors.expiry import Expiry
 from processors.port import Feed, Json, Output
 from state.memory import MemoryStore
 from state.store import Changes, Store
@@ -49,9 +47,8 @@ class Core:
     """It is spared the index of what expires and the partition's own row, which suit a batch and not one message."""
 
     def __init__(self, documents: Iterable[Json]) -> None:
-        mock.patch.object(Expiry, "_note", lambda *_: None).start()
         self._store = _FrameworkStore()
-        self._engine = Engine(self._store)
+        self._engine = Engine(self._store, sweeps=False)
         install(self._engine, self._store, documents)
         gc.freeze()
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from processors.clock import parse_time
 from processors.definitions.problems import Duration, Id, Strict, unknown
-from processors.definitions.settings import DurationOrOff, GuardsModel, PolicyModel
+from processors.definitions.setting_models import DurationOrOff, GuardsModel, PolicyModel
 from processors.definitions.templates import PLACEHOLDER
 from processors.limits import DAY, MAX_DEPTH, MAX_WORKFLOWS
 from processors.values import quote

@@ -14,6 +14,7 @@ class Lookup:
         self.path = path
         self._parts = path.split(".")
         self._in_envelope = len(self._parts) > 1 and self._parts[0] == "event"
+        self._rest = self._parts[2:]
         self._is_plain = len(self._parts) == 1
 
     def find(self, event: Event, answers: Json | None) -> Any:
@@ -25,11 +26,13 @@ class Lookup:
         if self._is_plain:
             return event.data.get(self.path, MISSING)
         if self._in_envelope:
-            return _descend(_attribute(event, self._parts[1]), self._parts[2:])
+            return _descend(_attribute(event, self._parts[1]), self._rest)
         return _descend(event.data, self._parts)
 
 
 def _attribute(event: Event, name: str) -> Any:
+    if name == "subject":  # the usual one, and much quicker than by `getattr`
+        return event.subject
     if name == "priority":
         return "low" if event.low else "regular"
     value = getattr(event, name) if name in ENVELOPE else None

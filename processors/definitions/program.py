@@ -9,12 +9,13 @@ import orjson
 from processors.definitions import models
 from processors.definitions.conditions import Condition, compile_condition
 from processors.definitions.problems import InvalidDefinition, Path, Problem, unknown, validate
-from processors.definitions.settings import Settings, written
+from processors.definitions.setting_models import written
+from processors.definitions.settings import Settings
 from processors.definitions.templates import Template, compile_template
 from processors.events import AUTOMATION
 from processors.limits import KIB, MAX_DEPTH, MAX_INPUT_BYTES, MAX_STEP_NESTING, MAX_WORKFLOW_STEPS
 from processors.port import Json
-from processors.values import nests_deeper
+from processors.values import nests_deeper, to_json
 
 CAP_KINDS: Final = {
     "send_message": "message",
@@ -62,8 +63,9 @@ class Step:
         self.path = path
         self.named: bool = model.id is not None
         self.cap = CAP_KINDS.get(self.do)
+        self.id_json = to_json(id)
         self.sender = SENDERS.get(self.do)
-        self.output_type = f"step.{self.do}"
+        self.sender_json = to_json(self.sender)
         self.next = 0
         self.then: int | None = None
         self.otherwise: int | None = None
@@ -74,7 +76,7 @@ class Step:
         self.params = Template(None)
         self.subject: Template | None = None
         self.entry: Json = {"id": id, "do": self.do, "status": "ok", "reason": None}
-        self.entry_bytes = len(orjson.dumps(self.entry))
+        self.entry_json = to_json(self.entry)
 
     def successors(self) -> list[int]:
         if self.then is not None and self.otherwise is not None:
@@ -86,7 +88,7 @@ class Step:
 
 class Workflow:
     def __init__(self, definition: Any, policy: Json) -> None:
-        """Raises `InvalidDefinition`. `policy` is as `settings.written` gives it."""
+        """Raises `InvalidDefinition`. `policy` is as `setting_models.written` gives it."""
         self.size = _measure(definition)
         model = _validate(definition)
         problems: list[Problem] = []

@@ -53,12 +53,14 @@ class Whole(Template):
 class Text(Template):
     def __init__(self, pieces: list[str]) -> None:
         """`pieces` are literal text and paths, in turn."""
-        super().__init__(pieces)
+        super().__init__(None)
+        self._pieces = pieces
         self.lookups = [Lookup(path) for path in pieces[1::2]]
 
     def fill(self, event: Event, answers: Json | None) -> Any:
-        pieces = self.value.copy()
-        pieces[1::2] = [as_text(lookup.find(event, answers)) for lookup in self.lookups]
+        pieces = self._pieces.copy()
+        for n, lookup in enumerate(self.lookups):
+            pieces[2 * n + 1] = as_text(lookup.find(event, answers))
         return "".join(pieces)
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from processors.definitions.models import WorkspaceModel
 from processors.definitions.problems import Id, InvalidDefinition, Problem, Strict, validate
 from processors.definitions.program import Workflow
-from processors.definitions.settings import PolicyModel, written
+from processors.definitions.setting_models import PolicyModel, written
 from processors.limits import MAX_WORKFLOWS
 from processors.port import Json
 

@@ -1,7 +1,7 @@
 """The guards in the order in which a start meets them. The first to object gives the reason.
 
 A guard is a function from a start to its verdict, or None to let it by. To add one, write it, give it a setting in
-`definitions.settings`, and name it here.
+`definitions.settings` and `definitions.setting_models`, and name it here.
 
 An event's start meets: duplicate, BY_CAUSE, debounce, BY_WINDOW, ping-pong, and then `admission`: a paused workflow,
 the breaker and pacing. Its action steps meet the hourly caps. Those that are in no list here don't just refuse a start:

@@ -136,8 +136,8 @@ def open_all(ws: Workspace, start: Execution) -> None:
             needed = max(needed, start.throttle + THROTTLE_MEMORY)
         if start.event.conversation is not None:
             _open_cooldown(ws, start)
-    if needed:
-        ws.expiry.keep(key, row, max(at, ws.now) + needed)
+    if needed:  # echo will want the row for longer; saying so now spares the sweep a visit
+        ws.expiry.keep(key, row, max(at, ws.now) + max(needed, settings.echo or 0))
 
 
 def _open_throttle(row: Json, start: Execution, length: int) -> None:

@@ -7,7 +7,7 @@ from processors.definitions.program import Step
 from processors.execution import Execution
 from processors.lineage import code_of
 from processors.port import Json
-from processors.values import clip
+from processors.values import clip, to_json
 from processors.verdict import Verdict
 from processors.workspace import Deployed, Workspace
 
@@ -51,14 +51,12 @@ class Run:
 
     def log(self, step: Step, outcome: Json | None = None) -> None:
         """The step has run."""
-        ex, entry = self.ex, step.entry
-        ex.steps_run += 1
-        ex.logged_bytes += step.entry_bytes
+        ex = self.ex
         if len(self.frames) > 1:
             outcome = {**(outcome or {}), "workflow": self.frames[-1].workflow.id}
-        if outcome is not None:
-            entry = {**entry, **outcome}
-            ex.logged_bytes += len(repr(outcome).encode())
+        entry = step.entry_json if outcome is None else to_json({**step.entry, **outcome})
+        ex.steps_run += 1
+        ex.logged_bytes += len(entry.encode()) + 1
         ex.logged.append(entry)
 
     def log_failure(self, step: Step, reason: str, detail: str) -> None:

@@ -1,0 +1,61 @@
+"""Compiles the engine's hot path with mypyc when a wheel is built, which doubles its speed.
+
+The same source runs uncompiled: in an editable install, with FLOWBRAKE_COMPILE=0, and wherever compiling fails, as it
+does with no C compiler. FLOWBRAKE_COMPILE=1 makes such a failure an error.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+# What runs for each event. The rest is rare, or is pydantic's.
+HOT = {
+    "state": "overlay rocks",
+    "processors": "admission arrivals clock counters dispatch engine events execution expiry holding keys lifecycle "
+    "limits lineage outputs partition scheduler starts timers values verdict workspace",
+    "processors/definitions": "conditions paths program settings templates triggers",
+    "processors/guards": "breaker caps cause duplicate echo order ping_pong windows",
+    "processors/steps": "actions interpreter run",
+    "streams/kafka": "partitioner routing",
+}
+SOURCES = [f"{folder}/{name}.py" for folder, names in HOT.items() for name in names.split()]
+
+# The dependencies aren't installed while building, so their types are unknown here. `make lint` checks those.
+SETUP = f"""
+from mypyc.build import mypycify
+from setuptools import setup
+
+flags = ["--ignore-missing-imports", "--follow-imports=silent"]
+modules = mypycify(flags + {SOURCES!r}, opt_level="2", debug_level="0", group_name="processors.core")
+setup(py_modules=[], ext_modules=modules)
+"""
+
+
+class CompileHook(BuildHookInterface):
+    scratch = None
+
+    def initialize(self, version, build_data):
+        wanted = os.environ.get("FLOWBRAKE_COMPILE")
+        if version == "editable" or wanted == "0":
+            return
+        self.scratch = Path(tempfile.mkdtemp())
+        for package in ("state", "processors", "streams"):
+            shutil.copytree(Path(self.root, package), self.scratch / package)
+        command = [sys.executable, "-c", SETUP, "--quiet", "build_ext", "--build-lib", "compiled"]
+        if subprocess.run(command, cwd=self.scratch, check=wanted == "1").returncode:
+            self.app.display_warning("The engine could not be compiled. It will run at half the speed.")
+            return
+        compiled = self.scratch / "compiled"
+        for path in compiled.rglob(f"*{EXTENSION_SUFFIXES[0]}"):
+            build_data["force_include"][str(path)] = path.relative_to(compiled).as_posix()
+        build_data.update(infer_tag=True, pure_python=False)
+
+    def finalize(self, version, build_data, artifact_path):
+        if self.scratch:
+            shutil.rmtree(self.scratch)
