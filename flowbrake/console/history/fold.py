@@ -156,7 +156,7 @@ class Fold:
             )
         if event_type in ("workflow.resumed", "workflow.deleted") and workflow:
             self._tally.clear_meters(workspace, workflow)
-        elif event_type == "command.accepted" and data.get("command_type") == "breaker.reset":
+        elif event_type == "breaker.changed" and data.get("previous") == "open":
             self._tally.clear_meters(workspace, "")
 
     def _kind(self, *key: object) -> int:

@@ -1,0 +1,180 @@
+"""Opens the dashboard on a live example workspace, with a loop, a capped import and a tripped breaker to mend.
+
+    python examples/demo.py
+
+It runs `flowbrake serve` and the example host, and plays the outside world over HTTP. The days before the start are
+simulated, so that the charts have a past. Ctrl+C stops it, and nothing is kept.
+"""
+
+import argparse
+import itertools
+import math
+import os
+import random
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import webbrowser
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from flowbrake.console.history import History, Record
+from flowbrake.console.server import HISTORY_FILE
+from flowbrake.files import load_workspace
+from flowbrake.simulator import simulate
+
+HERE = Path(__file__).parent
+WORKSPACE = HERE / "demo.yaml"
+HOUR = 3600
+DAY = 24 * HOUR
+PAST = 6 * DAY
+
+TOUR = """
+The demo is at {link}
+
+  A tripped breaker   A supplier repriced 700 products at once. On Health, press Re-enable.
+  A capped import     240 imported contacts met the cap of 100 emails an hour. Raise the cap and resume, or discard.
+  A loop              Three workflows set each other off. Open Loops, follow a cascade, and pause sync-stage.
+  A slow leak         score-visit runs a third more than it used to, though under every cap.
+
+Ctrl+C stops it."""
+
+Event = dict[str, Any]
+numbers = itertools.count(1)
+
+
+def event(kind: str, subject: str, source: str, /, **data: object) -> Event:
+    return {"id": f"event-{next(numbers)}", "type": kind, "subject": subject, "source": source, "data": data}
+
+
+def visit() -> list[Event]:
+    viewed = [event("page.viewed", f"contact:{random.randrange(900)}", "contact", page="/pricing")]
+    return viewed * 2 if random.random() < 0.04 else viewed  # now and then a webhook is delivered twice
+
+
+def sign_up(source: str = "contact") -> list[Event]:
+    n = next(numbers)
+    plan = "business" if n % 5 == 0 else "free"
+    return [event("record.created", f"contact:{n}", source, kind="contact", plan=plan, email=f"c{n}@example.com")]
+
+
+def chat() -> list[Event]:
+    contact = f"contact:{random.randrange(900)}"
+    texts = ["Hello", "Is anyone there?"][: random.randint(1, 2)]
+    return [event("message.received", contact, "contact", text=text) | {"conversation": contact} for text in texts]
+
+
+def reprice(changes: bool = False) -> list[Event]:
+    new = 12 if changes or random.random() < 0.7 else 10
+    return [event("field.changed", f"product:{next(numbers)}", "api:supplier", field="price", old=10, new=new)]
+
+
+def qualify() -> list[Event]:
+    return [event("field.changed", f"deal:{next(numbers)}", "user:ann", field="stage", old="new", new="qualified")]
+
+
+def quote() -> list[Event]:
+    return [event("quote.sent", f"deal:{next(numbers)}", "user:ann")]
+
+
+def simulate_past(history_file: Path) -> None:
+    """Ordinary days through the real engine, on a virtual clock. In the last of them, visits rise by a third."""
+    start = int(time.time()) - PAST - 60
+    timeline = []
+    for hour in range(0, PAST, HOUR):
+        busy = 1 - 0.6 * math.cos(2 * math.pi * (start + hour) / DAY)
+        leak = 4 / 3 if hour >= PAST - DAY - HOUR else 1
+        for happening, rate in ((visit, 45 * leak), (reprice, 25), (chat, 12), (sign_up, 6)):
+            for _ in range(round(rate * busy)):
+                at = hour + random.randrange(HOUR)
+                timeline += [{"at": at, "event": each} for each in happening()]
+    outputs: list[tuple[str, bytes, bytes, str]] = []
+    script = {"start": start, "until": PAST, "timeline": timeline, "world": {"mirror": "off"}}
+    simulate(load_workspace(WORKSPACE) | script, on_output=outputs.append)
+    # Only the log: the host must not carry out the past's steps.
+    log = (
+        Record("past", n, topic, value) for n, (topic, _, value, _) in enumerate(outputs) if topic == "execution-log"
+    )
+    with closing(History(history_file)) as history:
+        history.fold(log)
+
+
+def make_trouble(api: httpx.Client) -> None:
+    """The breaker comes last, since it holds whatever follows it."""
+    post(api, [each for happening in (qualify, quote) for _ in range(5) for each in happening()])
+    wait_for(api, reason="cycle")
+    post(api, [each | {"priority": "low"} for _ in range(240) for each in sign_up("api:import")])
+    wait_for(api, reason="rate_cap")
+    post(api, [each for _ in range(700) for each in reprice(changes=True)])
+    wait_for(api, reason="breaker")
+
+
+def post(api: httpx.Client, events: list[Event]) -> None:
+    api.post("/v1/events", json=events).raise_for_status()
+
+
+def wait_for(api: httpx.Client, reason: str) -> None:
+    if not api.get("/v1/log", params={"reason": reason, "wait": 30}).raise_for_status().json()["items"]:
+        sys.exit(f"The demo waited in vain for the guard `{reason}` to act.")
+
+
+@contextmanager
+def running(*arguments: object, **options: Any) -> Iterator["subprocess.Popen[str]"]:
+    with subprocess.Popen([sys.executable, *map(str, arguments)], text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def run(port: int, open_browser: bool) -> None:
+    with ExitStack() as stack:
+        data = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="flowbrake-demo-")))
+        # The demo is the same whatever broker or mail server the environment names.
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("FLOWBRAKE_")}
+        serve = ("-m", "flowbrake", "serve", WORKSPACE, "--data", data, "--port", port)
+        console = stack.enter_context(running(*serve, stdout=subprocess.PIPE, env=environment))
+        links = (re.search(r"(\S+)/sign-in\?token=(\S+)", line) for line in console.stdout or ())
+        link = next(filter(None, links), None)
+        if link is None:
+            sys.exit(console.wait())
+        url, token = link.groups()
+
+        print("Setting the scene…", flush=True)
+        simulate_past(data / HISTORY_FILE)
+        host = (HERE / "host.py", "--url", url, "--data", data / "host")
+        stack.enter_context(running(*host, stdout=subprocess.DEVNULL, env=environment | {"FLOWBRAKE_TOKEN": token}))
+        headers = {"authorization": f"Bearer {token}"}
+        api = stack.enter_context(httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False))
+        make_trouble(api)
+        print(TOUR.format(link=link[0]), flush=True)
+        if open_browser:
+            webbrowser.open(link[0])
+        while True:
+            time.sleep(5)
+            post(api, random.choice([visit, visit, chat, reprice, qualify])())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--port", type=int, default=0, help="the console's port; any free one by default")
+    parser.add_argument("--no-browser", action="store_true", help="only print the link")
+    options = parser.parse_args()
+    random.seed(1)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            run(options.port, not options.no_browser)
+    except httpx.HTTPError as error:
+        sys.exit(f"The demo can't go on: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+# The workspace that examples/demo.py serves: a small sales team's automations, with three things wrong.
+workspace: acme
+policy:
+  breaker: {limit: 600, window: 1m}   # small and short, so that it trips and recovers while you watch
+workflows:
+  # Each of these three is sensible alone. Together they are a loop.
+  - id: qualify-deal
+    triggers: [{event: field.changed, where: {field: stage, new: qualified}}]
+    steps: [{id: mark-hot, do: add_tag, tag: hot}]
+  - id: assign-owner
+    triggers: [{event: tag.added, where: {tag: hot}}]
+    steps:
+      - {id: assign, do: update_field, field: owner, value: senior-team}
+      - {id: tell-team, do: notify, text: "{{ event.subject }} is yours"}
+  - id: sync-stage
+    triggers: [{event: field.changed, where: {field: owner}}]
+    steps: [{id: set-stage, do: update_field, field: stage, value: qualified}]
+
+  # Meant for sign-ups, but an import creates contacts too.
+  - id: welcome
+    triggers: [{event: record.created, where: {kind: contact}}]
+    steps:
+      - id: business
+        do: branch
+        if: {plan: business}
+        then: [{id: tell-sales, do: notify, text: "{{ email }} signed up for Business"}]
+      - {id: mail, do: send_email, to: "{{ email }}", text: Welcome aboard}
+
+  # A supplier's feed that reprices everything at once trips the breaker.
+  - id: push-price
+    triggers: [{event: field.changed, where: {field: price}}]
+    guards: {hourly_caps: {webhook: 5000}}
+    steps: [{id: push, do: webhook, url: "https://shop.example.com/prices"}]
+
+  - id: score-visit
+    triggers: [{event: page.viewed}]
+    steps: [{id: log, do: log_activity, text: "Viewed {{ page }}"}]
+  - id: answer-chat
+    triggers: [{event: message.received}]
+    steps: [{id: reply, do: ai_reply}]
+  - id: chase-quote
+    triggers: [{event: quote.sent}]
+    cancel_on: [{event: field.changed, where: {field: stage, new: won}}]
+    steps:
+      - {id: give-time, do: wait, for: 2d}
+      - {id: remind, do: send_email, text: Any questions about our quote?}
+  - id: win-back
+    status: draft
+    triggers: [{event: field.changed, where: {field: stage, new: lost}}]
+    steps: [{do: wait, for: 30d}, {do: send_email, text: "We have news for you"}]
