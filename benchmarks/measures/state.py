@@ -22,6 +22,7 @@ COMPARED_EVENTS = STEADY_EVENTS // 2
 
 _NOTHING_EXPIRES = {"dedup": "24h", "echo": "24h"}
 _SOON_EXPIRES = {"duplicate": "1m", "echo": "1m"}
+_SHORTEST_RECOVERY_SECONDS = 0.5  # starts differ by a few tenths
 _EXPIRY_PERIODS = 6
 _WAVES_IN_A_PERIOD = 5
 
@@ -88,11 +89,12 @@ def expiry(bench: Bench) -> Iterator[str]:
         worker.measure(bench.wave(workload, min(size, 1000)))
         live_rows = worker.stop_and_count_rows()
     yield table(("minutes", "events so far", "largest data folder, MB", "events for each CPU-second"), rows)
+    written = events * rows_per_event(workload)
     third = _EXPIRY_PERIODS // 3
     growth = max(sizes[-third:]) / max(sizes[third:-third])  # 1.5 where nothing expires
     yield targets(
         under("largest folder in the last third, against the middle third", growth, 1.2),
-        figure("rows left", f"{live_rows:,} of about {events * rows_per_event(workload):,.0f} written"),
+        under(f"rows left, of about {written:,.0f} written", 100 * live_rows / written, 50, "%", ".0f"),
     )
 
 
@@ -112,8 +114,8 @@ def recovery(bench: Bench) -> Iterator[str]:
         worker.measure([event._replace(verdict=event.verdict._replace(outcome="skipped/duplicate")) for event in known])
         if (recovered := worker.stop_and_count_rows()) < rows:
             raise BenchError(f"Of {rows:,} rows, {recovered:,} came back.")
-    if seconds <= start_up:
-        yield f"{rows:,} rows are too few to time: recovering them took no longer than starting with them."
+    if seconds - start_up < _SHORTEST_RECOVERY_SECONDS:
+        yield f"{rows:,} rows are too few to time: ready in {seconds:.1f} s without them, and {start_up:.1f} s with."
         return
     rows_a_second = rows / (seconds - start_up)
     yield targets(

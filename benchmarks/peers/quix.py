@@ -1,5 +1,7 @@
 """The core in Quix Streams: a stateful step on its RocksDB store, with its changelog and exactly-once."""
 
+from typing import ClassVar
+
 from quixstreams import Application, message_context
 from quixstreams.models import Serializer
 
@@ -9,7 +11,7 @@ from processors.port import LOG, STEPS
 
 
 class OutputSerializer(Serializer):
-    extra_headers = dict(HEADERS)
+    extra_headers: ClassVar = dict(HEADERS)
 
     def __call__(self, output, ctx):
         return output[2]
