@@ -79,8 +79,10 @@ class Fetching:
                     if (node := self._reader.leader(_place(source))) is not None and node not in polled:
                         polled.add(node)
                         polls.create_task(self._poll(node))
-                with suppress(TimeoutError):  # leaders move
-                    await asyncio.wait_for(self._added.wait(), 1)
+                # Leaders move. Python 3.11's `wait_for` would swallow a cancellation that comes with the event.
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(1):
+                        await self._added.wait()
 
     async def _poll(self, node: int) -> None:
         while True:
