@@ -1,0 +1,230 @@
+"""The faults. Each counts itself only once it has been seen to happen, under the name of what did happen."""
+
+import resource
+import shutil
+import subprocess
+import time
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+from confluent_kafka import ConsumerGroupState, KafkaException, TopicPartition
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+
+from streams.kafka.topics import CHANGELOG
+from tests.chaos.checker import DOOMED, outside_consumer
+from tests.chaos.fleet import SESSION_SECONDS
+
+FILE_BYTES = 32 << 10
+"""Room for a worker's log, and for no table of RocksDB's."""
+DOOMED_EVENTS = 100
+REBALANCING = (ConsumerGroupState.PREPARING_REBALANCING, ConsumerGroupState.COMPLETING_REBALANCING)
+
+# Faults of one worker. They take the round and a slot, and several strike at once.
+
+
+def kill(run, slot):
+    with slot.taken() as worker:
+        worker.kill()
+        run.count("kill -9")
+
+
+def clean_stop(run, slot):
+    with slot.taken() as worker:
+        if worker.stop() == 0:
+            run.copies.append(shutil.copytree(slot.data, run.kafka.folder / f"copy-{worker.process.pid}"))
+            run.count("clean stop")
+        else:
+            run.fleet.note_exit(worker)
+
+
+def wipe(run, slot):
+    with slot.taken() as worker:
+        worker.kill()
+        _replace(slot.data, None)
+        run.count("wiped folder")
+
+
+def old_copy(run, slot):
+    if not run.copies:
+        return clean_stop(run, slot)
+    with slot.taken() as worker:
+        worker.kill()
+        _replace(slot.data, run.random.choice(run.copies))
+        run.count("old copy put back")
+
+
+def kill_in_recovery(run, slot):
+    def recovering():
+        log = worker.log
+        return log.rfind("Assigned the partitions") > log.rfind("Ready, with")
+
+    run.random.choice([kill, wipe])(run, slot)
+    with slot.taken() as worker:
+        run.wait(lambda: recovering() or "Ready, with" in worker.log or not worker.running, "a recovery", pause=0.01)
+        time.sleep(run.random.uniform(0, 0.3))
+        caught = worker.running
+        worker.kill()
+        run.count("kill -9 in a recovery" if caught and recovering() else "kill -9")
+
+
+def kill_in_rebalance(run, slot):
+    """The other faults of its volley cause the rebalance."""
+
+    def rebalancing():
+        (group,) = run.kafka.admin.describe_consumer_groups([run.kafka.connection.group], request_timeout=2).values()
+        with suppress(KafkaException):
+            return group.result().state in REBALANCING
+
+    deadline = time.monotonic() + 3 * SESSION_SECONDS
+    while not (caught := rebalancing()) and time.monotonic() < deadline:
+        time.sleep(0.03)
+    with slot.taken() as worker:
+        worker.kill()
+        run.count("kill -9 in a rebalance" if caught else "kill -9")
+
+
+def freeze(run, slot):
+    """It wakes with a batch in hand for partitions that others have taken over."""
+    others = [each for each in run.fleet.slots if each is not slot]
+    with slot.lock:
+        slot.revive()
+        slot.worker.freeze()
+        try:
+            time.sleep(SESSION_SECONDS)
+            run.wait(lambda: sum(each.partitions for each in others) == run.kafka.partitions, "a takeover")
+        finally:
+            slot.worker.thaw()
+        run.count("freeze and thaw")
+
+
+def full_disk(run, slot):
+    """No file of the worker's may grow. Stopping it forces the write, if none has come by then."""
+    with slot.taken() as worker:
+        resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (FILE_BYTES, FILE_BYTES))
+        with suppress(subprocess.TimeoutExpired):
+            worker.process.wait(SESSION_SECONDS)
+        if worker.stop() != 0:
+            run.fleet.note_exit(worker)
+        run.count("full disk" if "File too large" in worker.log else "clean stop")
+
+
+# Faults of the whole installation. They take the round, and strike alone.
+
+
+def broker_restart(run):
+    """With three brokers, all at once."""
+    run.cluster.kill()
+    run.count("broker killed")
+    run.cluster.start()
+
+
+def lost_leader(run):
+    """It comes back only once the partitions flow without it."""
+    topic = run.kafka.topic(run.random.choice([CHANGELOG, "mutations", "step-executions"]))
+    partitions = run.kafka.admin.list_topics(topic, timeout=30).topics[topic].partitions
+    leader = run.random.choice([each.leader for each in partitions.values() if each.leader > 0])
+    run.cluster.kill(leader)
+    run.count("leader lost")
+    try:
+        time.sleep(1)  # for what was committed before to be read
+        run.wait_for_flow()
+    finally:
+        run.cluster.start(leader)
+
+
+def compaction(run):
+    """Every worker gets the oldest copy of a folder, once deletions that it lacks have left the changelog."""
+    if not run.copies:
+        clean_stop(run, run.fleet.slots[0])
+        run.wait_for_flow()
+    kafka = run.kafka
+    eager = {"segment.ms": 1000, "delete.retention.ms": 0, "min.cleanable.dirty.ratio": 0}
+    with closing(outside_consumer(kafka)) as consumer:
+        places = [TopicPartition(kafka.topic(CHANGELOG), number) for number in range(kafka.partitions)]
+        for place in places:
+            _, place.offset = consumer.get_watermark_offsets(place, timeout=30)
+        consumer.assign(places)
+        tombstones = {}
+
+        def each_has_a_tombstone():
+            for message in consumer.consume(10_000, 0.1):
+                if not message.error() and message.value() is None:
+                    tombstones.setdefault(message.partition(), message.offset())
+            return len(tombstones) == kafka.partitions
+
+        def is_gone(partition):
+            consumer.assign([TopicPartition(kafka.topic(CHANGELOG), partition, tombstones[partition])])
+            message = consumer.poll(2)
+            return message is not None and not message.error() and message.offset() > tombstones[partition]
+
+        run.wait(each_has_a_tombstone, "deletions")
+        with _configured(kafka, CHANGELOG, eager):
+            for partition in tombstones:
+                run.wait(lambda: is_gone(partition), "compaction", pause=0.5)  # noqa: B023
+    with _all_killed(run) as slots:
+        for slot in slots:
+            _replace(slot.data, run.copies[0])
+    workers = len(kafka.workers) - len(slots)
+    run.wait(lambda: any("rebuilding" in each.log for each in kafka.workers[workers:]), "a stale folder to be rebuilt")
+    run.count("compacted changelog under a stale folder")
+
+
+def retention(run):
+    """A worker must refuse to go on. Told to, it must write one dead letter, which the checker then expects."""
+    kafka, host, tenant = run.kafka, run.host, run.random.choice(run.host.tenants)
+    place = TopicPartition(kafka.topic("mutations-bulk"), tenant.partition)
+    host.low_lane_open = False
+    run.wait(lambda: host.low_lane_is_empty, "the low lane to empty")
+    with closing(outside_consumer(kafka)) as consumer, _all_killed(run) as slots:
+        _, first = consumer.get_watermark_offsets(place, timeout=30)
+        kafka.send("mutations-bulk", [tenant.script.probe()] * DOOMED_EVENTS, key=DOOMED, partition=place.partition)
+        end = first + DOOMED_EVENTS
+        with _configured(kafka, "mutations-bulk", {"retention.ms": 1}):
+            run.wait(lambda: consumer.get_watermark_offsets(place, timeout=30)[0] == end, "retention")
+    workers = len(kafka.workers) - len(slots)
+    refusal = f"Error: Offsets {first} to {end - 1} of {place.topic} partition {place.partition} were removed unread"
+    run.wait(lambda: any(refusal in each.log for each in kafka.workers[workers:]), "lost input to be reported")
+    host.expect_report_of_loss(place.topic, place.partition, first)
+    run.count("input removed by retention")
+    with _all_killed(run):
+        run.fleet.flags = ["--skip-lost-input"]
+    run.wait_for_flow()
+    run.wait(lambda: not host.checker.references[b""].ledger.awaited, "the dead letter for lost input")
+    run.fleet.flags, host.low_lane_open = [], True
+
+
+@contextmanager
+def _all_killed(run):
+    with ExitStack() as stack:
+        for slot in run.fleet.slots:
+            stack.enter_context(slot.taken()).kill()
+        yield run.fleet.slots
+
+
+@contextmanager
+def _configured(kafka, topic, settings):
+    def alter(values):
+        entries = [
+            ConfigEntry(name, str(values[name]), incremental_operation=AlterConfigOpType.SET) for name in settings
+        ]
+        changed = ConfigResource("topic", kafka.topic(topic), incremental_configs=entries)
+        kafka.admin.incremental_alter_configs([changed])[changed].result()
+
+    (described,) = kafka.admin.describe_configs([ConfigResource("topic", kafka.topic(topic))]).values()
+    before = {name: entry.value for name, entry in described.result().items()}
+    alter(settings)
+    try:
+        yield
+    finally:
+        alter(before)
+
+
+def _replace(folder, copy):
+    with suppress(FileNotFoundError):  # the worker had yet to make it
+        shutil.rmtree(folder)
+    if copy:
+        shutil.copytree(copy, folder)
+
+
+OF_A_WORKER = (clean_stop, kill, kill_in_rebalance, freeze, kill_in_recovery, full_disk, old_copy, wipe, kill)
+OF_THE_INSTALLATION = (compaction, broker_restart, retention)
+BY_NAME = {fault.__name__: fault for fault in (*OF_A_WORKER, *OF_THE_INSTALLATION, lost_leader)}
