@@ -25,13 +25,10 @@ class Agenda:
         """The time of the workspace that is furthest behind."""
         return min((entry[3] for entry in self._queue.irange(maximum=(clock + 1, 0, "", 0))), default=clock)
 
-    def has(self, workspace: str, due: int) -> bool:
+    def covers(self, workspace: str, due: int, reached: int, clock: int) -> bool:
+        """Whether its entry gets it a slice in time, and keeps the sweep from the rows that its work may yet read."""
         entry = self._entries.get(workspace)
-        return entry is not None and entry[0] == due
-
-    def is_due(self, workspace: str, clock: int) -> bool:
-        entry = self._entries.get(workspace)
-        return entry is not None and entry[0] <= clock
+        return entry is not None and (entry[0] == due or max(entry[0], due) <= clock) and entry[3] <= reached
 
     def set(self, workspace: str, entry: Entry | None) -> None:
         key = keys.AGENDA + digest(workspace)

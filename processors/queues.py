@@ -17,6 +17,8 @@ def all_keys(ws: Workspace, name: str) -> Iterator[str]:
 
 
 def push(ws: Workspace, name: str, row: Any) -> None:
+    at = row.get("at", ws.now)
+    ws.ledger.queued_since = min(at, ws.ledger.queued_since) if ws.ledger.queues else at
     ends = ws.ledger.queues.setdefault(name, [0, 0])
     ws.state.put(name + ws.scope + keys.number(ends[1]), row)
     ends[1] += 1

@@ -184,9 +184,9 @@ def reschedule(ws: Workspace, *, to_the_back: bool = False) -> None:
     due = timers.due_of(ledger.timer_cursor) if ledger.timer_cursor else None
     reached = clock if due is None else due
     if ledger.queues or ledger.pacing:
-        due, reached = clock, min(reached, ws.now)
+        due, reached = clock, min(reached, ws.now, ledger.queued_since if ledger.queues else clock)
     if due is None:
         agenda.set(ws.id, None)
-    elif to_the_back or not (agenda.has(ws.id, due) or (due <= clock and agenda.is_due(ws.id, clock))):
+    elif to_the_back or not agenda.covers(ws.id, due, reached, clock):
         partition.turns += 1
         agenda.set(ws.id, (max(due, clock), partition.turns, ws.id, reached))

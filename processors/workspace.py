@@ -40,6 +40,7 @@ class Ledger:
     breaker_timer: str = ""
     writes_until: int = 0  # no write is remembered beyond this
     queues: dict[str, list[int]] = field(default_factory=dict)  # [head, tail] of each that holds something
+    queued_since: int = 0  # no input whose work is in those queues arrived earlier
 
 
 class Deployed(Workflow):

@@ -81,7 +81,7 @@ def cascade_budget(ws: Workspace, start: Execution) -> Verdict | None:
     limit = start.workflow.settings.cascade_budget
     if limit is not None and passed >= limit:
         detail = f"one outside event has already led to {passed:,} further starts"
-        return Verdict("skipped", "cascade_budget", detail, f"cascade_budget: {limit}", row.get("x"))
+        return Verdict("skipped", "cascade_budget", detail, f"cascade_budget: {limit}", row["x"] if passed else None)
     row["passed"] = passed + 1
     ws.expiry.keep(key, row, ws.now + CASCADE_MEMORY)
     return None
