@@ -8,6 +8,7 @@ import signal
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,11 +18,12 @@ from tests.chaos import failover, faults
 from tests.chaos.rounds import BROKER_SETTINGS, Plan, Round, Tally
 from tests.support.broker import Cluster, NoKafka
 
-SHORT = {"faults": 13, "events": 60_000, "time_limit": 300}
-LONG = {"faults": 300, "events": 5_000_000, "time_limit": 1800}
+SHORT = {"faults": 13, "events": 60_000}
+LONG = {"faults": 300, "events": 5_000_000}
 ROUND_FAULTS, ROUND_EVENTS = 50, 850_000
 """New topics after so many keep a rebuild short, and the checker small."""
-WIND_DOWN_SECONDS = 30
+THREE_BROKER_SHARE = 0.06
+"""Of a long run. It is small because three JVMs leave little of a small machine."""
 say = partial(print, flush=True)
 
 
@@ -30,30 +32,29 @@ say = partial(print, flush=True)
 @click.option("--seed", type=int, help="Of the input and the order of faults.  [default: a new one]")
 @click.option("--faults", type=click.IntRange(1), help="At least so many.  [default: 13]")
 @click.option("--events", type=click.IntRange(1), help="At least so many.  [default: 60000]")
-@click.option("--time-limit", type=click.IntRange(60), help="Seconds.  [default: 300, or 1800 with --long]")
+@click.option("--time-limit", type=click.IntRange(1), help="Begin no fault after so many seconds, and check what ran.")
 @click.option("--brokers", type=click.Choice([1, 3]), help="Use so many in every round.")
 @click.option("--only", multiple=True, type=click.Choice(list(faults.BY_NAME)), help="Only this fault; repeatable.")
 @click.option("--control", is_flag=True, help="Kill workers that use no transaction, and pass if that is caught.")
 @click.option("--failover", "times_failover", is_flag=True, help="Only time a takeover, with default settings.")
 @click.option("--rows", type=click.IntRange(1), default=100_000, help="In each partition, for --failover.")
-def main(long, seed, brokers, only, control, times_failover, rows, **given):
+def main(long, seed, time_limit, brokers, only, control, times_failover, rows, **given):
     """Exits with 1 if anything was lost, repeated or wrong, or if a worker hung or crashed."""
-    if set(only) == {"lost_leader"} and brokers != 3:
+    if "lost_leader" in only and brokers != 3:
         raise click.UsageError("A leader can be lost only with --brokers 3.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     size = {name: given[name] or usual for name, usual in (LONG if long else SHORT).items()}
-    kinds = tuple(faults.BY_NAME[name] for name in only or (["kill"] if control else faults.BY_NAME))
+    kinds = [faults.BY_NAME[name] for name in only or (["kill"] if control else faults.BY_NAME)]
     seed = random.randrange(1_000_000) if seed is None else seed
+    whole = Plan(seed, **size, deadline=time.monotonic() + (time_limit or math.inf), kinds=kinds, control=control)
     folder = Path(tempfile.mkdtemp(prefix="flowbrake-chaos-"))
     try:
         if times_failover:
             passed = _time_failover(folder, rows)
         else:
             say(f"Seed {seed}. The logs are in {folder}, and stay there after a failure.")
-            tally = _run(
-                folder, seed, size, lambda number: brokers or (3 if long and not number else 1), kinds, control
-            )
-            passed = not tally.findings.clean if control else tally.passed
+            tally = _run(folder, whole, _layout(whole, long, brokers))
+            passed = tally.findings.counts["repeated"] > 0 if control else tally.passed
     except NoKafka as reason:
         raise click.ClickException(str(reason)) from reason
     if passed:
@@ -62,28 +63,53 @@ def main(long, seed, brokers, only, control, times_failover, rows, **given):
     sys.exit(not passed)
 
 
-def _run(folder, seed, size, brokers_in, kinds, control):
-    tally, deadline = Tally(), time.monotonic() + size["time_limit"] - WIND_DOWN_SECONDS
-    rounds = math.ceil(max(size["faults"] / ROUND_FAULTS, size["events"] / ROUND_EVENTS))
+def _layout(whole, long, brokers):
+    """For each round: its brokers, and the share of the run that is done by its end."""
+    first = [(3, THREE_BROKER_SHARE)] if long and not brokers else []
+    done = THREE_BROKER_SHARE if first else 0
+    rounds = math.ceil(max(whole.faults / ROUND_FAULTS, whole.events / ROUND_EVENTS))
+    return first + [(brokers or 1, 1 - (1 - done) * left / rounds) for left in reversed(range(rounds))]
+
+
+def _kinds_in(number, rounds, nodes, kinds):
+    """The slowest faults take turns where there are enough rounds."""
+    absent = [faults.lost_leader] if nodes == 1 else []
+    if rounds > 2:
+        slow = [faults.broker_restart, faults.compaction, faults.retention]
+        absent += [fault for turn, fault in enumerate(slow) if turn != number % len(slow)]
+    return [fault for fault in kinds if fault not in absent] or kinds
+
+
+def _run(folder, whole, layout):
+    tally = Tally()
+
+    def is_over():
+        return time.monotonic() > whole.deadline or not tally.findings.clean
+
     try:
-        for nodes, numbers in itertools.groupby(range(rounds), brokers_in):
-            if time.monotonic() > deadline or not tally.passed:
+        for nodes, rounds in itertools.groupby(enumerate(layout), lambda each: each[1][0]):
+            if is_over():
                 break
-            with Cluster(folder / f"{nodes}-brokers", nodes, settings=BROKER_SETTINGS) as cluster:
-                for number in numbers:
-                    if time.monotonic() > deadline - WIND_DOWN_SECONDS * bool(number) or not tally.passed:
-                        break
-                    say(f"Round {number + 1} of {rounds}, on {nodes} broker{'s' * (nodes > 1)}.")
-                    left = size["faults"] - tally.faults.total(), size["events"] - tally.findings.events
-                    shares = [max(1, math.ceil(each / (rounds - number))) for each in left]
-                    plan = Plan(seed + number, *shares, deadline, kinds, control)
+            with Cluster(folder / f"{nodes}-brokers", nodes, frugal=True, settings=BROKER_SETTINGS) as cluster:
+                for number, (_, share) in itertools.takewhile(lambda _: not is_over(), rounds):
+                    say(f"Round {number + 1} of {len(layout)}, on {nodes} broker{'s' * (nodes > 1)}.")
+                    plan = replace(
+                        whole,
+                        seed=whole.seed + number,
+                        faults=math.ceil(whole.faults * share) - tally.faults.total(),
+                        events=math.ceil(whole.events * share) - tally.findings.events,
+                        kinds=_kinds_in(number, len(layout), nodes, whole.kinds),
+                    )
+                    problems = len(tally.problems)
                     Round(cluster, folder / f"round-{number + 1}", plan, tally, say).run()
-                    if tally.passed:
+                    if tally.findings.clean and len(tally.problems) == problems:
                         shutil.rmtree(folder / f"round-{number + 1}")
+                    else:
+                        say(f"Round {number + 1} failed.")
     finally:
         say(tally.report())
-    if tally.passed and (tally.faults.total() < size["faults"] or tally.findings.events < size["events"]):
-        say(f"The time limit came before {size['faults']} faults and {size['events']:,} events.")
+    if tally.passed and (tally.faults.total() < whole.faults or tally.findings.events < whole.events):
+        say(f"The time limit came before {whole.faults} faults and {whole.events:,} events.")
     return tally
 
 

@@ -4,14 +4,17 @@ An output is kept only until its counterpart comes; after that only its id's has
 """
 
 import re
+import time
 from collections import Counter
+from contextlib import closing
 
 import orjson
-from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
 from processors import port
 from state.memory import MemoryStore
 from streams.embedded.runtime import Runtime
+from tests.support.workers import PATIENCE
 
 LANES = {"mutations": "regular", "mutations-bulk": "low", "commands": "commands"}
 OUTPUTS = (port.STEPS, port.BULK_STEPS, port.LOG, port.NOTIFICATIONS, port.DEAD_LETTERS)
@@ -127,7 +130,7 @@ class Checker:
     def __init__(self, kafka, workspaces, findings):
         self._findings = findings
         self.references = {key: Reference(findings) for key in (b"", *(name.encode() for name in workspaces))}
-        self.entries = Counter()
+        self._kafka, self._steps, self.entries = kafka, 0, Counter()
         """How many log entries each partition has given."""
         partitions = range(kafka.partitions)
         self._outputs = {kafka.topic(name): name for name in OUTPUTS}
@@ -154,6 +157,7 @@ class Checker:
             if name := self._outputs.get(topic):
                 references[key.partition(b"/")[0]].ledger.see(name, message.value())
                 self.entries[message.partition()] += name == port.LOG
+                self._steps += name == port.STEPS
             elif key != DOOMED:
                 feed = self._feeds[topic, message.partition()]
                 references[key].take(feed, message.offset(), message.timestamp()[1], message.value())
@@ -171,13 +175,29 @@ class Checker:
         for reference in self.references.values():
             reference.commit(until)
 
-    def close(self):
+    def count_aborted_steps(self):
+        """Steps that reached the broker and were never committed, which shows that faults fell inside transactions."""
+        kafka, written, ended = self._kafka, 0, set()
+        everything = {"isolation.level": "read_uncommitted", "enable.partition.eof": True}
+        with closing(outside_consumer(kafka, everything)) as consumer:
+            topic, deadline = kafka.topic(port.STEPS), time.monotonic() + PATIENCE
+            consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in range(kafka.partitions)])
+            while len(ended) < kafka.partitions and time.monotonic() < deadline:
+                for message in consumer.consume(20_000, 0.1):
+                    if not (error := message.error()):
+                        written += 1
+                    elif error.code() == KafkaError._PARTITION_EOF:
+                        ended.add(message.partition())
+        self._findings.counts["aborted"] += max(0, written - self._steps)
+
+    def close(self, drained):
+        """Unless the round has drained, an output with no counterpart proves nothing."""
         self._consumer.close()
-        for reference in self.references.values():
+        for reference in self.references.values() if drained else ():
             reference.ledger.close()
 
 
-def outside_consumer(kafka):
+def outside_consumer(kafka, settings=None):
     return Consumer(
         {
             "bootstrap.servers": kafka.bootstrap,
@@ -190,5 +210,6 @@ def outside_consumer(kafka):
             "fetch.queue.backoff.ms": 50,
             "reconnect.backoff.max.ms": 500,
             "log_level": 0,
+            **(settings or {}),
         }
     )

@@ -59,7 +59,7 @@ def _fill(kafka, workspaces, rows):
         while min(map(len, live)) < rows:
             serials = range(sent, sent := sent + FILL_EVENTS)
             kafka.send("mutations", [event(n, name, type="trial.started") for name in workspaces for n in serials])
-            eventually(lambda: waiting() == sent * PARTITIONS, "the executions to wait")  # noqa: B023
+            eventually(lambda: waiting() == sent * PARTITIONS, "the executions to wait")
             while read():
                 pass
     return min(map(len, live))

@@ -1,4 +1,4 @@
-"""The faults. Each counts itself only once it has been seen to happen, under the name of what did happen."""
+"""The faults. Each counts itself only once it has been seen to happen, as the fault that did happen."""
 
 import resource
 import shutil
@@ -13,8 +13,8 @@ from streams.kafka.topics import CHANGELOG
 from tests.chaos.checker import DOOMED, outside_consumer
 from tests.chaos.fleet import SESSION_SECONDS
 
-FILE_BYTES = 32 << 10
-"""Room for a worker's log, and for no table of RocksDB's."""
+FILE_BYTES = 16 << 10
+"""Room for the rest of a worker's log, and for hardly any file of RocksDB's."""
 DOOMED_EVENTS = 100
 REBALANCING = (ConsumerGroupState.PREPARING_REBALANCING, ConsumerGroupState.COMPLETING_REBALANCING)
 
@@ -24,14 +24,15 @@ REBALANCING = (ConsumerGroupState.PREPARING_REBALANCING, ConsumerGroupState.COMP
 def kill(run, slot):
     with slot.taken() as worker:
         worker.kill()
-        run.count("kill -9")
+        run.count(kill)
 
 
 def clean_stop(run, slot):
     with slot.taken() as worker:
+        _wait_until_joined(run, worker)
         if worker.stop() == 0:
             run.copies.append(shutil.copytree(slot.data, run.kafka.folder / f"copy-{worker.process.pid}"))
-            run.count("clean stop")
+            run.count(clean_stop)
         else:
             run.fleet.note_exit(worker)
 
@@ -40,7 +41,7 @@ def wipe(run, slot):
     with slot.taken() as worker:
         worker.kill()
         _replace(slot.data, None)
-        run.count("wiped folder")
+        run.count(wipe)
 
 
 def old_copy(run, slot):
@@ -49,7 +50,7 @@ def old_copy(run, slot):
     with slot.taken() as worker:
         worker.kill()
         _replace(slot.data, run.random.choice(run.copies))
-        run.count("old copy put back")
+        run.count(old_copy)
 
 
 def kill_in_recovery(run, slot):
@@ -60,10 +61,10 @@ def kill_in_recovery(run, slot):
     run.random.choice([kill, wipe])(run, slot)
     with slot.taken() as worker:
         run.wait(lambda: recovering() or "Ready, with" in worker.log or not worker.running, "a recovery", pause=0.01)
-        time.sleep(run.random.uniform(0, 0.3))
+        time.sleep(run.random.uniform(0, 0.15))
         caught = worker.running
         worker.kill()
-        run.count("kill -9 in a recovery" if caught and recovering() else "kill -9")
+        run.count(kill_in_recovery if caught and recovering() else kill)
 
 
 def kill_in_rebalance(run, slot):
@@ -79,7 +80,7 @@ def kill_in_rebalance(run, slot):
         time.sleep(0.03)
     with slot.taken() as worker:
         worker.kill()
-        run.count("kill -9 in a rebalance" if caught else "kill -9")
+        run.count(kill_in_rebalance if caught else kill)
 
 
 def freeze(run, slot):
@@ -87,24 +88,31 @@ def freeze(run, slot):
     others = [each for each in run.fleet.slots if each is not slot]
     with slot.lock:
         slot.revive()
+        _wait_until_joined(run, slot.worker)
+        run.fleet.may_stall.add(slot.worker)
         slot.worker.freeze()
         try:
             time.sleep(SESSION_SECONDS)
             run.wait(lambda: sum(each.partitions for each in others) == run.kafka.partitions, "a takeover")
         finally:
             slot.worker.thaw()
-        run.count("freeze and thaw")
+        run.count(freeze)
 
 
 def full_disk(run, slot):
     """No file of the worker's may grow. Stopping it forces the write, if none has come by then."""
     with slot.taken() as worker:
-        resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (FILE_BYTES, FILE_BYTES))
+        _wait_until_joined(run, worker)
+        limit = len(worker.log) + FILE_BYTES
+        with suppress(ProcessLookupError):  # it has just exited by itself
+            resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (limit, limit))
         with suppress(subprocess.TimeoutExpired):
             worker.process.wait(SESSION_SECONDS)
-        if worker.stop() != 0:
-            run.fleet.note_exit(worker)
-        run.count("full disk" if "File too large" in worker.log else "clean stop")
+        if worker.stop() == 0:
+            return run.count(clean_stop)
+        run.fleet.note_exit(worker)
+        if "File too large" in worker.log:
+            run.count(full_disk)
 
 
 # Faults of the whole installation. They take the round, and strike alone.
@@ -112,23 +120,26 @@ def full_disk(run, slot):
 
 def broker_restart(run):
     """With three brokers, all at once."""
-    run.cluster.kill()
-    run.count("broker killed")
-    run.cluster.start()
+    with run.fleet.outage():
+        run.cluster.kill()
+        run.count(broker_restart)
+        run.cluster.start()
 
 
 def lost_leader(run):
     """It comes back only once the partitions flow without it."""
     topic = run.kafka.topic(run.random.choice([CHANGELOG, "mutations", "step-executions"]))
-    partitions = run.kafka.admin.list_topics(topic, timeout=30).topics[topic].partitions
-    leader = run.random.choice([each.leader for each in partitions.values() if each.leader > 0])
-    run.cluster.kill(leader)
-    run.count("leader lost")
-    try:
-        time.sleep(1)  # for what was committed before to be read
-        run.wait_for_flow()
-    finally:
-        run.cluster.start(leader)
+    run.wait(lambda: _all_in_sync(run), "every replica to be in sync", pause=1)
+    leader = run.random.choice([each.leader for each in _partitions(run, topic)])
+    with run.fleet.outage():
+        run.cluster.kill(leader)
+        run.count(lost_leader)
+        try:
+            run.wait(lambda: all(each.leader not in (leader, -1) for each in _partitions(run, topic)), "new leaders")
+            run.wait_for_flow()
+        finally:
+            run.cluster.start(leader)
+    run.wait(lambda: _all_in_sync(run), "the broker to catch up", pause=1)
 
 
 def compaction(run):
@@ -163,9 +174,9 @@ def compaction(run):
     with _all_killed(run) as slots:
         for slot in slots:
             _replace(slot.data, run.copies[0])
-    workers = len(kafka.workers) - len(slots)
+        workers = len(kafka.workers)
     run.wait(lambda: any("rebuilding" in each.log for each in kafka.workers[workers:]), "a stale folder to be rebuilt")
-    run.count("compacted changelog under a stale folder")
+    run.count(compaction)
 
 
 def retention(run):
@@ -174,22 +185,42 @@ def retention(run):
     place = TopicPartition(kafka.topic("mutations-bulk"), tenant.partition)
     host.low_lane_open = False
     run.wait(lambda: host.low_lane_is_empty, "the low lane to empty")
-    with closing(outside_consumer(kafka)) as consumer, _all_killed(run) as slots:
+    with closing(outside_consumer(kafka)) as consumer, _all_killed(run):
+        workers = len(kafka.workers)
         _, first = consumer.get_watermark_offsets(place, timeout=30)
         kafka.send("mutations-bulk", [tenant.script.probe()] * DOOMED_EVENTS, key=DOOMED, partition=place.partition)
         end = first + DOOMED_EVENTS
         with _configured(kafka, "mutations-bulk", {"retention.ms": 1}):
             run.wait(lambda: consumer.get_watermark_offsets(place, timeout=30)[0] == end, "retention")
-    workers = len(kafka.workers) - len(slots)
     refusal = f"Error: Offsets {first} to {end - 1} of {place.topic} partition {place.partition} were removed unread"
     run.wait(lambda: any(refusal in each.log for each in kafka.workers[workers:]), "lost input to be reported")
     host.expect_report_of_loss(place.topic, place.partition, first)
-    run.count("input removed by retention")
+    run.count(retention)
     with _all_killed(run):
         run.fleet.flags = ["--skip-lost-input"]
     run.wait_for_flow()
     run.wait(lambda: not host.checker.references[b""].ledger.awaited, "the dead letter for lost input")
     run.fleet.flags, host.low_lane_open = [], True
+
+
+def _wait_until_joined(run, worker):
+    """The supervisor may have only just started it."""
+    run.wait(lambda: "Assigned the partitions" in worker.log or not worker.running, "a worker to join")
+
+
+def _partitions(run, topic=None):
+    """Of one topic, or of all. It asks again where a broker that is down gives no answer."""
+
+    def described():
+        with suppress(KafkaException):
+            topics = run.kafka.admin.list_topics(topic, timeout=3).topics.values()
+            return [each for found in topics for each in found.partitions.values()]
+
+    return run.wait(described, "the brokers to describe the topics")
+
+
+def _all_in_sync(run):
+    return all(len(each.isrs) == len(run.cluster.nodes) for each in _partitions(run))
 
 
 @contextmanager
@@ -226,5 +257,18 @@ def _replace(folder, copy):
 
 
 OF_A_WORKER = (clean_stop, kill, kill_in_rebalance, freeze, kill_in_recovery, full_disk, old_copy, wipe, kill)
-OF_THE_INSTALLATION = (compaction, broker_restart, retention)
-BY_NAME = {fault.__name__: fault for fault in (*OF_A_WORKER, *OF_THE_INSTALLATION, lost_leader)}
+TITLES = {
+    kill: "kill -9",
+    kill_in_recovery: "kill -9 during a recovery",
+    kill_in_rebalance: "kill -9 during a rebalance",
+    clean_stop: "clean stop",
+    wipe: "kill -9, and the data folder wiped",
+    old_copy: "kill -9, and an old copy of a folder put back",
+    freeze: "frozen until others took over, then thawed",
+    full_disk: "full disk",
+    broker_restart: "all brokers killed and restarted",
+    lost_leader: "a leader lost, of three brokers",
+    compaction: "tombstones compacted away under stale folders",
+    retention: "unread input removed by retention",
+}
+BY_NAME = {fault.__name__: fault for fault in TITLES}

@@ -51,6 +51,7 @@ class Fleet:
     def __init__(self, kafka, problems, program=FLOWBRAKE):
         self.kafka, self.program, self.flags, self.starting = kafka, program, [], threading.Lock()
         self.exits, self._problems = Counter(), problems
+        self.may_stall, self._in_outage = set(), False
         self.slots = [Slot(self, kafka.folder / f"data-{number}") for number in range(WORKERS)]
         self._closing, self._supervisor = threading.Event(), threading.Thread(target=self._supervise)
 
@@ -62,10 +63,21 @@ class Fleet:
         self._closing.set()
         self._supervisor.join()
 
+    @contextmanager
+    def outage(self):
+        """A worker that lives through any of this may give up waiting for Kafka."""
+        self._in_outage = True
+        try:
+            yield
+        finally:
+            self.may_stall.update(self.kafka.workers)
+            self._in_outage = False
+
     def note_exit(self, worker):
-        """A worker may exit by itself, but only with a sentence that says why."""
+        """A worker may exit by itself, but only with a sentence that says why, and not because it hung."""
         status, sentences = worker.process.returncode, re.findall(r"^Error: (.*)", worker.log, re.MULTILINE)
-        if status == UNUSABLE and sentences:
+        hung = "Error: The worker has waited" in worker.log and not (self._in_outage or worker in self.may_stall)
+        if status == UNUSABLE and sentences and not hung:
             self.exits[re.sub(r"\S*[/\d]\S*", "_", sentences[-1])] += 1
         else:
             self._problems.append(f"A worker exited with {status}:\n{worker.log[-3000:]}")

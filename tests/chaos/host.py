@@ -19,6 +19,8 @@ MOST_AWAITED = 100_000
 STRETCH_SECONDS = (2, 10)
 ASIDE_EVENTS = 200
 SILENCE_SECONDS = 2
+PULSE_SECONDS = 0.2
+"""Between two sendings. With less, the cores go to the fixed cost of tiny transactions."""
 
 
 class Tenant:
@@ -36,7 +38,7 @@ class Tenant:
 
 class Host:
     def __init__(self, kafka, seed, rate, findings):
-        self._kafka, self._rate, self._random = kafka, rate, random.Random(seed)
+        self._kafka, self.rate, self._random = kafka, rate, random.Random(seed)
         homes = {
             workspace_on(partition, kafka.partitions, f"tenant{n}"): (partition, n == 0)
             for partition in range(kafka.partitions)
@@ -79,9 +81,10 @@ class Host:
             self._running.result()
 
     def finish(self, patience):
-        """Stop the load, wait so long for what is outstanding, and close the books."""
-        self._patience = patience
-        self._ending.set()
+        """Stop the load, wait so long for what is outstanding, and close the books. 0 leaves that unjudged."""
+        if not self._ending.is_set():
+            self._patience = patience
+            self._ending.set()
         self._running.result()
 
     @property
@@ -99,12 +102,12 @@ class Host:
             now = time.monotonic()
             with self._lock:
                 self._change_lanes(now)
-                self._send_regular(int(min(now - last, 0.5) * self._rate))
-                self.checker.poll(0.1)
+                self._send_regular(int(min(now - last, 1) * self.rate))
+                self.checker.poll(PULSE_SECONDS)
             last = now
             time.sleep(0.001)  # lets another thread have the lock
         self._drain()
-        self.checker.close()
+        self.checker.close(drained=bool(self._patience))
 
     def _drain(self):
         deadline = time.monotonic() + self._patience

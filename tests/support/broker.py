@@ -75,12 +75,14 @@ class Cluster:
     """`nodes` brokers, numbered from 1, each also a controller. `settings` are added to server.properties.
 
     With `secure`, node 1 also has the SECURE_LISTENERS, at `address(name)`; `ca` and `client_cert` are PEM files.
+    With `frugal`, the JVM starts sooner and spends far less on compiling, but never reaches its full speed.
     """
 
-    def __init__(self, folder, nodes=1, *, secure=False, settings=None, port=None):
+    def __init__(self, folder, nodes=1, *, secure=False, frugal=False, settings=None, port=None):
         self.folder, self.nodes = Path(folder), range(1, nodes + 1)
         self.ca, self.client_cert = self.folder / "ca.pem", self.folder / "client.pem"
         self._secure, self._settings, self._processes = secure, settings or {}, {}
+        self._jvm = ["-Xmx1g", *(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if frugal else [])]
         self._id = base64.b32encode(uuid.uuid4().bytes).decode()[:21] + "A"
         names = ["PLAINTEXT", "CONTROLLER", *(SECURE_LISTENERS if secure else ())]
         ports = iter(free_ports(nodes * len(names)))
@@ -126,7 +128,7 @@ class Cluster:
         home.mkdir(parents=True, exist_ok=True)
         properties = home / "server.properties"
         properties.write_text("".join(f"{key}={value}\n" for key, value in self._properties(node, home).items()))
-        java = ["java", "-Xmx1g", "-cp", classpath()]
+        java = ["java", *self._jvm, "-cp", classpath()]
         with (home / "broker.log").open("ab") as log:
             if not (home / "data").exists():
                 users = [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]

@@ -1,6 +1,7 @@
 """One installation on a real broker, from outside: `flowbrake` as subprocesses, and confluent-kafka as the host."""
 
 import asyncio
+import http.client
 import itertools
 import json
 import signal
@@ -63,7 +64,7 @@ class Worker:
                 return reply.status, reply.read().decode()
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode()
-        except OSError:
+        except (OSError, http.client.HTTPException):  # it may be killed as it answers
             return None, ""
 
     def metric(self, name, **labels):
