@@ -1,0 +1,32 @@
+"""The long mode: `python -m tests.simulation --seeds 10000`."""
+
+import time
+import traceback
+from collections import Counter
+
+import click
+
+from tests.simulation.seeds import SeedFailed, simulate
+
+
+@click.command()
+@click.option("--seeds", type=click.IntRange(min=1), default=1000, show_default=True, help="How many seeds to run.")
+@click.option("--first", type=int, default=0, show_default=True, help="The first seed.")
+@click.option("--coverage", is_flag=True, help="Also count each verdict, kind of row and crash that was met.")
+def main(seeds, first, coverage):
+    """Runs random workspaces through the engine and the commit, with crashes. Exits with 1 if a seed fails."""
+    seen, failed = Counter(), 0
+    for seed in range(first, first + seeds):
+        try:
+            seen += simulate(seed)
+        except SeedFailed as error:
+            failed += 1
+            click.echo(traceback.format_exc() if seeds == 1 else error)
+    if coverage:
+        click.echo("\n".join(f"{count:>10,} {name}" for name, count in sorted(seen.items())))
+    crashes = sum(count for name, count in seen.items() if name.startswith("crash"))
+    click.echo(f"{seeds:,} seeds, {crashes:,} crashes, {failed:,} failed, in {time.process_time():.0f} s of CPU")
+    raise SystemExit(bool(failed))
+
+
+main()

@@ -1,0 +1,145 @@
+"""One seed: random inputs under crashes, held against undisturbed runs and against the guards' promises.
+
+In an *orderly* seed the inputs have one order, so the outputs must be those of a run with no worker at all. In the
+others the lanes and the slices have a choice, so the undisturbed run repeats the choices that were committed.
+"""
+
+import asyncio
+import random
+from collections import Counter, defaultdict
+from itertools import zip_longest
+
+import orjson
+
+from processors.engine import Engine
+from processors.port import DEAD_LETTERS
+from streams.kafka.topics import CHANGELOG, FACTS
+from tests.simulation import promises
+from tests.simulation.cluster import HOME, Cluster
+from tests.simulation.script import Call, Input, rows_of, run_undisturbed, sizes, to_the_end_of_every_window
+from tests.simulation.world import NAMES, World
+
+
+class SeedFailed(AssertionError):
+    pass
+
+
+def simulate(seed):
+    """Returns a count of what the seed met: verdicts, kinds of row, crashes."""
+    chance = random.Random(seed)
+    kind = chance.choices(("orderly", "disorderly", "finely sliced"), (3, 2, 5))[0]
+    small = {
+        "SLICE_UNITS": chance.choice((1, 2, 5)),
+        "CATCH_UP_UNITS": 2,
+        "SWEEP_ROWS": 4,
+        "EXPIRY_CHUNK": 3,
+        "PAGE": 3,
+    }
+    try:
+        with sizes(**small if kind == "finely sliced" else {}):
+            return asyncio.run(_simulate(chance, kind))
+    except Exception as error:
+        again = f"python -m tests.simulation --seeds 1 --first {seed}"
+        raise SeedFailed(f"seed {seed} failed (`{again}`): {type(error).__name__}: {error}") from error
+
+
+async def _simulate(chance, kind):
+    world = World(chance, orderly=kind == "orderly")
+    world.play()
+    inputs = [call for call in world.script if isinstance(call, Input)]
+    cluster = Cluster(chance, orderly=kind == "orderly")
+    await cluster.run(inputs, world.setup)
+    home = cluster.owners[HOME]
+
+    _each_input_once(cluster.appended, home.calls)
+    expected = run_undisturbed(home.calls)
+    _same_messages(expected, cluster.broker.transactions[HOME])
+    same_rows(expected.rows, rows_of(home.disk), "after crashes")
+    same_rows(expected.rows, await cluster.rebuilt(), "rebuilt from the changelog")
+    rows_met = {f"row {chr(key[0])}" for changes in home.disk.writes for key in changes if key[0]}
+
+    outputs = expected.outputs + _run_to_the_end(home.disk)
+    events = [orjson.loads(value) for _, _, value, _ in outputs]
+    promises.check_outputs(inputs, events)
+    promises.check_only_definitions_remain(rows_of(home.disk))
+    if kind == "orderly":
+        without_a_worker = world.to_the_end()
+        for name in NAMES:
+            same_outputs(_of(name, without_a_worker), _of(name, outputs), "from a run without batches or crashes")
+
+    # Workspaces share slices by design: where background work is cut into many that come late, its pace is shared.
+    alone = None if kind == "finely sliced" else chance.choice(NAMES)
+    # An input may be forwarded later than the grace that a sweep allows for it.
+    keeps_sweeps = cluster.partitions > 1
+    if alone or not keeps_sweeps:
+        bare = run_undisturbed(_stripped(home.calls, alone, keeps_sweeps))
+        what = " and ".join(["without sweeps"] * (not keeps_sweeps) + [f"with {alone} alone"] * bool(alone))
+        same_outputs(_of(alone, expected.outputs), _of(alone, bare.outputs), what)
+
+    overtaking = {f"overtaking {call.args[0].lane}" for call in _handled(home.calls) if call.args[0].overtakes}
+    steps = [f"step/{step['reason']}" for each in events for step in each["data"].get("steps", ()) if step["reason"]]
+    return cluster.seen + Counter([f"seed {kind}", *rows_met, *overtaking, *steps, *(label for *_, label in outputs)])
+
+
+def _handled(calls):
+    return (call for call in calls if call.name == "handle")
+
+
+def _each_input_once(appended, calls):
+    """With its first time and place, and in the order of that place."""
+    taken = [(*call.args[0].place.values(), *call.args[1:4]) for call in _handled(calls)]
+    same_outputs(sorted(appended), sorted(taken, key=lambda input: input[:2]), "among the inputs that were taken")
+
+
+def _run_to_the_end(store):
+    store.fuse.point = None
+    engine = Engine(store)
+    for call in to_the_end_of_every_window(engine.clock):
+        call.apply(engine)
+    batch = engine.seal()
+    store.write(batch.changes)
+    assert not engine.gauges().executions, f"the gauges still count {engine.gauges().executions}"
+    return batch.outputs
+
+
+def _stripped(calls, alone, keeps_sweeps):
+    """With nothing of other workspaces but the clock that they share."""
+    for call in calls:
+        if call.name == "handle" and alone:
+            feed, _, at, value = call.args[:4]
+            event = orjson.loads(value)
+            if event["workspace"] == alone:
+                yield call
+            elif "type" in event and not feed.overtakes:
+                yield Call("tick", (at,))
+        elif call.name != "sweep" or keeps_sweeps:
+            yield call
+
+
+def _of(workspace, outputs):
+    """A dead letter doesn't wait for its workspace's timers, so it has no place among the other outputs."""
+    own = [each for each in outputs if workspace is None or each[1].partition(b"/")[0] == workspace.encode()]
+    return sorted(own, key=lambda each: each[0] == DEAD_LETTERS)
+
+
+def _same_messages(expected, transactions):
+    """Each key's messages are in one partition of a topic, so they have an order."""
+    wanted, found = defaultdict(list), defaultdict(list)
+    for topic, key, value, *_ in [*expected.outputs, *((FACTS, *fact) for fact in expected.facts)]:
+        wanted[topic, key].append(value)
+    for transaction in transactions:
+        for (topic, _), records in transaction:
+            for record in records if topic != CHANGELOG else ():
+                found[topic, record.key].append(record.value)
+    for topic, key in sorted({*wanted, *found}):
+        same_outputs(wanted[topic, key], found[topic, key], f"on {topic} after crashes")
+
+
+def same_outputs(expected, found, what):
+    for number, (wanted, got) in enumerate(zip_longest(expected, found)):
+        assert wanted == got, f"item {number} differs {what}:\n{wanted}\n{got}"
+
+
+def same_rows(expected, found, what):
+    for key in sorted(expected.keys() | found.keys()):
+        assert expected.get(key) == found.get(key), f"row {key} differs {what}:\n{expected.get(key)}\n{found.get(key)}"
