@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import os
 import signal
 import socket
@@ -25,6 +26,7 @@ from flowbrake.console.links.embedded import open_embedded
 from flowbrake.console.links.kafka import open_kafka
 from flowbrake.console.mail import Mailer, MailSettings
 from flowbrake.console.news import News
+from flowbrake.console.pages import compile_templates
 from flowbrake.console.receipts import Receipts
 from flowbrake.console.tokens import Tokens
 from flowbrake.printable import printable
@@ -38,6 +40,7 @@ DEFAULT_WORKSPACE: Final = "demo"
 # Longer than the notifications topic keeps them, so that a rebuilt history mails none again.
 RECEIPTS_KEPT: Final = 365 * DAY
 STOP_SECONDS: Final = 10
+ALLOCATIONS_PER_COLLECTION: Final = 100_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Settings:
 
 
 async def serve(settings: Settings, say: Callable[[str], None]) -> None:
+    collect_garbage_seldom()
     news, chores = News(), Chores()
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_bound(settings.host, settings.port))
@@ -84,7 +88,14 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
                 lines += [f"  {url}/sign-in?token={secret}"]
             say("\n".join(lines))
 
+        chores.spawn(asyncio.to_thread(compile_templates))
         await WebServer(console, chores, greet).serve([listener])
+
+
+def collect_garbage_seldom() -> None:
+    """At Python's default, collecting takes a fifth of the time of folding, and adds 100 ms to a page now and then."""
+    gc.freeze()
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
 
 
 class Chores:

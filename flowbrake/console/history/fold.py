@@ -76,11 +76,12 @@ class Fold:
         reached: dict[str, int] = {}
         by_topic: dict[str, list[Envelope]] = {topic: [] for topic in TOPICS}
         for record in records:
-            if record.offset < stored.get(record.source, 0):
+            source, offset, topic, _ = record
+            if offset < stored.get(source, 0):
                 continue
-            stored[record.source] = reached[record.source] = record.offset + 1
-            if record.topic in by_topic and (envelope := _open(record)):
-                by_topic[record.topic].append(envelope)
+            stored[source] = reached[source] = offset + 1
+            if topic in by_topic and (envelope := _open(record)):
+                by_topic[topic].append(envelope)
 
         self._fold_log(by_topic[LOG])
         for envelope in by_topic[FACTS]:
@@ -195,4 +196,6 @@ def _open(record: Record) -> Envelope | None:
     except (ValueError, TypeError, KeyError) as error:
         logger.warning("Passed over offset %d of %s, which is no output: %r", record.offset, record.source, error)
         return None
+    if record.topic in (STEPS, BULK_STEPS):
+        data = {}  # never read, and a batch that keeps less is folded faster
     return Envelope(workspace, event_type, time, _text(event, "subject"), data, record.value)

@@ -1,7 +1,7 @@
 """Counts kept as entries arrive, so that no page has to count the log."""
 
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any, Final
 
 from flowbrake.console.history.database import Database
@@ -12,6 +12,15 @@ BREAKER_GRAIN: Final = 5 * SECOND
 
 RAN: Final = "ran"
 """The outcome of an execution that began to run. The others are `status/reason`."""
+
+SPANS: Final = """rollups WHERE workspace = ?1 AND span = ?2 AND start IN (
+    WITH RECURSIVE starts(start) AS (
+        SELECT min(start) FROM rollups WHERE span = ?2 AND start >= ?3
+        UNION ALL
+        SELECT (SELECT min(start) FROM rollups WHERE span = ?2 AND start > starts.start) FROM starts WHERE start NOT NULL
+    ) SELECT start FROM starts
+)"""
+"""One workspace's rows from a time on, with no step through any other's."""
 
 
 class Tally:
@@ -39,15 +48,16 @@ class Tally:
         self._connection.execute("DELETE FROM meters WHERE workspace = ? AND workflow = ?", (workspace, workflow))
 
     def flush(self) -> None:
-        rollups: Counter[tuple[str, int, str, str, int]] = Counter()
-        for (workspace, workflow, outcome, minute), count in self._outcomes.items():
-            for span in (MINUTE, HOUR, DAY):
-                for scope in {workflow, ""}:
-                    rollups[workspace, span, scope, outcome, minute - minute % span] += count
+        for (workspace, workflow, outcome, minute), count in list(self._outcomes.items()):
+            if workflow:
+                self._outcomes[workspace, "", outcome, minute] += count
+        rollups = [
+            (span, minute - minute % span, workspace, workflow, outcome, count)
+            for span in (MINUTE, HOUR, DAY)
+            for (workspace, workflow, outcome, minute), count in self._outcomes.items()
+        ]
         add = "ON CONFLICT DO UPDATE SET count = count + excluded.count"
-        self._connection.executemany(
-            f"INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?) {add}", [(*key, count) for key, count in rollups.items()]
-        )
+        self._connection.executemany(f"INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?) {add}", rollups)
         self._connection.executemany(
             f"INSERT INTO meters VALUES (?, ?, ?, ?, ?) {add}", [(*key, count) for key, count in self._meters.items()]
         )
@@ -65,17 +75,14 @@ class Rollups:
     def outcomes(self, span: int, since: int, workflow: str = "") -> list[tuple[int, str, int]]:
         """(start of the span, outcome, count), for one workflow or for all."""
         return self._database.rows(
-            "SELECT start, outcome, count FROM rollups"
-            " WHERE workspace = ? AND span = ? AND workflow = ? AND start >= ?",
-            (self._workspace, span, workflow, since),
+            f"SELECT start, outcome, count FROM {SPANS} AND workflow = ?4", (self._workspace, span, since, workflow)
         )
 
     def runs(self, span: int, since: int) -> dict[str, dict[int, int]]:
         """For each workflow, how many executions began in each span."""
         rows = self._database.rows(
-            "SELECT workflow, start, count FROM rollups WHERE workspace = ?1 AND span = ?2 AND outcome = ?3"
-            " AND workflow IN (SELECT workflow FROM kinds WHERE workspace = ?1 AND workflow != '') AND start >= ?4",
-            (self._workspace, span, RAN, since),
+            f"SELECT workflow, start, count FROM {SPANS} AND outcome = ?4 AND workflow != ''",
+            (self._workspace, span, since, RAN),
         )
         runs: dict[str, dict[int, int]] = defaultdict(dict)
         for workflow, start, count in rows:

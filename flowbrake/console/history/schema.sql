@@ -117,16 +117,16 @@ CREATE TABLE versions (
 );
 
 -- Executions by `outcome` in each minute, hour and day (`span`), for each workflow and, under '', for all of them.
+-- The key leads with the time, so that a batch's counts lie together. A read probes each span in turn.
 CREATE TABLE rollups (
-    workspace TEXT NOT NULL,
     span INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    workspace TEXT NOT NULL,
     workflow TEXT NOT NULL,
     outcome TEXT NOT NULL,
-    start INTEGER NOT NULL,
     count INTEGER NOT NULL,
-    PRIMARY KEY (workspace, span, workflow, outcome, start)
+    PRIMARY KEY (span, start, workspace, workflow, outcome)
 ) WITHOUT ROWID;
-CREATE INDEX rollups_by_start ON rollups (span, start);
 
 -- What counts against a workflow's caps and, under '', against the breaker. Cleared when the engine clears its own.
 CREATE TABLE meters (

@@ -3,10 +3,10 @@
 from fastapi import APIRouter
 
 from flowbrake.console.pages import access, actions, executions, health, notifications, rendering, workflows
-from flowbrake.console.pages.rendering import error_page
+from flowbrake.console.pages.rendering import compile_templates, error_page
 
 router = APIRouter()
 for _part in (rendering, access, health, workflows, executions, notifications, actions):
     router.include_router(_part.router)
 
-__all__ = ["error_page", "router"]
+__all__ = ["compile_templates", "error_page", "router"]

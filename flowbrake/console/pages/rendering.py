@@ -51,6 +51,12 @@ templates.filters.update(
 )
 
 
+def compile_templates() -> None:
+    """Ahead of the first visit, which would otherwise wait for it."""
+    for name in templates.list_templates():
+        templates.get_template(name)
+
+
 class Visit:
     """One signed-in request for a page, which sees only its token's workspace."""
 

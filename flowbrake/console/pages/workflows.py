@@ -42,9 +42,9 @@ def _analysis(visit: Visit, situation: Situation) -> Analysis:
 
 @lru_cache(maxsize=16)
 def _analyse(workspace_file: bytes) -> Analysis:
-    document = orjson.loads(workspace_file)
-    edges = islice(TriggerGraph(document).edges(), MAX_EDGES_READ)
-    return Analysis(find_warnings(document), sorted(edges, key=lambda edge: not edge.in_loop))
+    graph = TriggerGraph(orjson.loads(workspace_file))
+    edges = islice(graph.edges(), MAX_EDGES_READ)
+    return Analysis(find_warnings(graph), sorted(edges, key=lambda edge: not edge.in_loop))
 
 
 def _graph(edges: list[Edge]) -> Json:
