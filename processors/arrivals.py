@@ -2,12 +2,12 @@
 
 from typing import Any, Final
 
-from processors import admission, execution, lifecycle, starts
+from processors import admission, bulk, execution, lifecycle, starts
 from processors.definitions.paths import save_answer
 from processors.definitions.program import Step, Trigger
 from processors.events import Event
 from processors.execution import Execution, new_cascade
-from processors.guards import cause, duplicate, echo
+from processors.guards import duplicate, echo
 from processors.jobs import walk
 from processors.lineage import Lineage, read_cause
 from processors.steps.waits import goal_prefix, question_prefix
@@ -39,7 +39,7 @@ def arrive(ws: Workspace, sent: Event, at: int, given_cause: object) -> bool:
     if restored:
         event, lineage = echo.restore(ws, sent, at, None if write is None else write[1])
     matched = ws.listeners.triggers.matching(event)
-    may_reach = ws.ledger.unfinished > 0 and _may_reach_executions(ws, event)
+    may_reach = (ws.ledger.unfinished > 0 or bulk.is_pending(ws)) and _may_reach_executions(ws, event)
     if not matched and not may_reach and write is None:
         return True
 
@@ -48,7 +48,7 @@ def arrive(ws: Workspace, sent: Event, at: int, given_cause: object) -> bool:
     had_effect = bool(matched)
     if repeat is None:
         if may_reach:
-            canceled = _cancel(ws, arrival)
+            canceled = _cancel(ws, event)
             if canceled is None:
                 return False
             answered, woke = _wake(ws, event, matched)
@@ -74,22 +74,23 @@ def _may_reach_executions(ws: Workspace, event: Event) -> bool:
     )
 
 
-def _cancel(ws: Workspace, arrival: Arrival) -> bool | None:
+def _cancel(ws: Workspace, event: Event) -> bool | None:
     """Whether it canceled any; None if some are left."""
-    event = arrival.event
     prefix = execution.record_prefix(ws, event.subject)
     if event.type == "record.archived":
-        prefixes, verdict = [prefix], Verdict("canceled", "record_archived", f"{event.subject} was archived")
+        prefixes, reason, detail = [prefix], "record_archived", f"{event.subject} was archived"
+        bulk.cancel_pending(ws, None, event.subject, reason, detail)
     else:
-        listening = {
-            trigger.workflow: ws.workflows[trigger.workflow] for trigger in ws.listeners.cancel_on.matching(event)
-        }
-        prefixes = [prefix + one.code for one in listening.values() if not cause.is_own(one, event, arrival.lineage)]
-        verdict = Verdict("canceled", "cancel_on", f"the event {event.id} ({event.type}) matches its `cancel_on`")
+        prefixes, reason, detail = [], "cancel_on", f"the event {event.id} ({event.type}) matches its `cancel_on`"
+        for name in sorted({trigger.workflow for trigger in ws.listeners.cancel_on.matching(event)}):
+            workflow = ws.workflows[name]
+            if event.source != workflow.tag:  # the tag alone: a customer's reply may well carry the step's `cause`
+                prefixes.append(prefix + workflow.code)
+                bulk.cancel_pending(ws, workflow, event.subject, reason, detail)
     progress: dict[str, Any] = {}
     for key in walk(ws, progress, prefixes):
         if (ex := execution.load_indexed(ws, key)) is not None:
-            lifecycle.finish(ws, ex, verdict)
+            lifecycle.finish(ws, ex, Verdict("canceled", reason, detail))
     return "after" in progress if progress["done"] else None
 
 

@@ -1,6 +1,6 @@
 """Starts a workflow on many records, as a background job. The subjects are stored once, apart from the job's place."""
 
-from processors import jobs, keys, lifecycle, queues, starts
+from processors import jobs, keys, lifecycle, starts
 from processors.events import Event
 from processors.execution import new_cascade
 from processors.port import Json
@@ -14,7 +14,7 @@ def begin(ws: Workspace, workflow: Deployed, event: Event, subjects: list[str], 
     ws.ledger.serial += len(subjects)
     ws.state.put(keys.BULK + ws.scope + keys.number(first), [event.to_row(), subjects])
     job = {"do": "bulk_start", "workflow": workflow.id, "version": workflow.version, "first": first, "at": at}
-    jobs.begin(ws, {**job, "started": 0, "canceled": {}}, work)
+    jobs.begin(ws, {**job, "started": 0}, work)
 
 
 def work(ws: Workspace, job: Json) -> bool:
@@ -29,19 +29,32 @@ def work(ws: Workspace, job: Json) -> bool:
         cascade = new_cascade(job["first"] + job["started"], f"{event.source}:{event.id}")
         start = starts.new_start(workflow, event, cascade, job["at"])
         job["started"] += 1
-        if canceled := job["canceled"].get("") or job["canceled"].get(event.subject):
-            lifecycle.finish(ws, start, Verdict("canceled", *canceled))
+        if canceled := _canceled_ahead(ws, workflow, event.subject, job["first"]):
+            lifecycle.finish(ws, start, canceled)
         else:
             starts.by_command(ws, start)
     ws.state.delete(key)
     return True
 
 
-def cancel_pending(ws: Workspace, workflow: Deployed, subject: str | None, reason: str, detail: str) -> None:
-    """A cancellation also covers the starts that a bulk start before it has not yet reached."""
-    for key in queues.all_keys(ws, keys.BACKGROUND_JOB):
-        job = ws.state.get(key)
-        if job["do"] == "bulk_start" and job["workflow"] == workflow.id:
-            if subject is None or len(job["canceled"]) < jobs.PAGE:
-                job["canceled"].setdefault(subject or "", [reason, detail])
-            ws.state.put(key, job)
+def is_pending(ws: Workspace) -> bool:
+    """Whether a bulk start may have records still to reach."""
+    return keys.BACKGROUND_JOB in ws.ledger.queues
+
+
+def cancel_pending(ws: Workspace, workflow: Deployed | None, subject: str | None, reason: str, detail: str) -> None:
+    """A cancellation also covers the starts that a bulk start before it has not yet reached. None stands for any.
+
+    It leaves a mark for them to find. The sweep keeps that for as long as older work is queued.
+    """
+    if is_pending(ws):
+        key = keys.FORESTALLED + ws.scope + (subject or "")
+        row = ws.state.get(key) or {}
+        row["" if workflow is None else workflow.code] = [ws.ledger.serial, reason, detail]
+        ws.expiry.keep(key, row, max(ws.now, ws.ledger.queued_since))
+
+
+def _canceled_ahead(ws: Workspace, workflow: Deployed, subject: str, serial: int) -> Verdict | None:
+    rows = [ws.state.get(keys.FORESTALLED + ws.scope + record) for record in (subject, "")]
+    marks = [row[code] for row in rows if row for code in ("", workflow.code) if code in row and row[code][0] >= serial]
+    return Verdict("canceled", *min(marks)[1:]) if marks else None

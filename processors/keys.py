@@ -41,6 +41,7 @@ WRITE: Final = "w"  # record, field or tag, value
 PAIR: Final = "p"  # workflow, attribute, value
 NOTIFIED: Final = "o"  # kind, workflow
 LAST_VERSION: Final = "v"  # workflow
+FORESTALLED: Final = "f"  # record, or nothing for every record
 
 NUMBER_WIDTH: Final = 12
 

@@ -1,6 +1,5 @@
 """A workspace's stored first-in, first-out queues. `name` is the letter of the queue's keys."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from processors import keys
@@ -10,10 +9,6 @@ from processors.workspace import Workspace
 def head_key(ws: Workspace, name: str) -> str | None:
     ends = ws.ledger.queues.get(name)
     return None if ends is None else name + ws.scope + keys.number(ends[0])
-
-
-def all_keys(ws: Workspace, name: str) -> Iterator[str]:
-    return (name + ws.scope + keys.number(position) for position in range(*ws.ledger.queues.get(name, (0, 0))))
 
 
 def push(ws: Workspace, name: str, row: Any) -> None:

@@ -1,13 +1,12 @@
 """The guards that refuse a start for what caused it: the event's content, or its lineage."""
 
 from processors import keys
-from processors.events import Event
 from processors.execution import Execution
 from processors.limits import CASCADE_MEMORY
-from processors.lineage import Lineage, code_of, loop_from
+from processors.lineage import code_of, loop_from
 from processors.values import MISSING, quote, same
 from processors.verdict import Verdict
-from processors.workspace import Deployed, Workspace
+from processors.workspace import Workspace
 
 
 def no_change(ws: Workspace, start: Execution) -> Verdict | None:
@@ -41,13 +40,10 @@ def conditions(ws: Workspace, start: Execution) -> Verdict | None:
     return Verdict("skipped", "conditions", condition.why_not(start.event))
 
 
-def is_own(workflow: Deployed, event: Event, lineage: Lineage | None) -> bool:
-    return event.source == workflow.tag or (lineage is not None and lineage.ends_in(workflow.code))
-
-
 def self_trigger(ws: Workspace, start: Execution) -> Verdict | None:
-    workflow = start.workflow
-    if not is_own(workflow, start.event, start.lineage) or not workflow.settings.self_trigger:
+    workflow, lineage = start.workflow, start.lineage
+    is_own = start.event.source == workflow.tag or (lineage is not None and lineage.ends_in(workflow.code))
+    if not is_own or not workflow.settings.self_trigger:
         return None
     return Verdict("skipped", "self_trigger", f"a step of `{workflow.id}` itself caused this", "self_trigger: on")
 

@@ -85,4 +85,5 @@ def restore(ws: Workspace, event: Event, at: int, write: Write | None) -> tuple[
     step = None if row is None else row.get("step")
     if step is not None and abs(at - step[0]) < step[1]:
         return event, read_cause(ws.seed, step[2])
-    return event, Lineage(None, None, 1, False, ws.code_of(workflow) + code_of(event.subject))
+    low = workflow in ws.workflows and ws.workflows[workflow].low
+    return event, Lineage(None, None, 1, low, ws.code_of(workflow) + code_of(event.subject))
