@@ -39,8 +39,9 @@ class Database:
             raise UnusableHistory(f"{self._path} has format {version}, and this Flowbrake reads {FORMAT_VERSION}.")
         # With no broker this file is the only copy, so each commit is synced.
         self._writer.executescript(
-            "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -131072;"
-            "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 268435456;"
+            "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+            "PRAGMA cache_size = -131072; PRAGMA temp_store = MEMORY;"
+            "PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 268435456;"
         )
         if version == 0:
             schema = files(__package__).joinpath("schema.sql").read_text("utf-8")

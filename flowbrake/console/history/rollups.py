@@ -17,7 +17,8 @@ SPANS: Final = """rollups WHERE workspace = ?1 AND span = ?2 AND start IN (
     WITH RECURSIVE starts(start) AS (
         SELECT min(start) FROM rollups WHERE span = ?2 AND start >= ?3
         UNION ALL
-        SELECT (SELECT min(start) FROM rollups WHERE span = ?2 AND start > starts.start) FROM starts WHERE start NOT NULL
+        SELECT (SELECT min(start) FROM rollups WHERE span = ?2 AND start > starts.start)
+        FROM starts WHERE start NOT NULL
     ) SELECT start FROM starts
 )"""
 """One workspace's rows from a time on, with no step through any other's."""

@@ -1,0 +1,64 @@
+"""The manual's examples run, its links lead somewhere, and its defaults are the engine's."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from flowbrake.files import Document
+from flowbrake.simulator import load_scenario, simulate
+from processors.definitions.settings import DEFAULTS, Settings
+from processors.definitions.workspace import read_policy
+from processors.steps.interpreter import HANDLERS
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def yaml_blocks(page):
+    return re.findall(r"```yaml\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+DEFAULT_POLICY, *GUARD_EXAMPLES = yaml_blocks("docs/guards.md")
+EXAMPLES = [*yaml_blocks("docs/workflows.md"), *GUARD_EXAMPLES, *yaml_blocks("docs/steps.md")]
+
+
+@pytest.mark.parametrize("text", EXAMPLES, ids=lambda text: re.search(r"- id: (\S+)", text)[1])
+def test_an_example_meets_its_expectations(text, tmp_path):
+    (tmp_path / "example.yaml").write_text(text, encoding="utf-8")
+    scenario = load_scenario(tmp_path / "example.yaml")
+    outcome = simulate(scenario)
+    assert scenario.script.expect.model_fields_set
+    assert outcome.differences(scenario.script.expect) == []
+    assert not outcome.refused_inputs
+
+
+def test_each_kind_of_step_has_an_example():
+    assert set(re.findall(r"do: (\w+)", "".join(yaml_blocks("docs/steps.md")))) == set(HANDLERS)
+
+
+def test_the_listed_defaults_are_the_engines(tmp_path):
+    (tmp_path / "policy.yaml").write_text(DEFAULT_POLICY, encoding="utf-8")
+    written = Document(tmp_path / "policy.yaml").value["policy"]
+    assert written.keys() == DEFAULTS.keys()
+    assert vars(Settings(read_policy(written))) == vars(Settings())
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    broken = []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{file}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\(docs/(\w+\.md)\)", PAGES[0].read_text(encoding="utf-8")))
+    assert listed == {page.name for page in PAGES[1:]}
