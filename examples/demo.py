@@ -91,7 +91,8 @@ def simulate_past(history_file: Path) -> None:
     for hour in range(0, PAST, HOUR):
         busy = 1 - 0.6 * math.cos(2 * math.pi * (start + hour) / DAY)
         leak = 4 / 3 if hour >= PAST - DAY - HOUR else 1
-        for happening, rate in ((visit, 45 * leak), (reprice, 25), (chat, 12), (sign_up, 6)):
+        sign_ups = 6 if hour < PAST - 2 * HOUR else 0  # the live engine wouldn't count these against the cap
+        for happening, rate in ((visit, 45 * leak), (reprice, 25), (chat, 12), (sign_up, sign_ups)):
             for _ in range(round(rate * busy)):
                 at = hour + random.randrange(HOUR)
                 timeline += [{"at": at, "event": each} for each in happening()]

@@ -98,6 +98,7 @@ def main() -> None:
     parser.add_argument("--prefix", default="", help="the prefix of the topics")
     parser.add_argument("--data", type=Path, default=Path("host-data"), help="the folder for this host's records")
     # Stopping in good order leaves the consumer group at once, so that the next host needn't wait for this one.
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         with suppress(KeyboardInterrupt):

@@ -52,7 +52,7 @@ def foresee(parameter: Any) -> Any:
     """What is known of a step's parameter once it is filled in."""
     template = compile_template(parameter)
     if isinstance(template, Text):
-        return GappedText(tuple(template.value[::2]))
+        return GappedText(tuple(template.pieces[::2]))
     return UNKNOWN if template.lookups else parameter
 
 

@@ -54,11 +54,11 @@ class Text(Template):
     def __init__(self, pieces: list[str]) -> None:
         """`pieces` are literal text and paths, in turn."""
         super().__init__(None)
-        self._pieces = pieces
+        self.pieces = pieces
         self.lookups = [Lookup(path) for path in pieces[1::2]]
 
     def fill(self, event: Event, answers: Json | None) -> Any:
-        pieces = self._pieces.copy()
+        pieces = self.pieces.copy()
         for n, lookup in enumerate(self.lookups):
             pieces[2 * n + 1] = as_text(lookup.find(event, answers))
         return "".join(pieces)

@@ -69,8 +69,9 @@ def site(request):
 
 @contextmanager
 def example_host(site, folder):
-    """Gives a list, which holds the host's lines once it has stopped."""
-    command, lines = [sys.executable, ROOT / "examples/host.py", *site.flags, "--data", folder], []
+    """Gives a list, which holds the host's lines once it has stopped. It starts as a shell's background job does."""
+    ignoring_ctrl_c = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+    command, lines = [*ignoring_ctrl_c, sys.executable, ROOT / "examples/host.py", *site.flags, "--data", folder], []
     with subprocess.Popen(command, stdout=subprocess.PIPE, env={**os.environ, "FLOWBRAKE_TOKEN": site.token}) as host:
         try:
             yield lines

@@ -44,6 +44,7 @@ templates.filters.update(
     number="{:,}".format,
     counted=wording.counted,
     moment=wording.moment,
+    prose=wording.prose,
     value=wording.value,
     duration=format_duration,
     condition=describe_condition,

@@ -1,8 +1,10 @@
 """The engine's names and numbers, in an admin's words."""
 
+import re
 from typing import Final, NamedTuple
 
 import orjson
+from markupsafe import Markup, escape
 
 from processors.clock import format_time, parse_time
 from processors.limits import DAY
@@ -75,6 +77,11 @@ def moment(time: int | str, now: int) -> str:
     at = time if isinstance(time, int) else parse_time(time)
     text = format_time(at)
     return text[11:19] if at // DAY == now // DAY else f"{text[:10]} {text[11:19]}"
+
+
+def prose(sentence: str) -> Markup:
+    """The engine puts names between backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def value(given: object) -> str:

@@ -1,0 +1,51 @@
+"""`flowbrake explain` against a real console."""
+
+import re
+
+import pytest
+
+from tests.support.broker import free_ports
+from tests.support.console import event, publish
+from tests.support.runs import flowbrake
+
+
+@pytest.fixture
+def explain(serve, workspace, owner):
+    publish(owner, triggers=[{"event": "record.created", "where": {"size": {"gte": 10}}}])
+    publish(owner, id="idea", status="draft")
+    owner.post("/v1/events", json=[event(n, subject="deal:1", data={"size": 10}) for n in range(2)])
+
+    def ask(workflow, subject, role="agent", url=serve.url):
+        token = serve.token(role, workspace)
+        return flowbrake("explain", "--workflow", workflow, "--subject", subject, "--url", url, "--token", token)
+
+    return ask
+
+
+def test_each_start_is_listed_with_its_guard_setting_and_end(explain):
+    printed = explain("mail", "deal:1").stdout
+    assert printed.startswith("The latest start on deal:1 was skipped (dedup)")
+    assert re.search(r"skipped \(dedup\), started by user with e1\n.*\n  setting  dedup: 1m\n  ends     20", printed)
+    assert "completed, started by user with e0\n  step     send_email-1: ok" in printed
+
+
+@pytest.mark.parametrize(
+    ("workflow", "status", "said"),
+    [
+        ("mail", 0, "No event on deal:2 matched a trigger of mail"),
+        ("mail", 0, "Its triggers wait for:\n  record.created where size ≥ 10"),
+        ("idea", 0, "idea is a draft"),
+        ("absent", 1, "no workflow absent"),
+    ],
+)
+def test_with_no_start_it_says_why(explain, workflow, status, said):
+    result = explain(workflow, "deal:2")
+    assert (result.returncode, said in result.stdout) == (status, True), result.stdout
+
+
+def test_a_console_that_refuses_or_is_absent_gets_one_sentence(explain):
+    refused = explain("mail", "deal:1", role="host")
+    absent = explain("mail", "deal:1", url=f"http://127.0.0.1:{free_ports(1)[0]}")
+    assert (refused.returncode, absent.returncode) == (2, 2)
+    assert "(403)" in refused.stderr and "Can't ask the console" in absent.stderr
+    assert refused.stderr.count("\n") == absent.stderr.count("\n") == 1
