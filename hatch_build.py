@@ -17,12 +17,12 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 # What runs for each event. The rest is rare, or is pydantic's.
 HOT = {
     "state": "overlay rocks",
-    "processors": "admission arrivals clock counters dispatch engine events execution expiry holding keys lifecycle "
-    "limits lineage outputs partition scheduler starts timers values verdict workspace",
+    "processors": "admission arrivals bulk clock counters dispatch engine events execution expiry holding keys "
+    "lifecycle limits lineage outputs partition port scheduler starts timers values verdict workspace",
     "processors/definitions": "conditions paths program settings templates triggers",
     "processors/guards": "breaker caps cause duplicate echo order ping_pong windows",
     "processors/steps": "actions interpreter run",
-    "streams/kafka": "partitioner routing",
+    "streams/kafka": "lanes partitioner routing",
 }
 SOURCES = [f"{folder}/{name}.py" for folder, names in HOT.items() for name in names.split()]
 

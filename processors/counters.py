@@ -11,8 +11,10 @@ def add(counter: list[int] | None, now: int, window: int) -> list[int]:
     if counter is None:
         return [1, now, 1]
     width = window // COUNTER_BUCKETS or 1
-    if now // width <= counter[-2] // width:
-        counter[-2] = max(now, counter[-2])
+    if now <= counter[-2]:
+        counter[-1] += 1
+    elif now // width == counter[-2] // width:
+        counter[-2] = now
         counter[-1] += 1
     else:
         while len(counter) > 1 and counter[1] <= now - window:

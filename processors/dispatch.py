@@ -65,6 +65,7 @@ class Dispatcher:
             scheduler.reschedule(ws)
         if is_command:
             self._has_grown = True
+        partition.state.cool()
 
     def reject(self, feed: Feed, position: int, at: int, value: bytes, fault: BadInput, workspace: str | None) -> None:
         outputs.dead_letter(self.partition, fault, {**feed.place, feed.counts_in: position}, value, at, workspace)

@@ -17,6 +17,7 @@ ATTRIBUTES: Final = (*ID_ATTRIBUTES, "specversion", "type", "source", "time", "p
 HEADER_NAMES: Final = {f"ce_{name}": name for name in ATTRIBUTES}
 AUTOMATION: Final = "automation:"
 NO_DATA: Final[Json] = {}
+_loads: Final = orjson.loads
 
 
 class BadInput(Exception):
@@ -106,14 +107,7 @@ def read_document(value: bytes, attributes: Json | None = None, parsed: Any = No
         if not isinstance(document, dict):
             raise BadInput("not_an_object", f"an event is a JSON object, not {quote(document)}")
         if "data_base64" in document:
-            return _checked_depth({**document, "data": _parse(_decode_base64(document["data_base64"]))})
-    # Each level costs a pair of brackets, so most inputs need no closer look.
-    if size > 2 * MAX_DEPTH and value.count(b"{") + value.count(b"[") >= MAX_DEPTH:
-        return _checked_depth(document)
-    return document
-
-
-def _checked_depth(document: Json) -> Json:
+            document = {**document, "data": _parse(_decode_base64(document["data_base64"]))}
     if nests_deeper(document, MAX_DEPTH):
         raise BadInput("too_deep", f"the input is nested more than {MAX_DEPTH} levels deep")
     return document
@@ -121,7 +115,7 @@ def _checked_depth(document: Json) -> Json:
 
 def _parse(value: bytes) -> Any:
     try:
-        return orjson.loads(value)
+        return _loads(value)
     except orjson.JSONDecodeError as error:
         if value.startswith(codecs.BOM_UTF8) and not value.startswith(codecs.BOM_UTF8, 3):
             return _parse(value[3:])
@@ -139,8 +133,8 @@ def _decode_base64(text: Any) -> bytes:
 
 def read_event(document: Json, value: bytes = b"", *, is_command: bool = False) -> Event:
     """Checks each attribute. `value`, the bytes that `document` came from, keeps the digits of a very long id."""
-    get = document.get
-    id, workspace, type, source, subject = get("id"), get("workspace"), get("type"), get("source"), get("subject")
+    id, workspace, type = document.get("id"), document.get("workspace"), document.get("type")
+    source, subject = document.get("source"), document.get("subject")
     # The usual case is tested in line: this runs for every input, also those that match nothing.
     if not (isinstance(id, str) and 0 < len(id) <= MAX_ID_LENGTH):
         id = _required(document, "id", value)
@@ -157,14 +151,15 @@ def read_event(document: Json, value: bytes = b"", *, is_command: bool = False) 
         if not subject and not is_command:
             raise BadInput("missing_attribute", "`subject` is missing, and there is no `conversation` to stand in")
 
-    data, time, priority, version = get("data"), get("time"), get("priority"), get("specversion")
+    data, time = document.get("data"), document.get("time")
+    priority, version = document.get("priority"), document.get("specversion")
     if data is None:
         data = NO_DATA
     elif not isinstance(data, dict):
         raise BadInput("bad_attribute", f"`data` must be a JSON object, not {quote(data)}")
     if priority is not None and priority != "regular" and priority != "low":
         raise BadInput("bad_attribute", f"`priority` is `regular` or `low`, not {quote(priority)}")
-    if version is not None and version != "1.0" and version != 1.0:
+    if version is not None and version not in ("1.0", 1.0):
         raise BadInput("bad_attribute", f'`specversion` must be "1.0", not {quote(version)}')
     if time is not None:
         try:

@@ -3,21 +3,22 @@
 from typing import Any, Final
 
 import orjson
+from xxhash import xxh3_64_hexdigest
 
 from processors import keys
 from processors.events import Event
 from processors.limits import MAX_STORED_BYTES, UNIT_BYTES
 from processors.lineage import CODE_WIDTH, Lineage
 from processors.port import Json
-from processors.values import digest
 from processors.workspace import Deployed, Workspace
 
 SERIAL_WIDTH: Final = 8
+_hash: Final = xxh3_64_hexdigest
 
 
 def new_cascade(serial: int, origin: str) -> str:
     """Unique by the workspace's serial, and tied by the digest to the input, should the state ever start afresh."""
-    return f"{serial:08x}{digest(f'{serial}:{origin}')[:16]}"
+    return "%08x%s" % (serial, _hash(origin.encode(), serial))  # noqa: UP031 - twice as quick as a format spec
 
 
 class Execution:
@@ -64,6 +65,7 @@ class Execution:
     # Not stored: needed by a start on its way through the guards, or by the next log entry.
     at: int = 0
     lineage: Lineage | None = None
+    windows_key: str = ""
     names_auto_reply: bool = False
     began_paced: bool = False
     logged_bytes: int = 0

@@ -24,10 +24,13 @@ class Expiry:
 
     def keep(self, key: str, row: Json, until: int) -> None:
         """Stores the row until then at least."""
-        expires = row.get("x")
-        if expires is None and self.indexed:
-            self._note(key, until)
-        if expires is None or until > expires:
+        expires: int | None = row.get("x")
+        if expires is None:
+            row["x"] = until
+            self._state.cool_soon(key)
+            if self.indexed:
+                self._note(key, until)
+        elif until > expires:
             row["x"] = until
         self._state.put(key, row)
 

@@ -6,6 +6,7 @@ reads as none. It is no signature: a host that can forge one could as well leave
 """
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from xxhash import xxh3_64_hexdigest, xxh32_hexdigest
@@ -21,7 +22,7 @@ CAUSE: Final = re.compile(
 
 
 class Lineage:
-    """`depth` is that of the causing execution, and the path ends with the step's own workflow."""
+    """`depth` is that of the causing execution, and the path ends with the step's own workflow. Never changed."""
 
     __slots__ = ("cascade", "depth", "low", "parent", "path")
 
@@ -46,7 +47,12 @@ def write_cause(seed: int, cascade: str, execution: str, depth: int, low: bool, 
 
 
 def read_cause(seed: int, cause: object) -> Lineage | None:
-    match = CAUSE.fullmatch(cause) if isinstance(cause, str) and len(cause) <= MAX_CAUSE_LENGTH else None
+    return _read(seed, cause) if isinstance(cause, str) and len(cause) <= MAX_CAUSE_LENGTH else None
+
+
+@lru_cache(maxsize=256)  # in a storm, the same few come again and again
+def _read(seed: int, cause: str) -> Lineage | None:
+    match = CAUSE.fullmatch(cause)
     if match is None or xxh32_hexdigest(match[1].encode(), seed) != match[7]:
         return None
     return Lineage(match[2], match[3], int(match[4]), match[5] == "l", match[6])

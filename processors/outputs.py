@@ -51,6 +51,7 @@ def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
     """`ex.entries` already counts this one."""
     workflow, event, status = ex.workflow, ex.event, verdict.status
     detail = None if verdict.detail is None else clip(verdict.detail, MAX_DETAIL_LENGTH)
+    reason = "null" if verdict.reason is None else f'"{verdict.reason}"'
     timeline = "false" if status == "skipped" or verdict.reason == "throttle" else "true"
     more = "" if verdict.setting is None else f',"setting":{to_json(verdict.setting)}'
     if verdict.until is not None:
@@ -62,7 +63,7 @@ def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
         f'"workspace":{ws.id_json},"subject":{to_json(event.subject)},"time":"{ws.partition.time_text(ws.now)}"'
         f'{_passed_on(event)},"data":{{"execution":"{ex.id}","workflow":{workflow.id_json},'
         f'"version":{workflow.version},"event":{to_json(event.id)},"initiated_by":{to_json(event.source)},'
-        f'"status":"{status}","reason":{to_json(verdict.reason)},"detail":{to_json(detail)},'
+        f'"status":"{status}","reason":{reason},"detail":{to_json(detail)},'
         f'"cascade":"{ex.cascade}","parent":{to_json(ex.parent)},"depth":{ex.depth},"timeline":{timeline},'
         f'"steps":[{",".join(ex.logged)}]{more}}}}}'
     )

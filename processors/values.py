@@ -1,5 +1,6 @@
 """JSON values as the engine compares, names and shows them."""
 
+from json.encoder import encode_basestring
 from typing import Any, Final
 
 import orjson
@@ -8,6 +9,7 @@ from xxhash import xxh3_128_hexdigest
 MISSING: Final = object()
 QUOTED_LENGTH: Final = 80
 _dumps: Final = orjson.dumps
+_quoted: Final = encode_basestring
 
 
 def same(left: Any, right: Any) -> bool:
@@ -45,6 +47,8 @@ def _normal(value: Any) -> Any:
 def to_json(value: Any) -> str:
     if value is None:
         return "null"
+    if isinstance(value, str):  # the same text as orjson's, at half the cost
+        return _quoted(value)
     text: bytes = _dumps(value)
     return text.decode()
 
@@ -62,16 +66,18 @@ def clip(text: str, length: int) -> str:
 def quote(value: object) -> str:
     """For a message: short, and on one line."""
     try:
-        return clip(to_json(value), QUOTED_LENGTH)
+        return clip(_dumps(value).decode(), QUOTED_LENGTH)
     except TypeError:
         return "the value"
 
 
-def nests_deeper(value: Any, limit: int) -> bool:
-    level = [value]
-    for _ in range(limit + 1):
-        containers = [item for item in level if isinstance(item, (dict, list))]
-        if not containers:
-            return False
-        level = [inner for item in containers for inner in (item.values() if isinstance(item, dict) else item)]
-    return True
+def nests_deeper(value: object, limit: int) -> bool:
+    if isinstance(value, dict):
+        if not limit:
+            return True
+        for item in value.values():
+            if not isinstance(item, str) and nests_deeper(item, limit - 1):
+                return True
+    elif isinstance(value, list):
+        return not limit or any(nests_deeper(item, limit - 1) for item in value)
+    return False

@@ -7,7 +7,7 @@ from xxhash import xxh32_intdigest
 
 from processors import keys
 from processors.definitions.program import Workflow
-from processors.definitions.settings import Settings
+from processors.definitions.settings import shared_settings
 from processors.definitions.triggers import TriggerIndex
 from processors.definitions.workspace import read_policy
 from processors.limits import KIB, MAX_WORKFLOWS
@@ -58,7 +58,8 @@ class Deployed(Workflow):
         self.windows_prefix = keys.WINDOWS + self.scope
 
     def apply(self, policy: Json) -> None:
-        self.settings = Settings(policy, self.guards, {"hourly_caps": self.raised_caps} if self.raised_caps else {})
+        raised = {"hourly_caps": self.raised_caps} if self.raised_caps else {}
+        self.settings = shared_settings(policy, self.guards, raised)
 
 
 class Workspace:
@@ -79,7 +80,7 @@ class Workspace:
         self.ledger: Ledger = stored if isinstance(stored, Ledger) else Ledger(**stored or {})
         self.written_policy: Json = (state.get(keys.POLICY + self.scope) if stored else None) or {}
         self.policy = read_policy(self.written_policy) if self.written_policy else {}
-        self.settings = Settings(self.policy)
+        self.settings = shared_settings(self.policy)
         self.workflows: dict[str, Deployed] = {}
         self.names: dict[str, str] = {}  # of workflows, by code
         self.memory = BASE_BYTES
@@ -130,7 +131,7 @@ class Workspace:
 
     def save_policy(self, written: Json, policy: Json) -> None:
         self.state.put(keys.POLICY + self.scope, written)
-        self.written_policy, self.policy, self.settings = written, policy, Settings(policy)
+        self.written_policy, self.policy, self.settings = written, policy, shared_settings(policy)
         for workflow in self.workflows.values():
             workflow.apply(policy)
 

@@ -3,6 +3,9 @@
 A row passes through three layers. It is *dirty* while it is a live object, so a counter that 4,000 inputs touch is
 decoded and encoded once. A savepoint encodes it, and it is then *pending* until the store has it. A row that is changed
 in place must also be `put`.
+
+Most new rows aren't read again in their batch. Those are encoded early, by `cool`, while the processor's cache still
+has them, and the next input reuses their memory.
 """
 
 from typing import Any, Final
@@ -14,11 +17,14 @@ from state.store import Store
 
 _UNKNOWN: Final = object()
 KEPT_BYTES: Final = 4 << 20
+_dumps: Final = orjson.dumps
+_loads: Final = orjson.loads
 
 
 def encode(row: Any) -> bytes:
     """JSON in a copy of its own size, since orjson's result keeps a buffer of some kilobytes."""
-    return memoryview(orjson.dumps(row)).tobytes()
+    roomy: bytes = _dumps(row)
+    return roomy[:1] + roomy[1:]  # a whole slice would be no copy
 
 
 def _end_of(prefix: str) -> str:
@@ -31,6 +37,7 @@ class Overlay:
         self._store = store
         self._decoded: dict[str, Any] = {}
         self._dirty: dict[str, Any] = {}
+        self._cooling: list[str] = []
         self._kept: dict[str, Any] = {}
         self._kept_bytes = 0
         self._unsealed: dict[bytes, bytes | None] = {}
@@ -47,14 +54,15 @@ class Overlay:
         """The row, or None."""
         row = self._decoded.get(key, _UNKNOWN)
         if row is _UNKNOWN:
-            encoded = self._read(key.encode())
-            row = self._decoded[key] = None if encoded is None else orjson.loads(encoded)
+            encoded: bytes | None = self._dirty.get(key) or self._read(key.encode())
+            row = self._decoded[key] = None if encoded is None else _loads(encoded)
         return row
 
     def get_kept(self, key: str) -> Any:
         """For a row that most batches need: it stays decoded between them. Change it only in place."""
-        if key in self._kept:
-            return self._kept[key]
+        row = self._kept.get(key)
+        if row is not None:
+            return row
         row = self.get(key)
         if row is not None:
             self._kept[key] = row
@@ -69,6 +77,20 @@ class Overlay:
 
     def put(self, key: str, row: Any) -> None:
         self._decoded[key] = self._dirty[key] = row
+
+    def cool_soon(self, key: str) -> None:
+        """For a mapping that nobody will hold on to past the next `cool`."""
+        self._cooling.append(key)
+
+    def cool(self) -> None:
+        if not self._cooling:
+            return
+        cooling, self._cooling = self._cooling, []
+        for key in cooling:
+            row = self._dirty.get(key)
+            if isinstance(row, dict):
+                self._dirty[key] = encode(row)
+                del self._decoded[key]
 
     def insert(self, key: str, row: Any) -> None:
         """Adds a row that isn't there, where `scan` will find it."""
@@ -115,7 +137,7 @@ class Overlay:
                 self._pending.insert(0, self._unsealed)
             unsealed = self._unsealed
             for key, row in self._dirty.items():
-                unsealed[key.encode()] = None if row is None else encode(row)
+                unsealed[key.encode()] = row if row is None or isinstance(row, bytes) else encode(row)
         self._forget_decoded()
         if self._kept_bytes > KEPT_BYTES:
             self._forget_kept()
@@ -144,7 +166,7 @@ class Overlay:
         return next((layer[encoded] for layer in self._pending if encoded in layer), None) is not None
 
     def _forget_decoded(self) -> None:
-        self._decoded, self._dirty, self._inserted, self._removed = {}, {}, set(), []
+        self._decoded, self._dirty, self._inserted, self._removed, self._cooling = {}, {}, set(), [], []
 
     def _forget_kept(self) -> None:
         self._kept, self._kept_bytes = {}, 0

@@ -1,5 +1,6 @@
 """A dotted path, looked up in an execution's saved answers and then in the event."""
 
+import sys
 from typing import Any, Final
 
 from processors.events import Event
@@ -11,10 +12,10 @@ ENVELOPE: Final = frozenset(("id", "workspace", "type", "source", "subject", "ti
 
 class Lookup:
     def __init__(self, path: str) -> None:
-        self.path = path
-        self._parts = path.split(".")
+        self.path = sys.intern(path)  # so that workflows share the few names that they read
+        self._parts = [sys.intern(part) for part in path.split(".")]
         self._in_envelope = len(self._parts) > 1 and self._parts[0] == "event"
-        self._rest = self._parts[2:]
+        self._is_subject = path == "event.subject"
         self._is_plain = len(self._parts) == 1
 
     def find(self, event: Event, answers: Json | None) -> Any:
@@ -25,14 +26,14 @@ class Lookup:
                 return saved
         if self._is_plain:
             return event.data.get(self.path, MISSING)
+        if self._is_subject:  # the usual part of the envelope
+            return event.subject
         if self._in_envelope:
-            return _descend(_attribute(event, self._parts[1]), self._rest)
+            return _descend(_attribute(event, self._parts[1]), self._parts[2:])
         return _descend(event.data, self._parts)
 
 
 def _attribute(event: Event, name: str) -> Any:
-    if name == "subject":  # the usual one, and much quicker than by `getattr`
-        return event.subject
     if name == "priority":
         return "low" if event.low else "regular"
     value = getattr(event, name) if name in ENVELOPE else None

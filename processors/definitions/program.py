@@ -1,5 +1,6 @@
 """Compiles a workflow into a flat program: its steps in written order, each knowing which comes next."""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Final
@@ -10,7 +11,7 @@ from processors.definitions import models
 from processors.definitions.conditions import Condition, compile_condition
 from processors.definitions.problems import InvalidDefinition, Path, Problem, unknown, validate
 from processors.definitions.setting_models import written
-from processors.definitions.settings import Settings
+from processors.definitions.settings import shared_settings
 from processors.definitions.templates import Template, compile_template
 from processors.events import AUTOMATION
 from processors.limits import KIB, MAX_DEPTH, MAX_INPUT_BYTES, MAX_STEP_NESTING, MAX_WORKFLOW_STEPS
@@ -57,7 +58,7 @@ class Step:
     def __init__(self, index: int, id: str, spec: Json, model: Any, path: Path) -> None:
         self.index = index
         self.id = id
-        self.do: str = spec["do"]
+        self.do = sys.intern(spec["do"])
         self.spec = spec
         self.model = model
         self.path = path
@@ -98,7 +99,7 @@ class Workflow:
         self.published = model.status == "published"
         self.low = model.priority == "low"
         self.guards: Json = written(model.guards) or {}
-        self.settings = Settings(policy, self.guards)
+        self.settings = shared_settings(policy, self.guards)
         self.triggers = _listeners(model.id, model.triggers or [], "triggers", problems)
         self.cancel_on = _listeners(model.id, model.cancel_on or [], "cancel_on", problems)
         self.conditions = _condition(model.conditions, ("conditions",), problems)

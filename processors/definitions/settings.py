@@ -1,7 +1,10 @@
 """The guards' settings in force: their defaults, and how a workflow's own lie over the policy."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Final
+
+import orjson
 
 from processors.limits import DAY, HOUR, MINUTE, SECOND
 from processors.port import Json
@@ -88,6 +91,16 @@ class Settings:
         self.echo: int | None = given["echo"] or None
         self.ping_pong: PingPong | None = PingPong(**given["ping_pong"]) if given["ping_pong"] else None
         self.max_steps = _count(given["max_steps"])
+
+
+def shared_settings(*layers: Json) -> Settings:
+    """Most workflows have the same settings. With one object for them all, it stays in the processor's cache."""
+    return _settings_of(orjson.dumps([layer for layer in layers if layer]))
+
+
+@lru_cache(maxsize=256)
+def _settings_of(layers: bytes) -> Settings:
+    return Settings(*orjson.loads(layers))
 
 
 def _breaker(given: Json) -> Breaker:

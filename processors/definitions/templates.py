@@ -58,7 +58,10 @@ class Text(Template):
         self.lookups = [Lookup(path) for path in pieces[1::2]]
 
     def fill(self, event: Event, answers: Json | None) -> Any:
-        pieces = self.pieces.copy()
+        pieces = self.pieces
+        if len(pieces) == 3:
+            return f"{pieces[0]}{as_text(self.lookups[0].find(event, answers))}{pieces[2]}"
+        pieces = pieces.copy()
         for n, lookup in enumerate(self.lookups):
             pieces[2 * n + 1] = as_text(lookup.find(event, answers))
         return "".join(pieces)
@@ -72,7 +75,8 @@ class Container(Template):
         self.lookups = [lookup for _, part in parts for lookup in part.lookups]
 
     def fill(self, event: Event, answers: Json | None) -> Any:
-        filled = self.value.copy()
+        value = self.value
+        filled: Any = value.copy() if isinstance(value, dict) else list(value)
         for key, part in self._parts:
             filled[key] = part.fill(event, answers)
         return filled

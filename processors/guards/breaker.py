@@ -29,13 +29,18 @@ def _in_force(ws: Workspace, limit: int) -> int:
 
 def _counts(ws: Workspace) -> Json:
     """Counts that have run out stay out, even if the window has been made longer since."""
-    row = ws.state.get_kept(ws.breaker_counts_key)
-    return NO_ROW if row is None or ws.now >= row["x"] else row
+    row: Json | None = ws.state.get_kept(ws.breaker_counts_key)
+    return NO_ROW if row is None or _has_run_out(ws, row) else row
+
+
+def _has_run_out(ws: Workspace, row: Json) -> bool:
+    expires: int | None = row.get("x")
+    return expires is not None and ws.now >= expires
 
 
 def _count(ws: Workspace, key: str, name: str, window: int) -> None:
-    row = ws.state.get_kept(key) or {}
-    if ws.now >= row.get("x", ws.now + 1):
+    row: Json = ws.state.get_kept(key) or {}
+    if _has_run_out(ws, row):
         for stale in row.keys() - {"x"}:
             del row[stale]
     row[name] = counters.add(row.get(name), ws.now, window)

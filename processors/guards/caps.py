@@ -2,6 +2,7 @@
 
 from processors import counters, outputs
 from processors.limits import HOUR
+from processors.port import Json
 from processors.verdict import Verdict
 from processors.workspace import Deployed, Workspace
 
@@ -11,7 +12,7 @@ def take(ws: Workspace, workflow: Deployed, kind: str) -> bool:
     cap = workflow.settings.hourly_caps.get(kind)
     if cap is None:
         return True
-    row = ws.state.get_kept(workflow.counts_key) or {}
+    row: Json = ws.state.get_kept(workflow.counts_key) or {}
     counter = row.get(kind)
     if counters.is_full(counter, ws.now, HOUR, cap):
         return False

@@ -3,6 +3,7 @@
 from processors import keys
 from processors.clock import format_distance, format_duration
 from processors.events import Event
+from processors.port import Json
 from processors.verdict import Verdict
 from processors.workspace import Workspace
 
@@ -22,6 +23,6 @@ def check(ws: Workspace, key: str, event: Event, at: int) -> Verdict | None:
 
 def remember(ws: Workspace, key: str, at: int) -> None:
     if window := ws.settings.duplicate:
-        row = ws.state.get(key) or {}
+        row: Json = ws.state.get(key) or {}
         row["at"] = at
         ws.expiry.keep(key, row, max(at, ws.now) + window)

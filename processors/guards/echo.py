@@ -32,7 +32,7 @@ def remember_step(ws: Workspace, workflow: Deployed, step: Step, subject: str, p
     if window is None:
         return
     now, key = ws.now, workflow.windows_prefix + subject
-    row = ws.state.get(key) or {}
+    row: Json = ws.state.get(key) or {}
     row["step"] = [now, window, cause]
     ws.expiry.keep(key, row, now + window)
 

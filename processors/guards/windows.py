@@ -19,13 +19,26 @@ NO_ROW: Final[Json] = {}
 WITHOUT_COOLDOWN: Final = ("field.changed", "video.watched")
 
 
+def _record_key(start: Execution) -> str:
+    if not start.windows_key:
+        start.windows_key = start.workflow.windows_prefix + start.event.subject
+    return start.windows_key
+
+
 def _record_row(ws: Workspace, start: Execution) -> Json:
-    return ws.state.get(start.workflow.windows_prefix + start.event.subject) or NO_ROW
+    row: Json | None = ws.state.get(_record_key(start))
+    return NO_ROW if row is None else row
 
 
 def _crowd(openings: list[int], at: int, length: int, limit: int) -> list[int] | None:
     """`limit` openings that would share one window with `at`. A window is never longer than when it was opened."""
     length = min(length, openings[0])
+    if limit == 1:  # the usual case, with no list to build
+        latest: int | None = None
+        for index in range(1, len(openings)):
+            if -length < at - openings[index] < length and (latest is None or openings[index] > latest):
+                latest = openings[index]
+        return None if latest is None else [latest]
     near = sorted([time for time in openings[1:] if -length < at - time < length])
     for first in range(len(near) - limit, -1, -1):
         if max(near[first + limit - 1], at) - min(near[first], at) < length:
@@ -117,8 +130,8 @@ def burst(ws: Workspace, start: Execution) -> Verdict | None:
 def open_all(ws: Workspace, start: Execution) -> None:
     """A start by a command or a step opens `burst` alone."""
     settings, at = start.workflow.settings, start.at
-    key = start.workflow.windows_prefix + start.event.subject
-    row = ws.state.get(key) or {}
+    key = _record_key(start)
+    row: Json = ws.state.get(key) or {}
     needed = 0
     if (setting := settings.burst) is not None:
         needed = setting.window

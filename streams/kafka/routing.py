@@ -16,9 +16,15 @@ STRUCTURED: Final[Headers] = [("content-type", b"application/cloudevents+json")]
 
 def route(batch: Batch, own: int, partitions: int) -> dict[tuple[str, int], list[Message]]:
     messages: dict[tuple[str, int], list[Message]] = defaultdict(list)
+    log: list[Message] = []
     for topic, key, value, _ in batch.outputs:
         # The log is keyed by workspace, and its workspaces are this partition's, which saves hashing half the outputs.
-        messages[topic, own if topic == port.LOG else partition_of(key, partitions)].append((key, value, STRUCTURED))
+        if topic == port.LOG:
+            log.append((key, value, STRUCTURED))
+        else:
+            messages[topic, partition_of(key, partitions)].append((key, value, STRUCTURED))
+    if log:
+        messages[port.LOG, own] = log
     for key, value in batch.facts:
         messages[FACTS, own].append((key, value, STRUCTURED))
     forwarding = {topic.lane: topic.name for topic in declared().values() if topic.forwards}

@@ -32,6 +32,17 @@ class Machine:
         self.live[key] = self._row()
         self.overlay.put(key, deepcopy(self.live[key]))
 
+    def put_to_cool(self):
+        key = self.chance.choice(PLAIN + KEPT)
+        row = (self.overlay.get_kept(key) if key in KEPT else self.overlay.get(key)) or {}
+        row.update(self._row())
+        self.overlay.put(key, row)
+        self.overlay.cool_soon(key)
+        self.live[key] = deepcopy(row)
+
+    def cool(self):
+        self.overlay.cool()
+
     def insert(self):
         if (key := self.chance.choice(ORDERED)) not in self.live:
             self.live[key] = self._row()
@@ -92,6 +103,7 @@ class Machine:
     def play(self, count):
         moves = {self.put: 3, self.insert: 6, self.change_in_place: 2, self.delete: 6, self.get: 4, self.scan: 6}
         moves |= {self.savepoint: 1, self.rollback: 1, self.seal: 2, self.write: 2.5, self.crash: 0.2}
+        moves |= {self.put_to_cool: 4, self.cool: 3}
         for move in self.chance.choices(list(moves), list(moves.values()), k=count):
             move()
 
