@@ -114,12 +114,15 @@ class Driver:
     """
 
     def __init__(self, *workflows, **policy):
-        self.store = MemoryStore()
+        self.attach(MemoryStore())
+        self.engine.tick(_milliseconds(0))
+        self.install("acme", *workflows, **policy)
+
+    def attach(self, store):
+        self.store = store
         self.said = Said()
         self._positions = count(1)
         self.reopen()
-        self.engine.tick(_milliseconds(0))
-        self.install("acme", *workflows, **policy)
 
     def reopen(self):
         """As after a restart: nothing but the store is left."""

@@ -1,0 +1,70 @@
+"""What each released format stored still opens whole, and goes on as it would have."""
+
+import gzip
+import json
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from processors import keys
+from state.store import FORMAT_VERSION
+from streams.kafka.topics import CHANGELOG
+from tests.formats import story
+from tests.support.console import Serve, read_all
+from tests.support.workers import event, eventually
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="format {}".format)
+def sample(request):
+    return HERE / f"v{request.param}"
+
+
+@pytest.fixture
+def facts(sample):
+    return json.loads((sample / "facts.json").read_text())
+
+
+def changelog_of(sample):
+    return json.loads(gzip.decompress((sample / "changelog.json.gz").read_bytes()))
+
+
+def texts(steps):
+    return [step["data"]["params"].get("text") for step in steps]
+
+
+def test_the_current_sample_has_every_kind_of_row():
+    kinds = {value for name, value in vars(keys).items() if name.isupper() and isinstance(value, str)}
+    assert kinds - {key[0] for key, _ in changelog_of(HERE / f"v{FORMAT_VERSION}")} == set()
+
+
+def test_a_data_folder_and_a_cause_go_on_as_they_would_have(sample, facts, tmp_path):
+    shutil.unpack_archive(sample / "data.tar.xz", tmp_path)
+    driver = story.Stored(tmp_path)
+    with closing(driver.store):
+        assert story.ending(driver, facts["cause"]) == facts["ending"]
+
+
+def test_the_console_keeps_its_token_its_history_and_its_waits(sample, facts, tmp_path):
+    serve = Serve(tmp_path, "--retention", "36500d")
+    shutil.unpack_archive(sample / "data.tar.xz", serve.data)
+    with serve:
+        admin = serve.client()
+        admin.headers["Authorization"] = f"Bearer {facts['token']}"
+        assert texts(read_all(admin, "/v1/steps"))[0] == "before"
+        assert admin.get("/workflow", params={"id": "drip"}).status_code == 200
+        eventually(lambda: "returned" in texts(read_all(admin, "/v1/steps")[facts["steps"] :]), "the waits to end")
+
+
+def test_a_worker_recovers_the_changelog_with_its_offsets(sample, facts, new_installation):
+    kafka = new_installation(partitions=1)
+    for key, value in changelog_of(sample):
+        kafka.producer().produce(kafka.topic(CHANGELOG), value, key, 0)
+    kafka.send("mutations", [event(n, type="sent", cause=facts["cause"]) for n in range(facts["inputs_taken"] + 1)])
+    kafka.worker()
+    entries = kafka.reader("execution-log").wait(1, lambda entry: entry["data"].get("workflow") == "second")
+    assert [(each["data"]["event"], each["data"]["depth"]) for each in entries] == [(str(facts["inputs_taken"]), 2)]
+    assert {"after", "returned", "settled"} <= set(texts(kafka.reader("step-executions").settle()))
