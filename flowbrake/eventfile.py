@@ -13,10 +13,8 @@ import orjson
 from flowbrake.files import UnreadableFile
 from flowbrake.printable import printable
 from processors.clock import format_time, parse_time
-from processors.commands import COMMAND_TYPES
-from processors.events import BadInput, read_document, read_event
 from processors.limits import DAY, KIB, MAX_INPUT_BYTES
-from streams.embedded.replay import Line, Refusal
+from streams.embedded.replay import Line, Refusal, refusal_of
 from streams.embedded.wall import wall_clock
 
 CHUNK_BYTES: Final = 256 * KIB
@@ -104,7 +102,7 @@ class EventFile:
             if at is not None:
                 self._nearest_time = at
                 self.follows_wall_clock = False
-            elif is_pipe and (refusal := refusal or _fault(value, parsed)) is None:
+            elif is_pipe and (refusal := refusal or refusal_of(value, parsed)) is None:
                 # Only a usable line brings the wall clock in: garbage in a piped history must not end its waits.
                 self._nearest_time = now
                 self.follows_wall_clock = True
@@ -151,15 +149,6 @@ class EventFile:
 
     def _unreadable(self, error: OSError) -> UnreadableFile:
         return UnreadableFile(printable(f"{self.name} can't be read: {error.strerror}."))
-
-
-def _fault(value: bytes, parsed: Any) -> Refusal | None:
-    try:
-        document = read_document(value, parsed=parsed)
-        read_event(document, value, is_command=str(document.get("type")) in COMMAND_TYPES)
-    except BadInput as error:
-        return Refusal(error.reason, error.detail)
-    return None
 
 
 def _examine(value: bytes, now: int) -> tuple[Any, int | None, Refusal | None]:

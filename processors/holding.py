@@ -70,6 +70,15 @@ def _idle(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
     lifecycle.park(ws, ex, verdict)
 
 
+def retime(ws: Workspace, ex: Execution) -> None:
+    """Its `hold_for` may have been shortened, or switched on."""
+    hold_for = ex.workflow.settings.hold_for
+    if ex.status in ("held", "paused_by_failure") and hold_for is not None:
+        timers.cancel(ws, ex.timer)
+        ex.timer = timers.set_timer(ws, max(ws.now, (ex.idle_since or 0) + hold_for), "expire", ex.id)
+        execution.save(ws, ex)
+
+
 def expire(ws: Workspace, ex: Execution) -> None:
     """Its timer has fired. An admin who has raised `hold_for` since then meant it for this one too."""
     hold_for, since = ex.workflow.settings.hold_for, ex.idle_since or 0

@@ -14,7 +14,7 @@ from processors.workspace import Workspace
 Worker = Callable[[Workspace, Json], bool]
 """Works on a job while the slice lasts, changing it in place. True when it is done."""
 
-BACKGROUND: Final = ("release", "bulk_start")
+BACKGROUND: Final = ("release", "bulk_start", "retime")
 PAGE: Final = 128
 
 

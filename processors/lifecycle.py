@@ -51,7 +51,7 @@ def finish(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
         execution.erase(ws, ex)
     ex.entries += 1
     outputs.log_entry(ws, ex, verdict)
-    if ex.children:
+    if ex.children and verdict.reason != "record_archived":  # they would start on that very record
         _start_children(ws, ex, ex.children, ex.spawned)
 
 

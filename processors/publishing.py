@@ -48,7 +48,15 @@ def publish(ws: Workspace, definition: Any, expected_version: int | None, by: st
     if old is not None and ws.ledger.unfinished and (unsafe := unsafe_steps(old, new)):
         job = {"do": "edit", "among": selections.inside_workflow(ws, new), "workflow": new.id, "unsafe": unsafe}
         jobs.begin(ws, job, selections.work)
+    if old is not None:
+        _retime(ws, selections.of_workflow(ws, new, None), old.settings.hold_for, new.settings.hold_for)
     return f"`{new.id}` is at version {new.version}"
+
+
+def _retime(ws: Workspace, among: list[str], before: int | None, hold_for: int | None) -> None:
+    """A shorter `hold_for` covers what is held already. A longer one is seen when the old timer fires."""
+    if ws.ledger.unfinished and hold_for is not None and (before is None or hold_for < before):
+        jobs.begin(ws, {"do": "retime", "among": among}, selections.work)
 
 
 def _caps_that_stay(old: Deployed, new: Deployed) -> Json:
@@ -87,10 +95,12 @@ def set_policy(ws: Workspace, written: Json, by: str) -> str:
         raise Rejection("invalid_policy", str(error)) from None
     if same(written, ws.written_policy):
         return "the policy is unchanged"
+    held_for = ws.settings.hold_for
     ws.save_policy(written, policy)
     outputs.change(ws, "policy.changed", {"policy": written, "initiated_by": by}, "policy")
     if ws.settings.breaker is None and ws.ledger.breaker != "closed":
         breaker.happen(ws, "reset_to_closed")
         jobs.begin(ws, releases.job(ws, "release", [holding.workspace_queue(ws, "breaker")]), releases.work)
     breaker.schedule_pacing(ws, afresh=True)
+    _retime(ws, [keys.EXECUTION + ws.scope], held_for, ws.settings.hold_for)
     return "the policy is replaced"

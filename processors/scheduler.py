@@ -64,7 +64,7 @@ TIMERS: Final[dict[str, Callable[[Workspace, Any], None]]] = {
 }
 JOBS: Final[dict[str, jobs.Worker]] = {
     **dict.fromkeys(("release", "discard", "thin"), releases.work),
-    **dict.fromkeys(("cancel", "restart", "edit"), selections.work),
+    **dict.fromkeys(("cancel", "restart", "retime", "edit"), selections.work),
     "bulk_start": bulk.work,
 }
 

@@ -1,6 +1,6 @@
-"""Jobs that cancel or restart a workflow's unfinished executions."""
+"""Jobs that cancel, restart or retime a workflow's unfinished executions."""
 
-from processors import admission, execution, jobs, keys, lifecycle
+from processors import admission, execution, holding, jobs, keys, lifecycle
 from processors.execution import Execution
 from processors.port import Json
 from processors.verdict import Verdict
@@ -18,7 +18,7 @@ def inside_workflow(ws: Workspace, workflow: Deployed) -> list[str]:
 
 
 def work(ws: Workspace, job: Json) -> bool:
-    """`do` is `cancel` (with `reason` and `detail`), `restart`, or `edit` (with `workflow` and its `unsafe` steps)."""
+    """`do` is `cancel` (with `reason` and `detail`), `restart`, `retime`, or `edit` (with `workflow` and `unsafe`)."""
     for key in jobs.walk(ws, job, job["among"]):
         is_itself = key.startswith(keys.EXECUTION)
         ex = execution.load(ws, key[1 + len(ws.scope) :]) if is_itself else execution.load_indexed(ws, key)
@@ -28,6 +28,8 @@ def work(ws: Workspace, job: Json) -> bool:
             lifecycle.finish(ws, ex, Verdict("canceled", job["reason"], job["detail"]))
         elif job["do"] == "edit":
             _cancel_if_unsafe(ws, ex, job["workflow"], job["unsafe"])
+        elif job["do"] == "retime":
+            holding.retime(ws, ex)
         elif ex.status == "paused_by_failure":
             admission.restart(ws, ex)
     return bool(job["done"])

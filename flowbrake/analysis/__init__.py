@@ -7,11 +7,12 @@ from flowbrake.analysis.graph import Edge, TriggerGraph
 from flowbrake.analysis.jumps import unreachable_targets
 from flowbrake.analysis.loops import loops
 from flowbrake.analysis.mermaid import to_mermaid
+from flowbrake.analysis.slips import slips
 from processors.port import Json
 
 __all__ = ["Edge", "Finding", "TriggerGraph", "find_warnings", "to_mermaid"]
 
-CHECKS = (loops, deep_chains, refused_hand_offs, unreachable_targets, double_messages, field_conflicts)
+CHECKS = (loops, deep_chains, refused_hand_offs, unreachable_targets, double_messages, field_conflicts, slips)
 
 
 def find_warnings(workspace: Json | TriggerGraph) -> list[Finding]:

@@ -7,7 +7,7 @@ from typing import Literal
 from flowbrake.printable import printable
 from processors.port import Json
 
-Kind = Literal["loop", "depth", "handoff", "jump", "double_message", "field_conflict"]
+Kind = Literal["loop", "depth", "handoff", "jump", "double_message", "field_conflict", "slip"]
 
 NAMES_SHOWN = 6
 

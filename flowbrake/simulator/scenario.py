@@ -72,11 +72,17 @@ class Expect(Strict):
     notifications: dict[str, Count] = Field(default_factory=dict)
 
 
+def _read_start(value: object) -> int:
+    if (start := parse_time(value)) < 0:
+        raise ValueError("the engine's clock begins in 1970, so choose a later time")
+    return start
+
+
 class Script(Strict):
     """All of a scenario but its workspace."""
 
     about: str = ""
-    start: Annotated[int, BeforeValidator(parse_time)] = parse_time("2026-01-05T09:00:00Z")
+    start: Annotated[int, BeforeValidator(_read_start)] = parse_time("2026-01-05T09:00:00Z")
     world: WorldSettings = Field(default_factory=WorldSettings)
     timeline: list[TimelineItem] = Field(default_factory=list)
     until: Duration = DAY

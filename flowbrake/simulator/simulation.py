@@ -8,6 +8,7 @@ import orjson
 from flowbrake.simulator.outcome import Origin, Outcome
 from flowbrake.simulator.scenario import Scenario, read_scenario
 from flowbrake.simulator.world import Input, World
+from processors.clock import format_duration
 from processors.engine import Engine
 from processors.port import BULK_STEPS, DEAD_LETTERS, NOTIFICATIONS, STEPS, Feed, Json, Output
 from state.memory import MemoryStore
@@ -53,6 +54,9 @@ class _Simulation:
             self._moves += 1
             if self._moves % MOVES_PER_BATCH == 0:
                 self._end_batch()
+        if late := [item.at for item in script.timeline if item.at > script.until]:
+            first, until = format_duration(min(late)), format_duration(script.until)
+            self._outcome.refused_inputs[f"The timeline item at {first} never came, since `until` is {until}."] += 1
         return self._outcome
 
     def _move(self, end: int) -> bool:
@@ -105,6 +109,5 @@ class _Simulation:
         while self._engine.sweep(self._engine.clock):
             pass
         batch = self._engine.seal()
-        # Copies, because each value that orjson wrote keeps its whole buffer of some kilobytes.
-        self._store.write({key: row and memoryview(row).tobytes() for key, row in batch.changes.items()})
+        self._store.write(batch.changes)
         self._engine.written(batch)

@@ -156,7 +156,8 @@ def open_all(ws: Workspace, start: Execution) -> None:
 def _open_throttle(row: Json, start: Execution, length: int) -> None:
     openings = row.get("throttle", [])
     if not any(abs(start.at - opened) < span for opened, _, span in openings):
-        row["throttle"] = [*openings[1 - MAX_THROTTLE_WINDOWS :], [start.at, _made_at(start), length]]
+        needed = [opening for opening in openings if start.at - opening[0] < opening[2] + THROTTLE_MEMORY]
+        row["throttle"] = [*needed[1 - MAX_THROTTLE_WINDOWS :], [start.at, _made_at(start), length]]
 
 
 def _open_cooldown(ws: Workspace, start: Execution) -> None:

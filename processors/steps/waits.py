@@ -1,5 +1,6 @@
 """Steps that park the execution: until a time, an answer or an event."""
 
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -31,7 +32,7 @@ def wait(run: Run, frame: Frame, step: Step) -> bool:
     else:
         try:
             until = None if step.params.would_overflow(ex.event, ex.answers) else step.params.fill(ex.event, ex.answers)
-            due = parse_time(until) - (model.before or 0)
+            due = _full_time(until, model.timezone) - (model.before or 0)
         except ValueError as error:
             return run.fail(step, "bad_time", str(error))
     run.log(step)
@@ -40,6 +41,15 @@ def wait(run: Run, frame: Frame, step: Step) -> bool:
     else:
         _suspend(run)
     return _park(run, max(due, now), "waits")
+
+
+def _full_time(value: object, zone: str | None) -> int:
+    """One that has no zone of its own is read in the step's."""
+    if zone is not None and isinstance(value, str) and ":" in value:
+        with suppress(ValueError, OverflowError):
+            if (local := datetime.fromisoformat(value)).tzinfo is None:
+                return _on_day(local.date(), local.time(), ZoneInfo(zone))
+    return parse_time(value)
 
 
 def ask_question(run: Run, frame: Frame, step: Step) -> bool:

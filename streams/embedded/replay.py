@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
+from processors.commands import COMMAND_TYPES
+from processors.events import BadInput, read_document, read_event
 from processors.limits import DAY
 from processors.port import Feed, Json
 from streams.embedded.runtime import Runtime
@@ -29,6 +31,16 @@ class Line(NamedTuple):
     """Set where the reader already knows that this is a dead letter."""
 
 
+def refusal_of(value: bytes, parsed: Any) -> Refusal | None:
+    """What the engine would say of a line."""
+    try:
+        document = read_document(value, parsed=parsed)
+        read_event(document, value, is_command=str(document.get("type")) in COMMAND_TYPES)
+    except BadInput as error:
+        return Refusal(error.reason, error.detail)
+    return None
+
+
 class Replay:
     """Each method leaves its work committed and its outputs delivered.
 
@@ -50,7 +62,7 @@ class Replay:
                 engine.reject(feed, number, at, value, *refusal)
             else:
                 if engine.has_work or ((due := engine.next_due) is not None and due <= at):
-                    self._settle(at)
+                    self._settle(engine.clock if refusal_of(value, parsed) else at)  # a dead letter ends no wait
                 engine.handle(feed, number, at, value, (), parsed)
             if runtime.batch_is_full:
                 runtime.commit()

@@ -37,6 +37,21 @@ EDITS = {
     "a branch before it goes": ([fork("x"), HERE, A], [HERE, A], UNSAFE),
     "branches before it change places": ([fork("x"), fork("y"), HERE], [fork("y"), fork("x"), HERE], UNSAFE),
     "so do unnamed ones": ([plain_fork("x"), plain_fork("y"), HERE], [plain_fork("y"), plain_fork("x"), HERE], UNSAFE),
+    "unnamed ones change places across it": (
+        [plain_fork("x"), HERE, A, plain_fork("y")],
+        [plain_fork("y"), HERE, A, plain_fork("x")],
+        UNSAFE,
+    ),
+    "so do two with one test": (
+        [plain_fork("x", B), HERE, A, plain_fork("x", C)],
+        [plain_fork("x", C), HERE, A, plain_fork("x", B)],
+        UNSAFE,
+    ),
+    "an unnamed one before it gets another test": (
+        [plain_fork("x"), HERE, A, plain_fork("y")],
+        [plain_fork("y"), HERE, A, plain_fork("y")],
+        ["a"],
+    ),
     "it is wrapped in a branch": ([HERE, A], [fork("x", HERE, A)], UNSAFE),
     "it is moved out of its branch": ([fork("x", HERE, A)], [fork("x"), HERE, A], UNSAFE),
     "it is moved to the other list": ([fork("x", HERE)], [fork("x", otherwise=[HERE])], UNSAFE),

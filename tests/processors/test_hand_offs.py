@@ -149,3 +149,9 @@ def test_canceling_the_parent_leaves_its_child_alone():
     acme.ping()
     acme.command("execution.cancel", workflow="w")
     assert acme.until(HOUR).by_workflow == {"t": "completed"}
+
+
+def test_archiving_a_held_parents_record_starts_no_child_on_it():
+    acme = Driver(flow(spawn("t"), "send_email"), target(AFTER), hourly_caps={"email": 0})
+    assert acme.ping().state == "held/rate_cap"
+    assert acme.send("record.archived").by_workflow == {"w": "canceled/record_archived"}

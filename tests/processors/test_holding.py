@@ -114,6 +114,21 @@ def test_a_longer_hold_for_also_saves_what_is_already_held(hold_for):
     assert acme.command("workflow.resume", 2 * HOUR - 1, workflow="w").state == "completed"
 
 
+@pytest.mark.parametrize("before", ["7d", "off"])
+@pytest.mark.parametrize("where", ["policy", "guards"])
+def test_a_shorter_hold_for_also_ends_what_is_already_held(before, where):
+    acme = paused(hold_for=before)
+    acme.pings("a", 0)
+    acme.pings("b", HOUR)
+    if where == "policy":
+        changed = acme.command("policy.set", 1.5 * HOUR, policy={"hold_for": "1h"})
+    else:
+        changed = acme.publish(flow(say("{{ n }}"), guards={"hold_for": "1h"}), at=1.5 * HOUR)
+    assert changed.states == ["canceled/expired"]
+    assert acme.until(2 * HOUR - MS) == []
+    assert acme.until(2 * HOUR).state == "canceled/expired"
+
+
 def test_one_more_than_max_held_is_canceled_until_there_is_room():
     acme = paused(max_held=2)
     assert acme.pings("abc").states == ["held/paused", "held/paused", "canceled/overflow"]

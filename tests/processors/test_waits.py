@@ -183,3 +183,17 @@ def test_a_goal_is_met_by_an_event_that_no_workflow_may_start_on():
     acme = Driver(flow(goal("field.changed")))
     acme.ping()
     assert acme.send("field.changed", source="automation:w", data={"old": 1, "new": 1}).state == "completed"
+
+
+@pytest.mark.parametrize(
+    ("given", "zone", "until"),
+    [
+        ("2026-07-01T15:00:00", "Europe/Berlin", "2026-07-01T13:00:00Z"),
+        ("2026-07-01T15:00:00Z", "Europe/Berlin", "2026-07-01T15:00:00Z"),
+        ("2026-07-01T15:00:00", None, None),
+        ("0001-01-01T00:00:00", "Europe/Berlin", None),
+    ],
+)
+def test_a_filled_time_with_no_zone_is_read_in_the_steps(given, zone, until):
+    entry = Driver(flow({"do": "wait", "until": "{{ at }}", "timezone": zone})).ping(data={"at": given}).entry
+    assert (entry.get("until"), entry["reason"]) == (until, None if until else "bad_time")

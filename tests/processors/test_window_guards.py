@@ -192,3 +192,9 @@ def test_a_debounced_start_keeps_its_triggers_throttle_over_a_restart():
     acme.states(0, 100)
     acme.reopen()
     assert acme.until(HOUR).state == "canceled/throttle"
+
+
+def test_a_throttle_remembers_a_whole_day_of_windows():
+    acme = Driver(flow(triggers=[throttled()]))
+    assert set(acme.states(*range(0, DAY, 300))) == {RAN}
+    assert acme.ping(DAY + 1, time=stamp(60)).state == "canceled/throttle"

@@ -172,3 +172,18 @@ def test_many_that_clash_are_one_warning():
 def test_different_values_for_one_field_conflict_unless_the_rules_divide_the_work(trigger, step, conflict):
     rules = rule("a", on("x", region="eu"), write("owner", "ann")), rule("b", trigger, step)
     assert [found.workflows for found in warnings("field_conflict", *rules)] == [("a", "b")] * conflict
+
+
+@pytest.mark.parametrize(
+    ("event", "step", "said"),
+    [
+        ("tag.*", {"do": "notify"}, "no pattern"),
+        ("x", {"do": "send_email", "subject": "Welcome, {{ name }}"}, "has a title in `subject`"),
+        ("x", {"do": "send_email", "subject": "deal:{{ deal.id }}"}, None),
+        ("x", {"do": "notify", "if": {"vip": True}}, "always runs"),
+        ("x", {"do": "ask_question", "text": "?", "timout": "1h"}, "did you mean `timeout`?"),
+        ("x", {"do": "ask_question", "text": "?", "timeout": "1h", "time": "now"}, None),
+    ],
+)
+def test_a_key_that_misleads_is_reported(event, step, said):
+    assert [said in found.detail for found in warnings("slip", rule("r", on(event), step))] == ([True] if said else [])

@@ -202,3 +202,15 @@ def test_a_long_file_shows_progress_on_a_terminal(workspace, save):
                 shown += chunk
     os.close(screen)
     assert b"100%" in shown
+
+
+@pytest.mark.parametrize("garbage", ["id,type", "[]", {"id": "x", "workspace": "acme", "time": ELEVEN}], ids=str)
+def test_a_dead_letter_ends_no_wait(workspace, tmp_path, garbage):
+    def run(*lines):
+        (tmp_path / "events.jsonl").write_text(jsonl(*lines))
+        printed = flowbrake("run", workspace, tmp_path / "events.jsonl", "--data", tmp_path / "data").stdout
+        return [each["type"] for each in outputs(printed)]
+
+    run(event(1, NINE, type="remind"))
+    assert run(garbage) == ["dead_letter"]
+    assert run(event(1, NINE, id="archiving", type="record.archived")) == ["execution.canceled"]

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from flowbrake.cli import main
-from tests.support.runs import EXAMPLES, outputs
+from tests.support.runs import EXAMPLES, flowbrake, outputs
 
 PING = {"id": "pong", "triggers": [{"event": "ping"}], "steps": [{"do": "notify"}]}
 ONE_PING = {"workflows": [PING], "timeline": [{"at": 0, "event": {"type": "ping", "subject": "r1"}}]}
@@ -123,3 +123,15 @@ def test_a_wrong_file_is_explained_and_the_others_still_run(simulate, change, st
     result = simulate(ONE_PING | change, ONE_PING, "--json")
     assert (result.exit_code, len(result.stdout.splitlines())) == (status, 1)
     assert says in result.stderr
+
+
+def test_a_start_before_the_engines_clock_is_refused(tmp_path):
+    (tmp_path / "old.yaml").write_text("workflows: []\nstart: 1960-01-01T00:00:00Z\n")
+    result = flowbrake("simulate", tmp_path / "old.yaml")
+    assert (result.returncode, "begins in 1970" in result.stderr) == (2, True)
+
+
+def test_a_timeline_item_past_the_end_is_remarked_on(tmp_path):
+    (tmp_path / "late.yaml").write_text("workflows: []\ntimeline: [{at: 2d, event: {type: ping, subject: r}}]\n")
+    result = flowbrake("simulate", "--json", tmp_path / "late.yaml")
+    assert (result.returncode, "at 2d never came, since `until` is 1d" in result.stderr) == (0, True)
