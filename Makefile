@@ -22,8 +22,8 @@ demo: $(RUNTIME) ## Open the console on a live workspace that needs mending
 test: $(TOOLS) ## Run the tests; with Kafka where Java and Maven, or KAFKA_BOOTSTRAP, are at hand
 	$(BIN)/pytest $(ARGS)
 
-test-compiled: $(COMPILED) ## Run the engine's tests again on the compiled package
-	$(AS_SHIPPED) -m pytest -o pythonpath= $(or $(ARGS),tests/processors tests/state tests/simulation tests/formats tests/examples)
+test-compiled: $(COMPILED) ## Run the tests that need no server again, on the compiled package
+	$(AS_SHIPPED) -m pytest -o pythonpath= $(or $(ARGS),-m 'not kafka' --ignore tests/flowbrake/console --ignore tests/deploy)
 
 lint: $(TOOLS) ## Check style, types, and which package imports which
 	$(BIN)/ruff check .

@@ -16,12 +16,14 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 # What runs for each event. The rest is rare, or is pydantic's.
 HOT = {
+    "flowbrake": "eventfile",
     "state": "overlay rocks",
     "processors": "admission arrivals bulk clock counters dispatch engine events execution expiry holding keys "
     "lifecycle limits lineage outputs partition port scheduler starts timers values verdict workspace",
     "processors/definitions": "conditions paths program settings templates triggers",
     "processors/guards": "breaker caps cause duplicate echo order ping_pong windows",
     "processors/steps": "actions interpreter run",
+    "streams/embedded": "replay",
     "streams/kafka": "lanes partitioner routing",
 }
 SOURCES = [f"{folder}/{name}.py" for folder, names in HOT.items() for name in names.split()]
@@ -45,7 +47,7 @@ class CompileHook(BuildHookInterface):
         if version == "editable" or wanted == "0":
             return
         self.scratch = Path(tempfile.mkdtemp())
-        for package in ("state", "processors", "streams"):
+        for package in ("flowbrake", "state", "processors", "streams"):
             shutil.copytree(Path(self.root, package), self.scratch / package)
         command = [sys.executable, "-c", SETUP, "--quiet", "build_ext", "--build-lib", "compiled"]
         if subprocess.run(command, cwd=self.scratch, check=wanted == "1").returncode:

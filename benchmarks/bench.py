@@ -117,6 +117,15 @@ class Bench:
             self.races["steady"] = self.race(workloads.steady(self.total(size)), size, ())
         return self.races["steady"][Worker.name]
 
+    def against_steady(self, take_run: Callable[[], Run]) -> list[float]:
+        """Each rate as a multiple of a steady run's just before it, since a machine's speed drifts between measures."""
+        size = self.size(STEADY_EVENTS)
+        workload = workloads.steady(self.total(size))
+        with self.worker(workload) as worker:
+            self.warm_up(worker, size)
+            pairs = [(worker.measure(self.wave(workload, size)), take_run()) for _ in range(self.rounds)]
+        return [other.rate / steady.rate for steady, other in pairs]
+
     def fail(self, what: str, error: Exception) -> None:
         self.failures.append(what)
         print(f"**{what} failed.** {type(error).__name__}: {error}\n", flush=True)

@@ -17,7 +17,8 @@ from processors.limits import DAY, KIB, MAX_INPUT_BYTES
 from streams.embedded.replay import Line, Refusal, refusal_of
 from streams.embedded.wall import wall_clock
 
-CHUNK_BYTES: Final = 256 * KIB
+FILE_CHUNK_BYTES: Final = 1024 * KIB  # each is a batch, which writes every counter that it touches once
+PIPE_CHUNK_BYTES: Final = 256 * KIB
 CHUNKS_AHEAD: Final = 16
 YEAR: Final = 365 * DAY
 TOO_LARGE: Final = Refusal("too_large", f"the line is longer than the limit of {MAX_INPUT_BYTES // KIB} KiB")
@@ -127,7 +128,7 @@ class EventFile:
 
     def _read_file(self) -> bytes:
         try:
-            return os.read(self._file.fileno(), CHUNK_BYTES)
+            return os.read(self._file.fileno(), FILE_CHUNK_BYTES)
         except OSError as error:
             raise self._unreadable(error) from error
 
@@ -135,7 +136,7 @@ class EventFile:
         """Reads a pipe on a thread, the one way to wait for it with a timeout on every system."""
         try:
             with self._file:
-                while chunk := os.read(self._file.fileno(), CHUNK_BYTES):
+                while chunk := os.read(self._file.fileno(), PIPE_CHUNK_BYTES):
                     self._chunks.put(chunk)
             self._chunks.put(b"")
         except OSError as error:

@@ -16,7 +16,9 @@ READER_GONE: Final = 141
 def print_lines(lines: list[bytes]) -> None:
     """In one write, so that a reader sees them at once."""
     try:
-        sys.stdout.buffer.write(b"\n".join([*lines, b""]))
+        unwritten = memoryview(b"\n".join([*lines, b""]))
+        while unwritten:  # under PYTHONUNBUFFERED, a write may take only a part
+            unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
         sys.stdout.buffer.flush()
     except OSError as error:
         # Python flushes once more as it exits, and would complain again.

@@ -49,9 +49,11 @@ def _read_text(text: str) -> int:
 
 
 def _read_epoch(value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, (int, float)):
+    if isinstance(value, float):
+        return round(value if abs(value) >= FIRST_IN_MILLISECONDS else value * SECOND)
+    if isinstance(value, bool) or not isinstance(value, int):
         raise ValueError
-    return round(value if abs(value) >= FIRST_IN_MILLISECONDS else value * SECOND)
+    return value if abs(value) >= FIRST_IN_MILLISECONDS else value * SECOND
 
 
 def from_datetime(moment: datetime) -> int:

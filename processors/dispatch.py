@@ -37,10 +37,11 @@ class Dispatcher:
     def handle(self, feed: Feed, position: int, at: int, value: bytes, headers: Headers, parsed: Any) -> None:
         partition = self.partition
         document: Json | None = None
+        lane: str = feed.lane
         try:
             attributes = binary_attributes(headers) if headers else None
             document = read_document(value, attributes, parsed)
-            is_command = feed.lane == "commands" or (feed.lane == "mixed" and _names_a_command(document))
+            is_command = lane == "commands" or (lane == "mixed" and _names_a_command(document))
             event = read_event(document, value, is_command=is_command)
         except BadInput as fault:
             self.reject(feed, position, at, value, fault, _workspace_named(document))
@@ -51,7 +52,7 @@ class Dispatcher:
                 partition.strays.append(Stray(event.workspace, feed, position, at, value, headers))
                 return
             ws = self._workspace(event.workspace)
-        if feed.lane == "low":
+        if lane == "low":
             event.low = True
         if at > partition.clock and not (feed.overtakes and partition.clock):
             partition.clock = at

@@ -103,9 +103,10 @@ def read_document(value: bytes, attributes: Json | None = None, parsed: Any = No
     if attributes is not None:
         document = {**attributes, "data": _parse(value) if value.strip() else None}
     else:
-        document = _parse(value) if parsed is None else parsed
-        if not isinstance(document, dict):
-            raise BadInput("not_an_object", f"an event is a JSON object, not {quote(document)}")
+        found: object = _parse(value) if parsed is None else parsed
+        if not isinstance(found, dict):
+            raise BadInput("not_an_object", f"an event is a JSON object, not {quote(found)}")
+        document = found
         if "data_base64" in document:
             document = {**document, "data": _parse(_decode_base64(document["data_base64"]))}
     if nests_deeper(document, MAX_DEPTH):
@@ -159,7 +160,7 @@ def read_event(document: Json, value: bytes = b"", *, is_command: bool = False) 
         raise BadInput("bad_attribute", f"`data` must be a JSON object, not {quote(data)}")
     if priority is not None and priority != "regular" and priority != "low":
         raise BadInput("bad_attribute", f"`priority` is `regular` or `low`, not {quote(priority)}")
-    if version is not None and version not in ("1.0", 1.0):
+    if version is not None and not (version == "1.0" if isinstance(version, str) else version == 1.0):
         raise BadInput("bad_attribute", f'`specversion` must be "1.0", not {quote(version)}')
     if time is not None:
         try:

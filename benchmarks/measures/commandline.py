@@ -11,10 +11,10 @@ from pathlib import Path
 import orjson
 
 from benchmarks import checks, workloads
-from benchmarks.bench import STEADY_EVENTS, Bench, rate, results_table
+from benchmarks.bench import STEADY_EVENTS, Bench, results_table
 from benchmarks.contenders import FLOWBRAKE, Run
 from benchmarks.process import ROOT, Process
-from benchmarks.report import at_least, figure, spread, targets, under
+from benchmarks.report import figure, median_at_least, spread, targets, under
 from benchmarks.workloads import Event
 
 _FIRST_TIME_MS = 1_700_000_000_000
@@ -34,17 +34,21 @@ def run(bench: Bench) -> Iterator[str]:
     _write_lines(publishing, commands)
     _write_lines(everything, commands + events)
     runs = []
-    for _ in range(bench.rounds):
+
+    def take_run() -> Run:
         start_up = _run_file(workspace, publishing, output)
         whole = _run_file(workspace, everything, output)
         _check(events, output)
         runs.append(
             Run(size, whole.seconds - start_up.seconds, whole.cpu_seconds - start_up.cpu_seconds, whole.peak_bytes)
         )
+        return runs[-1]
+
+    ratios = bench.against_steady(take_run)
     for path in (everything, output):
         path.unlink()
     yield results_table({"`flowbrake run`": runs})
-    yield targets(at_least("rate, against the worker's", rate(runs) / rate(bench.steady_runs()), 1))
+    yield targets(median_at_least("rate, against the worker's", ratios, 1))
 
 
 def help_text(bench: Bench) -> Iterator[str]:

@@ -15,6 +15,7 @@ from benchmarks.workloads import Event
 
 LIVE_RATE = 2000
 LIVE_SECONDS = 15
+BROKER_WARM_UP_SECONDS = 60  # a new broker spends a core on compiling its path for small transactions
 IDLE_SECONDS = 10
 STORM_SECONDS = 5
 BULK_EVENTS = 200_000
@@ -29,9 +30,10 @@ _LIVE = dataclasses.replace(_BOTH, workspaces=["live"])
 def latency(bench: Bench) -> Iterator[str]:
     """From sending an event to reading its committed step at 2,000 events a second, and then an idle worker."""
     size = round(LIVE_RATE * bench.seconds(LIVE_SECONDS))
-    workload = workloads.steady(2 * size)
+    warming = round(LIVE_RATE * bench.seconds(BROKER_WARM_UP_SECONDS))
+    workload = workloads.steady(warming + size)
     with bench.worker(workload) as worker:
-        bench.warm_up(worker, size)
+        Probe(worker).run(bench.wave(workload, warming), LIVE_RATE)
         probe = Probe(worker)
         probe.run(bench.wave(workload, size), LIVE_RATE)
         worker.process.wait_until_quiet()

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import shutil
+import statistics
 import time
 from collections.abc import Iterator
 
@@ -11,7 +12,7 @@ from benchmarks.bench import STEADY_EVENTS, Bench, peak, rate, results_table
 from benchmarks.checks import BenchError
 from benchmarks.contenders import MUTATIONS, Worker
 from benchmarks.recording import rows_per_event
-from benchmarks.report import MB, at_least, figure, memory_under, table, targets, under
+from benchmarks.report import MB, at_least, figure, memory_under, spread, table, targets, under
 
 LIVE_ROWS = 10_000_000
 WAITING_EXECUTIONS = 1_000_000
@@ -78,22 +79,23 @@ def expiry(bench: Bench) -> Iterator[str]:
     with bench.worker(workload, partitions=1) as worker:
         worker.site.hasten(MUTATIONS, 60_000 * EXPIRY_MINUTES / events)
         for period in range(1, _EXPIRY_PERIODS + 1):
-            runs, largest = [], 0
+            runs, samples = [], []
             for _ in range(_WAVES_IN_A_PERIOD):
                 runs.append(worker.feed(bench.wave(workload, size)))
-                largest = max(largest, worker.disk_bytes())
-            sizes.append(largest)
+                samples.append(worker.disk_bytes())
+            sizes += samples
             minutes, so_far = (whole * period // _EXPIRY_PERIODS for whole in (EXPIRY_MINUTES, events))
             mean_rate = size * len(runs) / sum(run.cpu_seconds for run in runs)
-            rows.append((str(minutes), f"{so_far:,}", f"{largest / MB:,.1f}", f"{mean_rate:,.0f}"))
+            rows.append((str(minutes), f"{so_far:,}", spread(each / MB for each in samples), f"{mean_rate:,.0f}"))
         worker.measure(bench.wave(workload, min(size, 1000)))
         live_rows = worker.stop_and_count_rows()
-    yield table(("minutes", "events so far", "largest data folder, MB", "events for each CPU-second"), rows)
+    yield table(("minutes", "events so far", "data folder, MB", "events for each CPU-second"), rows)
     written = events * rows_per_event(workload)
-    third = _EXPIRY_PERIODS // 3
-    growth = max(sizes[-third:]) / max(sizes[third:-third])  # 1.5 where nothing expires
+    # Medians, since a compaction holds its old and new files at once. It is 1.67 where nothing expires.
+    third = len(sizes) // 3
+    growth = statistics.median(sizes[-third:]) / statistics.median(sizes[third:-third])
     yield targets(
-        under("largest folder in the last third, against the middle third", growth, 1.2),
+        under("folder in the last third, against the middle third", growth, 1.2),
         under(f"rows left, of about {written:,.0f} written", 100 * live_rows / written, 50, "%", ".0f"),
     )
 

@@ -9,7 +9,7 @@ from benchmarks import workloads
 from benchmarks.bench import STEADY_EVENTS, Bench, Results, cpu_rate, peak, rate, results_table
 from benchmarks.contenders import TwoWorkers, Worker
 from benchmarks.peers.launch import KafkaStreams, Limit, Quix, StockFaust
-from benchmarks.report import at_least, figure, memory_under, targets, under
+from benchmarks.report import at_least, figure, median_at_least, memory_under, targets, under
 from benchmarks.workloads import Workload
 
 STORM_EVENTS = 160_000
@@ -37,17 +37,21 @@ def steady(bench: Bench) -> Iterator[str]:
 def storm(bench: Bench) -> Iterator[str]:
     """One workspace with nearly all refused, and a neighbour on its partition whose starts all run."""
     size = bench.size(STORM_EVENTS)
-    results = _race(bench, workloads.storm(bench.total(size), bench.partitions), size)
-    yield results_table(results)
-    yield targets(at_least("rate, against steady", rate(results[Worker.name]) / rate(bench.steady_runs()), 1.5))
+    yield from _beside_steady(bench, workloads.storm(bench.total(size), bench.partitions), size, 1.5)
 
 
 def sparse(bench: Bench) -> Iterator[str]:
     """Nine events in ten match nothing."""
     size = bench.size(SPARSE_EVENTS)
-    results = _race(bench, workloads.sparse(bench.total(size)), size)
-    yield results_table(results)
-    yield targets(at_least("rate, against steady", rate(results[Worker.name]) / rate(bench.steady_runs()), 4))
+    yield from _beside_steady(bench, workloads.sparse(bench.total(size)), size, 4)
+
+
+def _beside_steady(bench: Bench, workload: Workload, size: int, target: float) -> Iterator[str]:
+    yield results_table(_race(bench, workload, size))
+    with bench.worker(workload) as worker:
+        bench.warm_up(worker, size)
+        ratios = bench.against_steady(lambda: worker.measure(bench.wave(workload, size)))
+    yield targets(median_at_least("rate, against steady", ratios, target))
 
 
 def clean(bench: Bench) -> Iterator[str]:

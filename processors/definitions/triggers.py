@@ -54,8 +54,8 @@ class TriggerIndex:
         candidates = of_type.unfiled
         for lookup, by_text in of_type.filed:
             value = lookup.find(event, None)
-            if isinstance(value, str) and value in by_text:
-                candidates = sorted(candidates + by_text[value], key=_order) if candidates else by_text[value]
+            if isinstance(value, str) and (filed := by_text.get(value)) is not None:
+                candidates = sorted(candidates + filed, key=_order) if candidates else filed
         if not candidates:
             return NOTHING
         return [trigger for trigger in candidates if trigger.condition is None or trigger.condition.holds(event, None)]

@@ -16,7 +16,7 @@ Deliver = Callable[[int, list[Output]], None]
 """Takes the sequence number of a batch's first output, and its outputs. If it raises, they count as not delivered."""
 
 ENGINE_FOLDER: Final = "engine"
-BATCH_OUTPUT_BYTES: Final = 2 << 20
+BATCH_OUTPUT_BYTES: Final = 8 << 20
 
 
 class Runtime:

@@ -91,14 +91,15 @@ class Fetching:
             full = [source for source in led if source.bytes_in_hand >= self._size]
             self._heard.update(dict.fromkeys(full, started))
             wanted = [source for source in led if source not in full and source not in self._asking]
+            commits = 0
             if wanted:
                 self._asking.update(wanted)  # its leader may change meanwhile
-                await self._fetch(node, wanted, self._wait_ms(everything=len(wanted) == len(led)))
+                commits = await self._fetch(node, wanted, self._wait_ms(everything=len(wanted) == len(led)))
                 self._asking.difference_update(wanted)
             if not led:
                 await asyncio.sleep(tuning.IDLE_FETCH_WAIT_MS / 1000)
             elif not any(source.behind for source in wanted):
-                await asyncio.sleep(started + tuning.FETCH_INTERVAL_MS / 1000 - time.monotonic())
+                await asyncio.sleep(started + _interval_ms(commits) / 1000 - time.monotonic())
 
     def _wait_ms(self, everything: bool) -> int:
         """Long only if nothing but an input in this fetch can need another one sooner."""
@@ -109,7 +110,8 @@ class Fetching:
         waits = [due + tuning.CLOCK_LAG_MS - now for due in dues if due is not None]
         return max(tuning.BUSY_FETCH_WAIT_MS, min([*waits, tuning.IDLE_FETCH_WAIT_MS]))
 
-    async def _fetch(self, node: int, wanted: list[Source], wait_ms: int) -> None:
+    async def _fetch(self, node: int, wanted: list[Source], wait_ms: int) -> int:
+        """Returns how many partitions got records."""
         # Only the first place with records may pass the size limit, so those that hold a partition up go first.
         blind = {source for source in wanted if source.blind}
         chance = {source.topic: random.random() for source in wanted}
@@ -119,7 +121,8 @@ class Fetching:
         try:
             found = await self._reader.fetch(node, {_place(s): s.fetched for s in wanted}, self._size, wait_ms)
         except OutOfRange as error:
-            return await self._lost(sources[error.place])
+            await self._lost(sources[error.place])
+            return 0
         fetched = {sources[place]: each for place, each in found.items()}
         self._heard.update(dict.fromkeys(fetched, time.monotonic()))
 
@@ -139,6 +142,7 @@ class Fetching:
             delivery.accept()
         for number in {source.partition for source in fetched}:
             self._partitions[number][1].set()
+        return len(with_records)
 
     async def _lost(self, source: Source) -> None:
         place = _place(source)
@@ -155,6 +159,11 @@ class Fetching:
         logger.error("Input is lost. %s; going on from offset %d.", what, beginning)
         self._metrics.inputs_lost.labels(source.lane).inc(abs(beginning - source.fetched))
         source.skip_to(beginning)
+
+
+def _interval_ms(commits: int) -> int:
+    wanted = commits * tuning.FETCH_INTERVAL_MS_PER_COMMIT
+    return min(max(wanted, tuning.FETCH_INTERVAL_MS), tuning.LONGEST_FETCH_INTERVAL_MS)
 
 
 def _place(source: Source) -> Place:

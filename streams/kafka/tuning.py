@@ -24,7 +24,10 @@ FETCH_BYTES: Final = MIB
 READ_AHEAD_BYTES: Final = 64 * MIB  # fetches shrink where a worker has too many partitions for this
 IDLE_FETCH_WAIT_MS: Final = 500
 BUSY_FETCH_WAIT_MS: Final = 20
-FETCH_INTERVAL_MS: Final = 25  # while keeping up, so that a trickle doesn't cost a commit for each input
+# While keeping up, fetches are spaced by the commits that they cause. Closer ones would only queue at the broker.
+FETCH_INTERVAL_MS: Final = 20
+FETCH_INTERVAL_MS_PER_COMMIT: Final = 6
+LONGEST_FETCH_INTERVAL_MS: Final = 100
 
 # Sending.
 COMPRESSION: Final = "snappy"

@@ -41,7 +41,8 @@ def test_the_listed_defaults_are_the_engines(tmp_path):
     (tmp_path / "policy.yaml").write_text(DEFAULT_POLICY, encoding="utf-8")
     written = Document(tmp_path / "policy.yaml").value["policy"]
     assert written.keys() == DEFAULTS.keys()
-    assert vars(Settings(read_policy(written))) == vars(Settings())
+    listed, default = Settings(read_policy(written)), Settings()
+    assert [name for name in written if getattr(listed, name) != getattr(default, name)] == []
 
 
 def anchors(page):
