@@ -17,6 +17,7 @@ Offsets = dict[int, int]
 
 _TIMEOUT_SECONDS = 60
 _FLUSH_EVERY = 50_000
+_MATCHES_NOTHING = Event("none", b'{"id":1,"workspace":"none","type":"hello","source":"user","subject":"none"}', None)
 
 
 class Site:
@@ -74,7 +75,9 @@ class Site:
 
     def live_producer(self, topic: str) -> kafka.Producer:
         producer = kafka.Producer({**self._client, "enable.idempotence": True, "linger.ms": 1})
-        producer.list_topics(self.prefix + topic, timeout=_TIMEOUT_SECONDS)
+        # librdkafka may wait half a second for its producer id, which is no delay of the worker's.
+        self.send(producer, topic, [_MATCHES_NOTHING])
+        producer.flush(_TIMEOUT_SECONDS)
         return producer
 
     def ends(self, topic: str) -> Offsets:
