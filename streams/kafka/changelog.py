@@ -4,9 +4,10 @@
   can't part, and outlive the consumer group's offsets, which expire.
 - A *barrier* is committed by each new owner. It marks where recovery ends, and names that owner's format.
 
-A store remembers its last checkpoint and that record's offset. All checkpoints have one key, and each comes before its
-transaction's rows. So compaction removes a store's checkpoint before it can remove any later tombstone, and one test
-covers a stale store, a re-created topic and a restored cluster alike: is that very record still at that offset?
+A store remembers the checkpoint of the last transaction that it has whole, and that record's offset. All checkpoints
+have one key, and each comes before its transaction's rows. So compaction removes a store's checkpoint before it can
+remove any tombstone that the store lacks, and one test covers a stale store, a re-created topic and a restored cluster
+alike: is that very record still at that offset?
 """
 
 from collections.abc import Awaitable, Callable, Mapping
@@ -16,7 +17,7 @@ import orjson
 
 from state.store import FORMAT_VERSION, RESERVED, Store, require_readable
 from streams.kafka.connection import KafkaUnusable
-from streams.kafka.records import Fetched
+from streams.kafka.records import Fetched, Record
 
 CHECKPOINT: Final = RESERVED + b"checkpoint"
 CHECKPOINT_OFFSET: Final = RESERVED + b"checkpoint-offset"  # only in the store
@@ -57,18 +58,28 @@ async def continues(store: Store, read: Read, barrier: int) -> bool:
     return first == [(int(offset), store.get(CHECKPOINT))]
 
 
+def _marks_of(record: Record) -> dict[bytes, bytes | None]:
+    return {CHECKPOINT: record.value, CHECKPOINT_OFFSET: b"%d" % record.offset} if record.key == CHECKPOINT else {}
+
+
 async def recover(store: Store, read: Read, barrier: int) -> int:
     """Apply the changelog up to the barrier at that offset, and count the records. It may be cut short and rerun."""
     offset, count = int(store.get(CHECKPOINT_OFFSET) or 0), 0
+    opened: dict[bytes, bytes | None] = {}  # the checkpoint of a transaction whose rows may still be coming
     while offset <= barrier:
         fetched = await read(offset)
         for batch in fetched.batches:
             records = batch.records()
             rows = {record.key or b"": record.value for record in records}
-            for key in [key for key in rows if key.startswith(_BARRIERS)]:
-                require_readable(int(rows.pop(key) or 0), "The changelog")
-            if CHECKPOINT in rows:
-                rows[CHECKPOINT_OFFSET] = b"%d" % max(record.offset for record in records if record.key == CHECKPOINT)
+            own = [key for key in rows if key.startswith(RESERVED)]
+            for key in own:
+                if key.startswith(_BARRIERS):
+                    require_readable(int(rows[key] or 0), "The changelog")
+                del rows[key]
+            for record in records if own else ():
+                if record.key in own:  # it begins another transaction, so the one before is whole
+                    rows.update(opened)
+                    opened = _marks_of(record)
             store.write(rows)
             count += len(records)
         offset = fetched.next_offset

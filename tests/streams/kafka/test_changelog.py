@@ -1,0 +1,40 @@
+"""A recovery that is cut short, over a log that is then compacted."""
+
+import asyncio
+
+import pytest
+
+from state.memory import MemoryStore
+from streams.kafka import changelog
+from streams.kafka.records import Fetched
+from tests.simulation.broker import Crash, Record, RecordBatch
+from tests.simulation.script import rows_of
+
+FIRST, SECOND = (changelog.checkpoint("owner", 1, {"mutations": taken}) for taken in (1, 2))
+MESSAGES = [(changelog.CHECKPOINT, FIRST), (b"gone", b"1"), (b"kept", b"1")]
+MESSAGES += [(changelog.CHECKPOINT, SECOND), (b"gone", None), changelog.BARRIER]
+LOG = [Record(offset, *message, [], 0) for offset, message in enumerate(MESSAGES)]
+COMPACTED = [record for record in LOG if record.key != b"gone" and record.value != FIRST]
+BARRIER = LOG[-1].offset
+
+
+def one_at_a_time(records):
+    async def read(offset):
+        record = next((each for each in records if each.offset >= offset), None)
+        if record is None:
+            raise Crash
+        return Fetched([RecordBatch([record], 0)], record.offset + 1, len(LOG))
+
+    return read
+
+
+@pytest.mark.parametrize("applied", range(len(LOG)))
+def test_a_deleted_row_stays_deleted_wherever_the_recovery_stopped(applied):
+    store, read = MemoryStore(), one_at_a_time(COMPACTED)
+    with pytest.raises(Crash):
+        asyncio.run(changelog.recover(store, one_at_a_time(LOG[:applied]), BARRIER))
+    if not asyncio.run(changelog.continues(store, read, BARRIER)):
+        store = MemoryStore()
+    asyncio.run(changelog.recover(store, read, BARRIER))
+    assert (rows_of(store), changelog.input_offsets(store)) == ({b"kept": b"1"}, {"mutations": 2})
+    assert asyncio.run(changelog.continues(store, read, BARRIER))
