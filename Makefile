@@ -2,7 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUNTIME := .venv/.runtime
 TOOLS := .venv/.tools
-PACKAGES := flowbrake processors state streams
 
 # Measurements run on the package as a wheel installs it, with its hot path compiled.
 COMPILED := build/compiled
@@ -28,7 +27,7 @@ test-compiled: $(COMPILED) ## Run the tests that need no server again, on the co
 lint: $(TOOLS) ## Check style, types, and which package imports which
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict $(PACKAGES) examples
+	$(BIN)/mypy --strict flowbrake
 	$(BIN)/lint-imports
 
 format: $(TOOLS) ## Format the code
@@ -57,6 +56,6 @@ $(TOOLS): $(RUNTIME)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@
 
-$(COMPILED): $(TOOLS) hatch_build.py topics.yaml $(shell find $(PACKAGES) -type f -not -name '*.pyc')
+$(COMPILED): $(TOOLS) hatch_build.py $(shell find -L flowbrake -type f -not -name '*.pyc')
 	rm -rf $@
 	$(BIN)/pip install --quiet --no-deps --target $@ .

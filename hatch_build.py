@@ -16,17 +16,18 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 # What runs for each event. The rest is rare, or is pydantic's.
 HOT = {
-    "flowbrake": "eventfile",
+    ".": "eventfile",
     "state": "overlay rocks",
-    "processors": "admission arrivals bulk clock counters dispatch engine events execution expiry holding keys "
-    "lifecycle limits lineage outputs partition port scheduler starts timers values verdict workspace",
+    "processors": "admission arrivals bulk counters dispatch engine execution expiry holding keys "
+    "lifecycle outputs partition scheduler starts timers workspace",
+    "processors/model": "clock events limits lineage port values verdict",
     "processors/definitions": "conditions paths program settings templates triggers",
     "processors/guards": "breaker caps cause duplicate echo order ping_pong windows",
     "processors/steps": "actions interpreter run",
     "streams/embedded": "replay",
     "streams/kafka": "lanes partitioner routing",
 }
-SOURCES = [f"{folder}/{name}.py" for folder, names in HOT.items() for name in names.split()]
+SOURCES = [str(Path("flowbrake", folder, f"{name}.py")) for folder, names in HOT.items() for name in names.split()]
 
 # The dependencies aren't installed while building, so their types are unknown here. `make lint` checks those.
 SETUP = f"""
@@ -34,7 +35,7 @@ from mypyc.build import mypycify
 from setuptools import setup
 
 flags = ["--ignore-missing-imports", "--follow-imports=silent"]
-modules = mypycify(flags + {SOURCES!r}, opt_level="2", debug_level="0", group_name="processors.core")
+modules = mypycify(flags + {SOURCES!r}, opt_level="2", debug_level="0", group_name="flowbrake.compiled")
 setup(py_modules=[], ext_modules=modules)
 """
 
@@ -43,12 +44,13 @@ class CompileHook(BuildHookInterface):
     scratch = None
 
     def initialize(self, version, build_data):
+        if not Path(self.root, "flowbrake", "processors").is_dir():
+            raise RuntimeError("This checkout lacks its symbolic links. Clone it with `git -c core.symlinks=true`.")
         wanted = os.environ.get("FLOWBRAKE_COMPILE")
         if version == "editable" or wanted == "0":
             return
         self.scratch = Path(tempfile.mkdtemp())
-        for package in ("flowbrake", "state", "processors", "streams"):
-            shutil.copytree(Path(self.root, package), self.scratch / package)
+        shutil.copytree(Path(self.root, "flowbrake"), self.scratch / "flowbrake")
         command = [sys.executable, "-c", SETUP, "--quiet", "build_ext", "--build-lib", "compiled"]
         if subprocess.run(command, cwd=self.scratch, check=wanted == "1").returncode:
             self.app.display_warning("The engine could not be compiled. It will run at half the speed.")

@@ -25,10 +25,10 @@ from benchmarks.report import MB, at_least, delay_under, figure, table, targets
 from flowbrake.console.history import History, LogFilter, Record, Workspace
 from flowbrake.console.links.kafka import FOLD_RECORDS
 from flowbrake.console.server import HISTORY_FILE, collect_garbage_seldom
+from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.limits import DAY, MAX_WORKFLOWS, MINUTE
+from flowbrake.processors.model.port import LOG, NOTIFICATIONS, Json, Output
 from flowbrake.simulator import simulate
-from processors.clock import format_time
-from processors.limits import DAY, MAX_WORKFLOWS, MINUTE
-from processors.port import LOG, NOTIFICATIONS, Json, Output
 
 ENTRIES: Final = 5_000_000
 TARGET_RATE: Final = 10_000

@@ -15,10 +15,10 @@ from benchmarks import checks
 from benchmarks.process import Process
 from benchmarks.site import Offsets, Site
 from benchmarks.workloads import Event, Workload
-from processors.port import LOG, STEPS
-from state.store import RESERVED
-from streams.kafka.connection import Connection
-from streams.kafka.topics import COMMANDS, apply_topics
+from flowbrake.processors.model.port import LOG, STEPS
+from flowbrake.state.store import RESERVED
+from flowbrake.streams.kafka.connection import Connection
+from flowbrake.streams.kafka.topics import COMMANDS, apply_topics
 
 MUTATIONS = "mutations"
 FLOWBRAKE = (sys.executable, "-m", "flowbrake")

@@ -10,7 +10,7 @@ from benchmarks.checks import BenchError
 from benchmarks.contenders import MUTATIONS, Worker
 from benchmarks.site import is_end
 from benchmarks.workloads import COMPLETED, Event
-from processors.port import BULK_STEPS, STEPS
+from flowbrake.processors.model.port import BULK_STEPS, STEPS
 
 _POLL_SECONDS = 0.002
 _WATCH_SECONDS = 0.1

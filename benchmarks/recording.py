@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from benchmarks.peers.core import install
 from benchmarks.workloads import NO_VOLUME_LIMITS, Workload, partition_of
-from processors.engine import Engine
-from processors.port import Batch, Feed
-from state.memory import MemoryStore
-from streams.kafka.commit import Message
-from streams.kafka.routing import route
-from streams.kafka.topics import CHANGELOG
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.port import Batch, Feed
+from flowbrake.state.memory import MemoryStore
+from flowbrake.streams.kafka.commit import Message
+from flowbrake.streams.kafka.routing import route
+from flowbrake.streams.kafka.topics import CHANGELOG
 
 Messages = dict[tuple[str, int], list[Message]]
 """By topic, and by how many partitions past the input's own they go to."""

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from streams.kafka import connection
+from flowbrake.streams.kafka import connection
 
 Json = dict[str, Any]
 

@@ -12,10 +12,10 @@ import orjson
 
 from flowbrake.files import UnreadableFile
 from flowbrake.printable import printable
-from processors.clock import format_time, parse_time
-from processors.limits import DAY, KIB, MAX_INPUT_BYTES
-from streams.embedded.replay import Line, Refusal, refusal_of
-from streams.embedded.wall import wall_clock
+from flowbrake.processors.model.clock import format_time, parse_time
+from flowbrake.processors.model.limits import DAY, KIB, MAX_INPUT_BYTES
+from flowbrake.streams.embedded.replay import Line, Refusal, refusal_of
+from flowbrake.streams.embedded.wall import wall_clock
 
 FILE_CHUNK_BYTES: Final = 1024 * KIB  # each is a batch, which writes every counter that it touches once
 PIPE_CHUNK_BYTES: Final = 256 * KIB

@@ -15,12 +15,12 @@ import orjson
 
 from flowbrake import yamltree
 from flowbrake.printable import printable
+from flowbrake.processors.definitions.problems import InvalidDefinition, Problem
+from flowbrake.processors.definitions.workspace import check_workspace
+from flowbrake.processors.model.limits import MAX_DEPTH
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import nests_deeper
 from flowbrake.yamltree import BadYaml, KeyPath
-from processors.definitions.problems import InvalidDefinition, Problem
-from processors.definitions.workspace import check_workspace
-from processors.limits import MAX_DEPTH
-from processors.port import Json
-from processors.values import nests_deeper
 
 MAX_FILE_BYTES: Final = 16 << 20
 MAX_PROBLEMS_SHOWN: Final = 50

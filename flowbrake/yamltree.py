@@ -13,7 +13,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from processors.limits import MAX_DEPTH
+from flowbrake.processors.model.limits import MAX_DEPTH
 
 KeyPath = tuple[str | int, ...]
 

@@ -1,10 +1,10 @@
 """The last gate before running: a paused workflow, then the breaker, then pacing. What it stops is held, not lost."""
 
-from processors import execution, holding, keys, lifecycle
-from processors.execution import Execution
-from processors.guards import breaker, caps
-from processors.steps import interpreter
-from processors.workspace import Workspace
+from flowbrake.processors import execution, holding, keys, lifecycle
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.guards import breaker, caps
+from flowbrake.processors.steps import interpreter
+from flowbrake.processors.workspace import Workspace
 
 
 def admit(ws: Workspace, ex: Execution, *, first_in_line: bool = False) -> None:

@@ -2,9 +2,9 @@
 
 from sortedcontainers import SortedList
 
-from processors import keys
-from processors.values import digest
-from state.overlay import Overlay
+from flowbrake.processors import keys
+from flowbrake.processors.model.values import digest
+from flowbrake.state.overlay import Overlay
 
 Entry = tuple[int, int, str, int]
 """(when it wants a slice, its turn, the workspace, the time that its work has reached)"""

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from processors.definitions.problems import Id, Strict
-from processors.definitions.setting_models import CapsOrOff
-from processors.limits import MAX_BULK_SUBJECTS
+from flowbrake.processors.definitions.problems import Id, Strict
+from flowbrake.processors.definitions.setting_models import CapsOrOff
+from flowbrake.processors.model.limits import MAX_BULK_SUBJECTS
 
 Held = Literal["release", "discard", "latest"]
 

@@ -2,18 +2,18 @@
 
 from typing import Any, Final
 
-from processors import admission, bulk, execution, lifecycle, starts
-from processors.definitions.paths import save_answer
-from processors.definitions.program import Step, Trigger
-from processors.events import Event
-from processors.execution import Execution, new_cascade
-from processors.guards import duplicate, echo
-from processors.jobs import walk
-from processors.lineage import Lineage, read_cause
-from processors.steps.waits import goal_prefix, question_prefix
-from processors.values import MISSING
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import admission, bulk, execution, lifecycle, starts
+from flowbrake.processors.definitions.paths import save_answer
+from flowbrake.processors.definitions.program import Step, Trigger
+from flowbrake.processors.execution import Execution, new_cascade
+from flowbrake.processors.guards import duplicate, echo
+from flowbrake.processors.jobs import walk
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.lineage import Lineage, read_cause
+from flowbrake.processors.model.values import MISSING
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.steps.waits import goal_prefix, question_prefix
+from flowbrake.processors.workspace import Workspace
 
 EVERY: Final = 1 << 62
 

@@ -1,11 +1,11 @@
 """Starts a workflow on many records, as a background job. The subjects are stored once, apart from the job's place."""
 
-from processors import jobs, keys, lifecycle, starts
-from processors.events import Event
-from processors.execution import new_cascade
-from processors.port import Json
-from processors.verdict import Verdict
-from processors.workspace import Deployed, Workspace
+from flowbrake.processors import jobs, keys, lifecycle, starts
+from flowbrake.processors.execution import new_cascade
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Deployed, Workspace
 
 
 def begin(ws: Workspace, workflow: Deployed, event: Event, subjects: list[str], at: int) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Final
 
-from processors import (
+from flowbrake.processors import (
     admission,
     arguments,
     bulk,
@@ -18,17 +18,17 @@ from processors import (
     selections,
     starts,
 )
-from processors.definitions.problems import InvalidDefinition, Strict, unknown, validate
-from processors.definitions.program import CAP_KINDS
-from processors.definitions.setting_models import written
-from processors.definitions.templates import is_too_large
-from processors.events import Event
-from processors.execution import Execution, new_cascade
-from processors.guards import breaker, caps
-from processors.limits import COMMAND_MEMORY
-from processors.publishing import Rejection
-from processors.verdict import Verdict
-from processors.workspace import Deployed, Workspace
+from flowbrake.processors.definitions.problems import InvalidDefinition, Strict, unknown, validate
+from flowbrake.processors.definitions.program import CAP_KINDS
+from flowbrake.processors.definitions.setting_models import written
+from flowbrake.processors.definitions.templates import is_too_large
+from flowbrake.processors.execution import Execution, new_cascade
+from flowbrake.processors.guards import breaker, caps
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.limits import COMMAND_MEMORY
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.publishing import Rejection
+from flowbrake.processors.workspace import Deployed, Workspace
 
 
 def obey(ws: Workspace, command: Event, at: int) -> None:

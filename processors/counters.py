@@ -4,7 +4,7 @@ A bucket spans a sixtieth of the window and bears the time of its last addition,
 should, and never shorter. Only `add` changes a counter.
 """
 
-from processors.limits import COUNTER_BUCKETS
+from flowbrake.processors.model.limits import COUNTER_BUCKETS
 
 
 def add(counter: list[int] | None, now: int, window: int) -> list[int]:

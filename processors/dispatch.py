@@ -2,14 +2,20 @@
 
 from typing import Any
 
-from processors import outputs, publishing, scheduler
-from processors.commands import COMMAND_TYPES
-from processors.events import BadInput, binary_attributes, read_document, read_event, whole_number_as_text
-from processors.limits import DEFINITION_CACHE_BYTES, MAX_ID_LENGTH, SLICE_UNITS
-from processors.partition import Partition
-from processors.port import Feed, Headers, Json, Stray
-from processors.scheduler import Scheduler
-from processors.workspace import Workspace
+from flowbrake.processors import outputs, publishing, scheduler
+from flowbrake.processors.commands import COMMAND_TYPES
+from flowbrake.processors.model.events import (
+    BadInput,
+    binary_attributes,
+    read_document,
+    read_event,
+    whole_number_as_text,
+)
+from flowbrake.processors.model.limits import DEFINITION_CACHE_BYTES, MAX_ID_LENGTH, SLICE_UNITS
+from flowbrake.processors.model.port import Feed, Headers, Json, Stray
+from flowbrake.processors.partition import Partition
+from flowbrake.processors.scheduler import Scheduler
+from flowbrake.processors.workspace import Workspace
 
 
 class Dispatcher:

@@ -9,15 +9,15 @@ import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from processors.dispatch import Dispatcher
-from processors.events import BadInput
-from processors.limits import MAX_UNDO_INPUTS
-from processors.partition import Partition
-from processors.port import Batch, Feed, Gauges, Headers, Json, Output
-from processors.publishing import Rejection
-from processors.scheduler import Scheduler
-from state.overlay import Overlay
-from state.store import Store, StoreError
+from flowbrake.processors.dispatch import Dispatcher
+from flowbrake.processors.model.events import BadInput
+from flowbrake.processors.model.limits import MAX_UNDO_INPUTS
+from flowbrake.processors.model.port import Batch, Feed, Gauges, Headers, Json, Output
+from flowbrake.processors.partition import Partition
+from flowbrake.processors.publishing import Rejection
+from flowbrake.processors.scheduler import Scheduler
+from flowbrake.state.overlay import Overlay
+from flowbrake.state.store import Store, StoreError
 
 logger = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from typing import Any, Final
 import orjson
 from xxhash import xxh3_64_hexdigest
 
-from processors import keys
-from processors.events import Event
-from processors.limits import MAX_STORED_BYTES, UNIT_BYTES
-from processors.lineage import CODE_WIDTH, Lineage
-from processors.port import Json
-from processors.workspace import Deployed, Workspace
+from flowbrake.processors import keys
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.limits import MAX_STORED_BYTES, UNIT_BYTES
+from flowbrake.processors.model.lineage import CODE_WIDTH, Lineage
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.workspace import Deployed, Workspace
 
 SERIAL_WIDTH: Final = 8
 _hash: Final = xxh3_64_hexdigest

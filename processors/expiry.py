@@ -7,10 +7,10 @@ verdict depends on when the sweep ran. A row without `x` stays.
 
 from typing import Any, Final
 
-from processors import keys
-from processors.limits import EXPIRY_BUCKET, EXPIRY_CHUNK, EXPIRY_GRACE, SWEEP_ROWS
-from processors.port import Json
-from state.overlay import Overlay
+from flowbrake.processors import keys
+from flowbrake.processors.model.limits import EXPIRY_BUCKET, EXPIRY_CHUNK, EXPIRY_GRACE, SWEEP_ROWS
+from flowbrake.processors.model.port import Json
+from flowbrake.state.overlay import Overlay
 
 NEVER: Final = 1 << 62
 

@@ -2,12 +2,12 @@
 
 from typing import Final
 
-from processors import execution, keys, lifecycle, outputs, timers
-from processors.clock import format_duration
-from processors.execution import Execution
-from processors.port import Json
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import execution, keys, lifecycle, outputs, timers
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.model.clock import format_duration
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Workspace
 
 WORKSPACE_QUEUES: Final = {"breaker": "b", "paced": "p"}
 

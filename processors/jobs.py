@@ -7,9 +7,9 @@ release or a bulk start, lets the workspace's live work by. Other workspaces wai
 from collections.abc import Callable, Iterator
 from typing import Final
 
-from processors import keys, queues
-from processors.port import Json
-from processors.workspace import Workspace
+from flowbrake.processors import keys, queues
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.workspace import Workspace
 
 Worker = Callable[[Workspace, Json], bool]
 """Works on a job while the slice lasts, changing it in place. True when it is done."""

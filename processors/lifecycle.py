@@ -2,13 +2,13 @@
 
 from typing import Final
 
-from processors import execution, keys, outputs, timers
-from processors.execution import Execution
-from processors.guards import ping_pong
-from processors.limits import KIB, MAX_STORED_BYTES
-from processors.partition import tally
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import execution, keys, outputs, timers
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.guards import ping_pong
+from flowbrake.processors.model.limits import KIB, MAX_STORED_BYTES
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.partition import tally
+from flowbrake.processors.workspace import Workspace
 
 TOO_LARGE: Final = Verdict("failed", "too_large", f"its stored state would pass {MAX_STORED_BYTES // KIB} KiB")
 

@@ -10,18 +10,18 @@ from typing import Final
 import orjson
 from xxhash import xxh3_128_hexdigest
 
-from processors import keys
-from processors.clock import format_time
-from processors.definitions.program import Step
-from processors.events import BadInput, Event
-from processors.execution import Execution
-from processors.limits import DEAD_LETTER_BYTES, HOUR, MAX_DETAIL_LENGTH
-from processors.partition import Partition
-from processors.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, STEPS, Json
-from processors.values import clip, to_json
-from processors.verdict import Verdict
-from processors.workspace import Deployed, Workspace
-from state.overlay import encode
+from flowbrake.processors import keys
+from flowbrake.processors.definitions.program import Step
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.events import BadInput, Event
+from flowbrake.processors.model.limits import DEAD_LETTER_BYTES, HOUR, MAX_DETAIL_LENGTH
+from flowbrake.processors.model.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, STEPS, Json
+from flowbrake.processors.model.values import clip, to_json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.partition import Partition
+from flowbrake.processors.workspace import Deployed, Workspace
+from flowbrake.state.overlay import encode
 
 ENGINE: Final = "flowbrake"
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from processors import keys
-from processors.agenda import Agenda
-from processors.clock import format_time
-from processors.expiry import Expiry
-from processors.limits import UNIT_BYTES
-from processors.port import Json, Output, Stray
-from state.overlay import Overlay
-from state.store import FORMAT_VERSION, require_readable
+from flowbrake.processors import keys
+from flowbrake.processors.agenda import Agenda
+from flowbrake.processors.expiry import Expiry
+from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.limits import UNIT_BYTES
+from flowbrake.processors.model.port import Json, Output, Stray
+from flowbrake.state.overlay import Overlay
+from flowbrake.state.store import FORMAT_VERSION, require_readable
 
 
 class Partition:

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from processors import bulk, holding, jobs, keys, outputs, releases, selections
-from processors.definitions.edits import unsafe_steps
-from processors.definitions.problems import InvalidDefinition, Problem
-from processors.definitions.templates import is_too_large
-from processors.definitions.workspace import read_policy
-from processors.guards import breaker
-from processors.limits import COMMAND_MEMORY, MAX_WORKFLOWS
-from processors.port import Json
-from processors.values import same
-from processors.workspace import Deployed, Workspace
+from flowbrake.processors import bulk, holding, jobs, keys, outputs, releases, selections
+from flowbrake.processors.definitions.edits import unsafe_steps
+from flowbrake.processors.definitions.problems import InvalidDefinition, Problem
+from flowbrake.processors.definitions.templates import is_too_large
+from flowbrake.processors.definitions.workspace import read_policy
+from flowbrake.processors.guards import breaker
+from flowbrake.processors.model.limits import COMMAND_MEMORY, MAX_WORKFLOWS
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import same
+from flowbrake.processors.workspace import Deployed, Workspace
 
 
 class Rejection(Exception):

@@ -1,12 +1,12 @@
 """Jobs that empty a queue of held executions, as far as it reached when the job began."""
 
-from processors import admission, execution, jobs, keys, lifecycle
-from processors.execution import Execution
-from processors.guards import ping_pong
-from processors.port import Json
-from processors.values import digest
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import admission, execution, jobs, keys, lifecycle
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.guards import ping_pong
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import digest
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Workspace
 
 
 def job(ws: Workspace, do: str, queues: list[str], by: str = "") -> Json:

@@ -11,7 +11,7 @@ from typing import Any, Final
 
 import orjson
 
-from processors import (
+from flowbrake.processors import (
     admission,
     arrivals,
     bulk,
@@ -27,12 +27,12 @@ from processors import (
     starts,
     timers,
 )
-from processors.events import BadInput, Event, read_document, read_event
-from processors.execution import Execution
-from processors.guards import breaker, ping_pong
-from processors.limits import CATCH_UP_UNITS, SLICE_UNITS
-from processors.port import Json
-from processors.workspace import Workspace
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.guards import breaker, ping_pong
+from flowbrake.processors.model.events import BadInput, Event, read_document, read_event
+from flowbrake.processors.model.limits import CATCH_UP_UNITS, SLICE_UNITS
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.workspace import Workspace
 
 
 def _on_execution(act: Callable[[Workspace, Execution], None]) -> Callable[[Workspace, str], None]:

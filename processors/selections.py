@@ -1,10 +1,10 @@
 """Jobs that cancel, restart or retime a workflow's unfinished executions."""
 
-from processors import admission, execution, holding, jobs, keys, lifecycle
-from processors.execution import Execution
-from processors.port import Json
-from processors.verdict import Verdict
-from processors.workspace import Deployed, Workspace
+from flowbrake.processors import admission, execution, holding, jobs, keys, lifecycle
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Deployed, Workspace
 
 
 def of_workflow(ws: Workspace, workflow: Deployed, subject: str | None) -> list[str]:

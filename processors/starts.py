@@ -1,15 +1,15 @@
 """Takes a start through the guards, in the order that `guards.order` gives."""
 
-from processors import admission, holding, jobs, lifecycle, outputs, releases
-from processors.definitions.settings import PingPong
-from processors.events import Event
-from processors.execution import SERIAL_WIDTH, Execution
-from processors.guards import debounce, order, ping_pong, windows
-from processors.lineage import CODE_WIDTH, Lineage
-from processors.port import Json
-from processors.values import digest
-from processors.verdict import Verdict
-from processors.workspace import Deployed, Workspace
+from flowbrake.processors import admission, holding, jobs, lifecycle, outputs, releases
+from flowbrake.processors.definitions.settings import PingPong
+from flowbrake.processors.execution import SERIAL_WIDTH, Execution
+from flowbrake.processors.guards import debounce, order, ping_pong, windows
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.lineage import CODE_WIDTH, Lineage
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import digest
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Deployed, Workspace
 
 
 def new_start(workflow: Deployed, event: Event, cascade: str, at: int) -> Execution:

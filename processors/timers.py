@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from processors import keys
-from processors.workspace import Workspace
+from flowbrake.processors import keys
+from flowbrake.processors.workspace import Workspace
 
 
 def key_of(ws: Workspace, timer: str) -> str:

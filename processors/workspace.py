@@ -5,16 +5,16 @@ from typing import Any, Final
 
 from xxhash import xxh32_intdigest
 
-from processors import keys
-from processors.definitions.program import Workflow
-from processors.definitions.settings import shared_settings
-from processors.definitions.triggers import TriggerIndex
-from processors.definitions.workspace import read_policy
-from processors.limits import KIB, MAX_WORKFLOWS
-from processors.lineage import code_of
-from processors.partition import Partition
-from processors.port import Json
-from processors.values import to_json
+from flowbrake.processors import keys
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.settings import shared_settings
+from flowbrake.processors.definitions.triggers import TriggerIndex
+from flowbrake.processors.definitions.workspace import read_policy
+from flowbrake.processors.model.limits import KIB, MAX_WORKFLOWS
+from flowbrake.processors.model.lineage import code_of
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import to_json
+from flowbrake.processors.partition import Partition
 
 # What a compiled definition takes in memory, roughly: so much for each, and so many times its JSON.
 BASE_BYTES: Final = 4 * KIB

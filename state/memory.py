@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sortedcontainers import SortedDict
 
-from state.store import Changes
+from flowbrake.state.store import Changes
 
 
 class MemoryStore:

@@ -13,7 +13,7 @@ from typing import Any, Final
 import orjson
 from sortedcontainers import SortedList
 
-from state.store import Store
+from flowbrake.state.store import Store
 
 _UNKNOWN: Final = object()
 KEPT_BYTES: Final = 4 << 20

@@ -7,7 +7,7 @@ from typing import Any, Final, cast
 
 import rocksdict
 
-from state.store import FORMAT_KEY, FORMAT_VERSION, Changes, StoreError, require_readable
+from flowbrake.state.store import FORMAT_KEY, FORMAT_VERSION, Changes, StoreError, require_readable
 
 MIB: Final = 1 << 20
 BLOCK_CACHE_BYTES: Final = 64 * MIB

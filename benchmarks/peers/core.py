@@ -4,11 +4,11 @@ import gc
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from processors import keys
-from processors.engine import Engine
-from processors.port import Feed, Json, Output
-from state.memory import MemoryStore
-from state.store import Changes, Store
+from flowbrake.processors import keys
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.port import Feed, Json, Output
+from flowbrake.state.memory import MemoryStore
+from flowbrake.state.store import Changes, Store
 
 _FEED = Feed("regular", {"topic": "mutations"})
 _CLOCK_ROW = keys.PARTITION.encode()

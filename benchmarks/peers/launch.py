@@ -14,9 +14,9 @@ from benchmarks.contenders import MUTATIONS, Contender
 from benchmarks.process import Process
 from benchmarks.recording import record_batches
 from benchmarks.workloads import Event
-from processors.port import LOG, STEPS
-from streams.kafka import tuning
-from streams.kafka.topics import CHANGELOG, declared
+from flowbrake.processors.model.port import LOG, STEPS
+from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka.topics import CHANGELOG, declared
 from tests.support import broker
 
 COMMIT_SECONDS = 0.5

@@ -16,7 +16,7 @@ import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from benchmarks.peers.job import read_job
-from streams.kafka import tuning
+from flowbrake.streams.kafka import tuning
 
 job = read_job()
 GROUP = job["prefix"] + job["group"]

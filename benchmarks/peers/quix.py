@@ -7,7 +7,7 @@ from quixstreams.models import Serializer
 
 from benchmarks.peers.core import Core
 from benchmarks.peers.job import HEADERS, read_job
-from processors.port import LOG, STEPS
+from flowbrake.processors.model.port import LOG, STEPS
 
 
 class OutputSerializer(Serializer):

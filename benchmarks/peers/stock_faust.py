@@ -8,7 +8,7 @@ import uvloop
 
 from benchmarks.peers.core import Core
 from benchmarks.peers.job import HEADERS, read_job
-from processors.port import LOG, STEPS
+from flowbrake.processors.model.port import LOG, STEPS
 
 job = read_job()
 asyncio.set_event_loop(uvloop.new_event_loop())

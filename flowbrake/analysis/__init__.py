@@ -8,7 +8,7 @@ from flowbrake.analysis.jumps import unreachable_targets
 from flowbrake.analysis.loops import loops
 from flowbrake.analysis.mermaid import to_mermaid
 from flowbrake.analysis.slips import slips
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 __all__ = ["Edge", "Finding", "TriggerGraph", "find_warnings", "to_mermaid"]
 

@@ -8,8 +8,8 @@ import networkx as nx
 from flowbrake.analysis.effects import HAND_OFF
 from flowbrake.analysis.finding import Finding, listed
 from flowbrake.analysis.graph import Digraph, Link, TriggerGraph
-from processors.definitions.program import CALLS, Step
-from processors.limits import MAX_CHAIN
+from flowbrake.processors.definitions.program import CALLS, Step
+from flowbrake.processors.model.limits import MAX_CHAIN
 
 Chain = tuple[int, ...]
 Level = dict[int, Chain]

@@ -12,8 +12,8 @@ from flowbrake.analysis.finding import Finding, Kind, listed
 from flowbrake.analysis.graph import Digraph, TriggerGraph
 from flowbrake.analysis.overlap import Audience
 from flowbrake.analysis.partial import is_settled, path_of
-from processors.definitions.program import Workflow
-from processors.values import as_text, fingerprint, quote
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.model.values import as_text, fingerprint, quote
 
 MAX_IN_PAIRS: Final = 4  # a larger group is reported as one
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Final, Literal
 
 from flowbrake.analysis.partial import GappedText, foresee
-from processors.definitions.program import CALLS, Step, Workflow
-from processors.definitions.templates import Whole
-from processors.port import Json
+from flowbrake.processors.definitions.program import CALLS, Step, Workflow
+from flowbrake.processors.definitions.templates import Whole
+from flowbrake.processors.model.port import Json
 
 HAND_OFF: Final = "trigger_workflow"
 

@@ -13,11 +13,11 @@ from typing import Final
 from flowbrake.analysis.finding import listed
 from flowbrake.analysis.graph import Link, Node, TriggerGraph
 from flowbrake.analysis.partial import is_settled, path_of
-from processors.clock import format_duration
-from processors.definitions.program import Step, Workflow
-from processors.definitions.templates import Whole, compile_template
-from processors.limits import CASCADE_MEMORY, HOUR, MAX_CASCADE_DEPTH
-from processors.values import fingerprint
+from flowbrake.processors.definitions.program import Step, Workflow
+from flowbrake.processors.definitions.templates import Whole, compile_template
+from flowbrake.processors.model.clock import format_duration
+from flowbrake.processors.model.limits import CASCADE_MEMORY, HOUR, MAX_CASCADE_DEPTH
+from flowbrake.processors.model.values import fingerprint
 
 ECHOED: Final = ("field.changed", "tag.added", "tag.removed")
 LAPS_TO_SETTLE: Final = 3  # by then each record and each literal value has come round again

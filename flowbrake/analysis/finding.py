@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from flowbrake.printable import printable
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 Kind = Literal["loop", "depth", "handoff", "jump", "double_message", "field_conflict", "slip"]
 

@@ -13,9 +13,9 @@ import networkx as nx
 
 from flowbrake.analysis.effects import HAND_OFF, Effect, effect_of
 from flowbrake.analysis.table import Effects, EventTable
-from processors.definitions.program import Step, Trigger, Workflow
-from processors.definitions.workspace import compile_workspace
-from processors.port import Json
+from flowbrake.processors.definitions.program import Step, Trigger, Workflow
+from flowbrake.processors.definitions.workspace import compile_workspace
+from flowbrake.processors.model.port import Json
 
 
 class Edge(NamedTuple):

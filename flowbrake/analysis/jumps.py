@@ -10,9 +10,9 @@ import networkx as nx
 from flowbrake.analysis.effects import HAND_OFF
 from flowbrake.analysis.finding import Finding
 from flowbrake.analysis.graph import Digraph, TriggerGraph
-from processors.clock import format_duration
-from processors.definitions.program import WAITS, Step, Workflow
-from processors.limits import MAX_INLINE_WAIT, MAX_JUMPS
+from flowbrake.processors.definitions.program import WAITS, Step, Workflow
+from flowbrake.processors.model.clock import format_duration
+from flowbrake.processors.model.limits import MAX_INLINE_WAIT, MAX_JUMPS
 
 MAX_COUNTED_PLACES: Final = 5_000  # nested jumps multiply their counts
 

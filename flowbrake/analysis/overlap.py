@@ -10,9 +10,9 @@ from math import inf
 from typing import Any, Final
 
 from flowbrake.analysis.partial import may_give, path_of
-from processors.definitions.conditions import AllOf, Combination, Comparison, Condition, Not
-from processors.definitions.program import Workflow
-from processors.values import MISSING, fingerprint
+from flowbrake.processors.definitions.conditions import AllOf, Combination, Comparison, Condition, Not
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.model.values import MISSING, fingerprint
 
 MAX_ALTERNATIVES: Final = 32  # a part that would pass this is taken to hold, which errs towards a warning
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Final
 
-from processors.definitions.conditions import OPERATORS, Comparison
-from processors.definitions.paths import Lookup
-from processors.definitions.templates import Text, compile_template
-from processors.events import Event
-from processors.port import Json
+from flowbrake.processors.definitions.conditions import OPERATORS, Comparison
+from flowbrake.processors.definitions.paths import Lookup
+from flowbrake.processors.definitions.templates import Text, compile_template
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.port import Json
 
 UNKNOWN: Final = object()
 """Any value, or none."""

@@ -6,8 +6,8 @@ from typing import Final
 
 from flowbrake.analysis.finding import Finding
 from flowbrake.analysis.graph import TriggerGraph
-from processors.definitions.program import Step, Workflow
-from processors.definitions.templates import PLACEHOLDER
+from flowbrake.processors.definitions.program import Step, Workflow
+from flowbrake.processors.definitions.templates import PLACEHOLDER
 
 QUESTION_KEYS: Final = ("save_as", "timeout")
 

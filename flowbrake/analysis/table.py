@@ -11,8 +11,8 @@ from typing import Any
 
 from flowbrake.analysis.effects import Effect
 from flowbrake.analysis.partial import is_settled, may_give, path_of, value_at
-from processors.definitions.conditions import AllOf, Combination, Comparison, Condition, Not
-from processors.values import MISSING, fingerprint
+from flowbrake.processors.definitions.conditions import AllOf, Combination, Comparison, Condition, Not
+from flowbrake.processors.model.values import MISSING, fingerprint
 
 Effects = frozenset[Effect]
 

@@ -11,8 +11,8 @@ from typing import Final, Literal, NamedTuple
 
 import orjson
 
-from processors.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, STEPS, Json, Output
-from processors.values import fingerprint, quote
+from flowbrake.processors.model.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, STEPS, Json, Output
+from flowbrake.processors.model.values import fingerprint, quote
 
 NOT_STARTED: Final = "not started"
 UNFINISHED: Final = ("waiting", "held", "paused_by_failure")

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from typing import Final, Self
 
 from flowbrake.backtest.comparison import Comparison, Side
-from processors.events import whole_number_as_text
-from processors.port import Json
-from streams.embedded.replay import Line, Replay
-from streams.embedded.runtime import Runtime, open_runtime
+from flowbrake.processors.model.events import whole_number_as_text
+from flowbrake.processors.model.port import Json
+from flowbrake.streams.embedded.replay import Line, Replay
+from flowbrake.streams.embedded.runtime import Runtime, open_runtime
 
 # Replayed, these would replace the versions that are being compared.
 DEFINING_COMMANDS: Final = ("workflow.publish", "workflow.delete", "policy.set")

@@ -6,8 +6,8 @@ from typing import Final
 
 from flowbrake.backtest.replay import Backtest
 from flowbrake.printable import printable
-from processors.clock import format_time
-from processors.port import Json
+from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.port import Json
 
 CAVEAT: Final = (
     "Recorded events can't show reactions to steps that never ran, and they still hold the reactions to steps that "

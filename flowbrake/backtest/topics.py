@@ -9,11 +9,11 @@ from typing import Any, Final
 import orjson
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
-from processors.commands import COMMAND_TYPES
-from processors.events import BadInput, binary_attributes, read_document
-from streams.embedded.replay import Line, Refusal
-from streams.kafka.connection import Connection, KafkaUnusable
-from streams.kafka.topics import check_topics
+from flowbrake.processors.commands import COMMAND_TYPES
+from flowbrake.processors.model.events import BadInput, binary_attributes, read_document
+from flowbrake.streams.embedded.replay import Line, Refusal
+from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
+from flowbrake.streams.kafka.topics import check_topics
 
 COMMANDS: Final = "commands"
 BULK: Final = "mutations-bulk"

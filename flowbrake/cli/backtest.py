@@ -14,10 +14,10 @@ from flowbrake.cli.options import broker_options
 from flowbrake.eventfile import EventFile
 from flowbrake.files import load_workspace
 from flowbrake.printable import printable
-from processors.clock import parse_duration, parse_time
-from processors.limits import DAY
-from streams.embedded.wall import wall_clock
-from streams.kafka.connection import Connection
+from flowbrake.processors.model.clock import parse_duration, parse_time
+from flowbrake.processors.model.limits import DAY
+from flowbrake.streams.embedded.wall import wall_clock
+from flowbrake.streams.kafka.connection import Connection
 
 _FILE = click.Path(path_type=Path)
 

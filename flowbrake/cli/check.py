@@ -8,7 +8,7 @@ import click
 from flowbrake.analysis import Finding, TriggerGraph, find_warnings, to_mermaid
 from flowbrake.files import Document, FileProblem, RefusedFile, UnreadableFile, load_workspace
 from flowbrake.printable import printable
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 
 @click.command("check")

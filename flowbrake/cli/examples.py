@@ -7,9 +7,7 @@ import click
 
 from flowbrake.cli import Unusable
 
-PACKAGE = Path(__file__).parents[1]
-# A wheel has them inside the package, and a checkout beside it.
-SHIPPED = PACKAGE / "examples" if (PACKAGE / "examples").is_dir() else PACKAGE.parent / "examples"
+SHIPPED = Path(__file__).parents[1] / "examples"
 
 
 @click.command("examples")

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from flowbrake.cli import Unusable
-from streams.kafka.connection import SASL_MECHANISMS, Connection, KafkaUnusable
+from flowbrake.streams.kafka.connection import SASL_MECHANISMS, Connection, KafkaUnusable
 
 Command = Callable[..., Any]
 

@@ -13,10 +13,10 @@ from flowbrake.cli import Unusable
 from flowbrake.cli.options import broker_options, setting
 from flowbrake.files import load_workspace
 from flowbrake.printable import printable
-from processors.limits import MAX_INPUT_BYTES
-from processors.port import Json
-from streams.kafka.connection import Connection
-from streams.kafka.publishing import ask
+from flowbrake.processors.model.limits import MAX_INPUT_BYTES
+from flowbrake.processors.model.port import Json
+from flowbrake.streams.kafka.connection import Connection
+from flowbrake.streams.kafka.publishing import ask
 
 
 @click.command("publish")

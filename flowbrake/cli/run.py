@@ -15,14 +15,14 @@ from flowbrake.cli import Unusable
 from flowbrake.eventfile import EventFile
 from flowbrake.files import load_workspace
 from flowbrake.printable import printable
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.processors.model.port import DEAD_LETTERS, Json, Output
+from flowbrake.processors.publishing import Rejection
+from flowbrake.state.store import StoreError
 from flowbrake.stdout import print_lines, printing
-from processors.clock import parse_time
-from processors.port import DEAD_LETTERS, Json, Output
-from processors.publishing import Rejection
-from state.store import StoreError
-from streams.embedded.replay import Line, Replay
-from streams.embedded.runtime import Runtime, open_runtime
-from streams.embedded.wall import wall_clock
+from flowbrake.streams.embedded.replay import Line, Replay
+from flowbrake.streams.embedded.runtime import Runtime, open_runtime
+from flowbrake.streams.embedded.wall import wall_clock
 
 PROGRESS_FROM_BYTES: Final = 1 << 20
 LONGEST_WAIT_SECONDS: Final = 60

@@ -20,10 +20,10 @@ from flowbrake.console.history import UnusableHistory
 from flowbrake.console.mail import MailServer, MailSettings, check_address
 from flowbrake.console.server import Settings, serve
 from flowbrake.files import load_workspace
-from processors.clock import parse_duration
-from processors.limits import SECOND
-from state.store import StoreError
-from streams.kafka.connection import Connection
+from flowbrake.processors.model.clock import parse_duration
+from flowbrake.processors.model.limits import SECOND
+from flowbrake.state.store import StoreError
+from flowbrake.streams.kafka.connection import Connection
 
 
 def read_with(read: Callable[[str], object]) -> Callable[[click.Context, click.Parameter, Any], object]:

@@ -11,7 +11,7 @@ from flowbrake.console.access import Grant, Role
 from flowbrake.console.database import DEFAULT_FOLDER, FILE_NAME, Database
 from flowbrake.console.errors import CannotServe, Refused
 from flowbrake.console.tokens import Tokens
-from processors.clock import format_time
+from flowbrake.processors.model.clock import format_time
 
 data_option = click.option(
     "--data", type=click.Path(path_type=Path), default=DEFAULT_FOLDER, metavar="DIR", help="The data folder of `serve`."

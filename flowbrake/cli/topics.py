@@ -5,8 +5,8 @@ import asyncio
 import click
 
 from flowbrake.cli.options import broker_options, setting
-from streams.kafka.connection import Connection
-from streams.kafka.topics import DEFAULT_PARTITIONS, apply_topics
+from flowbrake.streams.kafka.connection import Connection
+from flowbrake.streams.kafka.topics import DEFAULT_PARTITIONS, apply_topics
 
 
 @click.group("topics")

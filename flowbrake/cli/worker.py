@@ -8,8 +8,8 @@ import click
 
 from flowbrake.cli import Unusable
 from flowbrake.cli.options import broker_options, setting
-from state.store import StoreError
-from streams.kafka.connection import Connection
+from flowbrake.state.store import StoreError
+from flowbrake.streams.kafka.connection import Connection
 
 
 @click.command("worker")
@@ -38,11 +38,14 @@ from streams.kafka.connection import Connection
 @setting("--log-level", type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False), default="info")
 def command(connection: Connection, log_level: str, **settings: Any) -> None:
     """Run one worker. Workers with the same --broker and --prefix share the partitions."""
-    from streams.kafka.worker import Settings, run_worker  # Faust is slow to import, and --help needs none of it
+    from flowbrake.streams.kafka.worker import (  # Faust is slow to import, and --help needs none of it
+        Settings,
+        run_worker,
+    )
 
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("streams").setLevel(log_level.upper())
-    for library in ("faust", "mode", "streams.kafka.faust_app"):  # Faust names a logger after the subclass
+    logging.getLogger("flowbrake.streams").setLevel(log_level.upper())
+    for library in ("faust", "mode", "flowbrake.streams.kafka.faust_app"):  # Faust logs as the subclass
         logging.getLogger(library).setLevel(logging.INFO if log_level == "debug" else logging.ERROR)
     try:
         run_worker(connection, Settings(**settings))

@@ -18,7 +18,7 @@ from flowbrake.console.links import Link
 from flowbrake.console.news import News
 from flowbrake.console.receipts import Receipts
 from flowbrake.console.tokens import SESSION_SECONDS, Tokens
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 ANSWER_SECONDS: Final = 30
 SESSION_COOKIE: Final = "flowbrake_session"

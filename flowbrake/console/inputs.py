@@ -7,9 +7,9 @@ import orjson
 
 from flowbrake.console.access import Principal
 from flowbrake.console.errors import Refused
-from processors.events import BadInput, read_document, read_event
-from processors.limits import MAX_DEPTH, MAX_ID_LENGTH
-from processors.port import Json
+from flowbrake.processors.model.events import BadInput, read_document, read_event
+from flowbrake.processors.model.limits import MAX_DEPTH, MAX_ID_LENGTH
+from flowbrake.processors.model.port import Json
 
 MAX_EVENTS: Final = 10_000
 

@@ -18,7 +18,7 @@ from urllib.parse import unquote, urlsplit
 import aiosmtplib
 
 from flowbrake.console.context import Console
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import orjson
 
 from flowbrake.console.database import Database, now
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 
 class Receipts:

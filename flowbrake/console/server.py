@@ -30,9 +30,9 @@ from flowbrake.console.pages import compile_templates
 from flowbrake.console.receipts import Receipts
 from flowbrake.console.tokens import Tokens
 from flowbrake.printable import printable
-from processors.limits import DAY, MINUTE, SECOND
-from processors.port import Json
-from streams.kafka.connection import Connection
+from flowbrake.processors.model.limits import DAY, MINUTE, SECOND
+from flowbrake.processors.model.port import Json
+from flowbrake.streams.kafka.connection import Connection
 
 HISTORY_FILE: Final = "history.sqlite"
 LOCK_FILE: Final = "serve.lock"

@@ -12,7 +12,7 @@ from typing import Any, Final
 from flowbrake.console.access import Grant, Principal, Role
 from flowbrake.console.database import Database, now
 from flowbrake.console.errors import Refused
-from processors.limits import MAX_ID_LENGTH
+from flowbrake.processors.model.limits import MAX_ID_LENGTH
 
 SESSION_SECONDS: Final = 7 * 24 * 3600
 MAX_NAME_LENGTH: Final = 64

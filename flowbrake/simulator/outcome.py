@@ -7,8 +7,8 @@ from itertools import islice
 from sys import intern
 from typing import Final, NamedTuple
 
+from flowbrake.processors.model.port import Json
 from flowbrake.simulator.scenario import Expect
-from processors.port import Json
 
 WITHOUT_REASON: Final = ("completed", "waiting")
 # How many of the latest executions, and how many ancestors of each, show which workflows were looping.

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Final, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from flowbrake.files import Document, RefusedFile, UnreadableFile, describe, workspace_of
-from processors.clock import parse_time
-from processors.definitions.problems import Duration, InvalidDefinition, Strict, validate
-from processors.definitions.workspace import check_workspace
-from processors.limits import DAY, SECOND
-from processors.port import Json
+from flowbrake.processors.definitions.problems import Duration, InvalidDefinition, Strict, validate
+from flowbrake.processors.definitions.workspace import check_workspace
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.processors.model.limits import DAY, SECOND
+from flowbrake.processors.model.port import Json
 
 MAX_REPEAT: Final = 10_000_000
 MAX_COPIES: Final = 10_000

@@ -5,13 +5,13 @@ from typing import Final
 
 import orjson
 
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.clock import format_duration
+from flowbrake.processors.model.port import BULK_STEPS, DEAD_LETTERS, NOTIFICATIONS, STEPS, Feed, Json, Output
 from flowbrake.simulator.outcome import Origin, Outcome
 from flowbrake.simulator.scenario import Scenario, read_scenario
 from flowbrake.simulator.world import Input, World
-from processors.clock import format_duration
-from processors.engine import Engine
-from processors.port import BULK_STEPS, DEAD_LETTERS, NOTIFICATIONS, STEPS, Feed, Json, Output
-from state.memory import MemoryStore
+from flowbrake.state.memory import MemoryStore
 
 MAX_EXECUTIONS: Final = 1_000_000
 MOVES_PER_BATCH: Final = 5000

@@ -7,9 +7,9 @@ from typing import Any, Final, NamedTuple
 
 import orjson
 
+from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.port import Json
 from flowbrake.simulator.scenario import Reaction, Scenario, TimelineItem
-from processors.clock import format_time
-from processors.port import Json
 
 MIRRORED: Final = {
     "update_field": "field.changed",

@@ -4,11 +4,11 @@ import operator
 from collections.abc import Callable
 from typing import Any, Final
 
-from processors.definitions.paths import Lookup
-from processors.definitions.problems import Path, Problem, unknown
-from processors.events import Event
-from processors.port import Json
-from processors.values import MISSING, quote, same
+from flowbrake.processors.definitions.paths import Lookup
+from flowbrake.processors.definitions.problems import Path, Problem, unknown
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import MISSING, quote, same
 
 Test = Callable[[Any, Any], bool]
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from processors.definitions.program import Step, Workflow
-from processors.values import fingerprint
+from flowbrake.processors.definitions.program import Step, Workflow
+from flowbrake.processors.model.values import fingerprint
 
 
 def unsafe_steps(old: Workflow, new: Workflow) -> dict[str, str]:

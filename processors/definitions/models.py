@@ -8,12 +8,12 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
-from processors.clock import parse_time
-from processors.definitions.problems import Duration, Id, Strict, unknown
-from processors.definitions.setting_models import DurationOrOff, GuardsModel, PolicyModel
-from processors.definitions.templates import PLACEHOLDER
-from processors.limits import DAY, MAX_DEPTH, MAX_WORKFLOWS
-from processors.values import quote
+from flowbrake.processors.definitions.problems import Duration, Id, Strict, unknown
+from flowbrake.processors.definitions.setting_models import DurationOrOff, GuardsModel, PolicyModel
+from flowbrake.processors.definitions.templates import PLACEHOLDER
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.processors.model.limits import DAY, MAX_DEPTH, MAX_WORKFLOWS
+from flowbrake.processors.model.values import quote
 
 TIME_OF_DAY = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?")
 

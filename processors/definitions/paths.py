@@ -3,9 +3,9 @@
 import sys
 from typing import Any, Final
 
-from processors.events import Event
-from processors.port import Json
-from processors.values import MISSING
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import MISSING
 
 ENVELOPE: Final = frozenset(("id", "workspace", "type", "source", "subject", "time", "data", "conversation", "party"))
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from processors.clock import parse_duration
-from processors.events import whole_number_as_text
-from processors.limits import MAX_ID_LENGTH
-from processors.values import clip, quote
+from flowbrake.processors.model.clock import parse_duration
+from flowbrake.processors.model.events import whole_number_as_text
+from flowbrake.processors.model.limits import MAX_ID_LENGTH
+from flowbrake.processors.model.values import clip, quote
 
 Path = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)

@@ -7,16 +7,16 @@ from typing import Any, Final
 
 import orjson
 
-from processors.definitions import models
-from processors.definitions.conditions import Condition, compile_condition
-from processors.definitions.problems import InvalidDefinition, Path, Problem, unknown, validate
-from processors.definitions.setting_models import written
-from processors.definitions.settings import shared_settings
-from processors.definitions.templates import Template, compile_template
-from processors.events import AUTOMATION
-from processors.limits import KIB, MAX_DEPTH, MAX_INPUT_BYTES, MAX_STEP_NESTING, MAX_WORKFLOW_STEPS
-from processors.port import Json
-from processors.values import nests_deeper, to_json
+from flowbrake.processors.definitions import models
+from flowbrake.processors.definitions.conditions import Condition, compile_condition
+from flowbrake.processors.definitions.problems import InvalidDefinition, Path, Problem, unknown, validate
+from flowbrake.processors.definitions.setting_models import written
+from flowbrake.processors.definitions.settings import shared_settings
+from flowbrake.processors.definitions.templates import Template, compile_template
+from flowbrake.processors.model.events import AUTOMATION
+from flowbrake.processors.model.limits import KIB, MAX_DEPTH, MAX_INPUT_BYTES, MAX_STEP_NESTING, MAX_WORKFLOW_STEPS
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import nests_deeper, to_json
 
 CAP_KINDS: Final = {
     "send_message": "message",

@@ -4,9 +4,9 @@ from typing import Annotated, Any, ClassVar, Final, Literal
 
 from pydantic import BaseModel, Field, ValidatorFunctionWrapHandler, WrapValidator
 
-from processors.definitions.problems import Duration, Strict
-from processors.limits import MAX_CASCADE_DEPTH
-from processors.values import quote
+from flowbrake.processors.definitions.problems import Duration, Strict
+from flowbrake.processors.model.limits import MAX_CASCADE_DEPTH
+from flowbrake.processors.model.values import quote
 
 POLICY_ONLY: Final = ("duplicate", "max_held", "breaker", "max_steps")
 

@@ -6,8 +6,8 @@ from typing import Any, Final
 
 import orjson
 
-from processors.limits import DAY, HOUR, MINUTE, SECOND
-from processors.port import Json
+from flowbrake.processors.model.limits import DAY, HOUR, MINUTE, SECOND
+from flowbrake.processors.model.port import Json
 
 DEFAULTS: Final[Json] = {
     "duplicate": DAY,

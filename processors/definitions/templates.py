@@ -6,11 +6,11 @@ from typing import Any, Final
 
 import orjson
 
-from processors.definitions.paths import Lookup
-from processors.events import Event
-from processors.limits import MAX_STORED_BYTES
-from processors.port import Json
-from processors.values import MISSING, as_text
+from flowbrake.processors.definitions.paths import Lookup
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.limits import MAX_STORED_BYTES
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import MISSING, as_text
 
 PLACEHOLDER: Final = re.compile(r"\{\{\s*+([^{}\s]++(?: ++[^{}\s]++)*+)\s*+\}\}")
 FEW_PLACEHOLDERS: Final = 8

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Final
 
-from processors.definitions.paths import Lookup
-from processors.definitions.program import Trigger
-from processors.events import Event
+from flowbrake.processors.definitions.paths import Lookup
+from flowbrake.processors.definitions.program import Trigger
+from flowbrake.processors.model.events import Event
 
 NOTHING: Final[list[Trigger]] = []
 

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from processors.definitions.models import WorkspaceModel
-from processors.definitions.problems import Id, InvalidDefinition, Problem, Strict, validate
-from processors.definitions.program import Workflow
-from processors.definitions.setting_models import PolicyModel, written
-from processors.limits import MAX_WORKFLOWS
-from processors.port import Json
+from flowbrake.processors.definitions.models import WorkspaceModel
+from flowbrake.processors.definitions.problems import Id, InvalidDefinition, Problem, Strict, validate
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.setting_models import PolicyModel, written
+from flowbrake.processors.model.limits import MAX_WORKFLOWS
+from flowbrake.processors.model.port import Json
 
 
 class _Outline(Strict):

@@ -2,14 +2,14 @@
 
 from typing import Final
 
-from processors import counters, outputs, timers
-from processors.clock import format_duration
-from processors.definitions.settings import Breaker
-from processors.limits import TOP_WORKFLOWS
-from processors.partition import tally
-from processors.port import Json
-from processors.verdict import Verdict
-from processors.workspace import Deployed, Workspace
+from flowbrake.processors import counters, outputs, timers
+from flowbrake.processors.definitions.settings import Breaker
+from flowbrake.processors.model.clock import format_duration
+from flowbrake.processors.model.limits import TOP_WORKFLOWS
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.partition import tally
+from flowbrake.processors.workspace import Deployed, Workspace
 
 # (state, what happens) -> state. Anything else leaves it as it is.
 TRANSITIONS: Final = {

@@ -1,10 +1,10 @@
 """Hourly caps: how many action steps of each kind a workflow may emit before it is paused."""
 
-from processors import counters, outputs
-from processors.limits import HOUR
-from processors.port import Json
-from processors.verdict import Verdict
-from processors.workspace import Deployed, Workspace
+from flowbrake.processors import counters, outputs
+from flowbrake.processors.model.limits import HOUR
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Deployed, Workspace
 
 
 def take(ws: Workspace, workflow: Deployed, kind: str) -> bool:

@@ -1,12 +1,12 @@
 """The guards that refuse a start for what caused it: the event's content, or its lineage."""
 
-from processors import keys
-from processors.execution import Execution
-from processors.limits import CASCADE_MEMORY
-from processors.lineage import code_of, loop_from
-from processors.values import MISSING, quote, same
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import keys
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.model.limits import CASCADE_MEMORY
+from flowbrake.processors.model.lineage import code_of, loop_from
+from flowbrake.processors.model.values import MISSING, quote, same
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Workspace
 
 
 def no_change(ws: Workspace, start: Execution) -> Verdict | None:

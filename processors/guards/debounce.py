@@ -1,11 +1,11 @@
 """Lets a record settle: of starts that follow each other closely, only the last goes on."""
 
-from processors import execution, keys, lifecycle, timers
-from processors.clock import format_duration, format_moment
-from processors.execution import Execution
-from processors.limits import DEBOUNCE_PERIODS
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import execution, keys, lifecycle, timers
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.model.clock import format_duration, format_moment
+from flowbrake.processors.model.limits import DEBOUNCE_PERIODS
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Workspace
 
 
 def defer(ws: Workspace, start: Execution, period: int) -> None:

@@ -1,11 +1,11 @@
 """Recognises an event that has already had an effect, by its source and id."""
 
-from processors import keys
-from processors.clock import format_distance, format_duration
-from processors.events import Event
-from processors.port import Json
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import keys
+from flowbrake.processors.model.clock import format_distance, format_duration
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Workspace
 
 
 def key_of(ws: Workspace, event: Event) -> str:

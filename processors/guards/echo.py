@@ -6,14 +6,14 @@ that record's windows. Rule 3 needs nothing but the tag.
 
 from typing import Any
 
-from processors import keys
-from processors.definitions.program import Step
-from processors.events import AUTOMATION, Event
-from processors.limits import MAX_SAME_WRITES
-from processors.lineage import Lineage, code_of, read_cause
-from processors.port import Json
-from processors.values import fingerprint
-from processors.workspace import Deployed, Workspace
+from flowbrake.processors import keys
+from flowbrake.processors.definitions.program import Step
+from flowbrake.processors.model.events import AUTOMATION, Event
+from flowbrake.processors.model.limits import MAX_SAME_WRITES
+from flowbrake.processors.model.lineage import Lineage, code_of, read_cause
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import fingerprint
+from flowbrake.processors.workspace import Deployed, Workspace
 
 Write = list[Any]
 """[when it was asked for, for how long it is remembered, its workflow, its cause]"""

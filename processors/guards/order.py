@@ -11,10 +11,10 @@ they disarm the whole event, or keep the start for later.
 from collections.abc import Callable
 from typing import Final
 
-from processors.execution import Execution
-from processors.guards import cause, windows
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.guards import cause, windows
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Workspace
 
 Guard = Callable[[Workspace, Execution], Verdict | None]
 

@@ -8,14 +8,14 @@ answer to ours.
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
-from processors import keys, timers
-from processors.clock import format_duration
-from processors.definitions.settings import PingPong
-from processors.execution import Execution
-from processors.limits import MINUTE
-from processors.port import Json
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import keys, timers
+from flowbrake.processors.definitions.settings import PingPong
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.model.clock import format_duration
+from flowbrake.processors.model.limits import MINUTE
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Workspace
 
 SHORTEST_PACE: Final = MINUTE
 PROOF: Final = 8  # so many starts that nobody answered

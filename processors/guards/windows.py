@@ -7,13 +7,13 @@ guard has let the start by.
 
 from typing import Final
 
-from processors import counters, keys
-from processors.clock import format_distance, format_duration, format_moment, parse_time
-from processors.execution import Execution
-from processors.limits import MAX_EXACT_BURST, MAX_THROTTLE_WINDOWS, SPARE_OPENINGS, THROTTLE_MEMORY
-from processors.port import Json
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import counters, keys
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.model.clock import format_distance, format_duration, format_moment, parse_time
+from flowbrake.processors.model.limits import MAX_EXACT_BURST, MAX_THROTTLE_WINDOWS, SPARE_OPENINGS, THROTTLE_MEMORY
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Workspace
 
 NO_ROW: Final[Json] = {}
 WITHOUT_COOLDOWN: Final = ("field.changed", "video.watched")

@@ -2,14 +2,14 @@
 
 from typing import Final
 
-from processors import holding, outputs
-from processors.definitions.program import Step
-from processors.events import whole_number_as_text
-from processors.guards import caps, echo
-from processors.limits import KIB, MAX_ID_LENGTH, MAX_STORED_BYTES
-from processors.lineage import write_cause
-from processors.steps.run import Frame, Run
-from processors.values import quote, to_json
+from flowbrake.processors import holding, outputs
+from flowbrake.processors.definitions.program import Step
+from flowbrake.processors.guards import caps, echo
+from flowbrake.processors.model.events import whole_number_as_text
+from flowbrake.processors.model.limits import KIB, MAX_ID_LENGTH, MAX_STORED_BYTES
+from flowbrake.processors.model.lineage import write_cause
+from flowbrake.processors.model.values import quote, to_json
+from flowbrake.processors.steps.run import Frame, Run
 
 SURELY_FITS: Final = MAX_STORED_BYTES // 4  # characters
 

@@ -1,11 +1,11 @@
 """Steps that reach another workflow. A refusal fails the one step, and the caller goes on."""
 
-from processors.definitions.program import Step
-from processors.definitions.templates import is_too_large
-from processors.limits import MAX_CHAIN
-from processors.lineage import MAX_PATH_WIDTH
-from processors.steps.run import Frame, Run
-from processors.workspace import Deployed
+from flowbrake.processors.definitions.program import Step
+from flowbrake.processors.definitions.templates import is_too_large
+from flowbrake.processors.model.limits import MAX_CHAIN
+from flowbrake.processors.model.lineage import MAX_PATH_WIDTH
+from flowbrake.processors.steps.run import Frame, Run
+from flowbrake.processors.workspace import Deployed
 
 Refusal = tuple[str, str]
 

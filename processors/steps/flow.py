@@ -1,10 +1,10 @@
 """Steps that choose what runs next within a workflow: a branch, the two loops, and a stop."""
 
-from processors import holding, lifecycle
-from processors.definitions.program import Step
-from processors.limits import HOUR, MAX_JUMPS, MAX_LAPS_AN_HOUR
-from processors.steps.run import Frame, Run
-from processors.verdict import Verdict
+from flowbrake.processors import holding, lifecycle
+from flowbrake.processors.definitions.program import Step
+from flowbrake.processors.model.limits import HOUR, MAX_JUMPS, MAX_LAPS_AN_HOUR
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.steps.run import Frame, Run
 
 
 def branch(run: Run, frame: Frame, step: Step) -> bool:

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Final
 
-from processors import holding, lifecycle
-from processors.definitions.program import CAP_KINDS, Step
-from processors.execution import Execution
-from processors.limits import MAX_STORED_BYTES, UNIT_BYTES
-from processors.steps import actions, calls, flow, waits
-from processors.steps.run import Frame, Run
-from processors.verdict import COMPLETED, Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import holding, lifecycle
+from flowbrake.processors.definitions.program import CAP_KINDS, Step
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.model.limits import MAX_STORED_BYTES, UNIT_BYTES
+from flowbrake.processors.model.verdict import COMPLETED, Verdict
+from flowbrake.processors.steps import actions, calls, flow, waits
+from flowbrake.processors.steps.run import Frame, Run
+from flowbrake.processors.workspace import Workspace
 
 Handler = Callable[[Run, Frame, Step], bool]
 """Runs one step and moves the frame on; or parks or finishes the execution, and returns False."""

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from processors import lifecycle
-from processors.definitions.program import Step
-from processors.execution import Execution
-from processors.lineage import code_of
-from processors.port import Json
-from processors.values import clip, to_json
-from processors.verdict import Verdict
-from processors.workspace import Deployed, Workspace
+from flowbrake.processors import lifecycle
+from flowbrake.processors.definitions.program import Step
+from flowbrake.processors.execution import Execution
+from flowbrake.processors.model.lineage import code_of
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import clip, to_json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspace import Deployed, Workspace
 
 
 class Frame:

@@ -4,15 +4,15 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from processors import keys, lifecycle, timers
-from processors.clock import format_moment, from_datetime, parse_time, to_datetime
-from processors.definitions.models import time_of_day
-from processors.definitions.program import Step
-from processors.limits import MAX_INLINE_WAIT, SECOND
-from processors.steps import actions
-from processors.steps.run import Frame, Run
-from processors.verdict import Verdict
-from processors.workspace import Workspace
+from flowbrake.processors import keys, lifecycle, timers
+from flowbrake.processors.definitions.models import time_of_day
+from flowbrake.processors.definitions.program import Step
+from flowbrake.processors.model.clock import format_moment, from_datetime, parse_time, to_datetime
+from flowbrake.processors.model.limits import MAX_INLINE_WAIT, SECOND
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.steps import actions
+from flowbrake.processors.steps.run import Frame, Run
+from flowbrake.processors.workspace import Workspace
 
 
 def question_prefix(ws: Workspace, conversation: str) -> str:

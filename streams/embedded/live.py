@@ -15,12 +15,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Final, NoReturn, Self, TypeVar
 
-from processors.port import Feed, Gauges, Json, Output
-from processors.publishing import Rejection
-from state.store import StoreError
-from streams.embedded.lanes import Lanes, LiveLane, Submission, Turn
-from streams.embedded.runtime import open_runtime
-from streams.embedded.wall import wall_clock
+from flowbrake.processors.model.port import Feed, Gauges, Json, Output
+from flowbrake.processors.publishing import Rejection
+from flowbrake.state.store import StoreError
+from flowbrake.streams.embedded.lanes import Lanes, LiveLane, Submission, Turn
+from flowbrake.streams.embedded.runtime import open_runtime
+from flowbrake.streams.embedded.wall import wall_clock
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from typing import Final
 
 import orjson
 
-from processors.port import Output
-from state.store import RESERVED, Changes, Store
+from flowbrake.processors.model.port import Output
+from flowbrake.state.store import RESERVED, Changes, Store
 
 NEXT_KEY: Final = RESERVED + b"next-output"
 ROWS_START: Final = RESERVED + b"outbox/"

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
-from processors.commands import COMMAND_TYPES
-from processors.events import BadInput, read_document, read_event
-from processors.limits import DAY
-from processors.port import Feed, Json
-from streams.embedded.runtime import Runtime
-from streams.embedded.wall import wall_clock
+from flowbrake.processors.commands import COMMAND_TYPES
+from flowbrake.processors.model.events import BadInput, read_document, read_event
+from flowbrake.processors.model.limits import DAY
+from flowbrake.processors.model.port import Feed, Json
+from flowbrake.streams.embedded.runtime import Runtime
+from flowbrake.streams.embedded.wall import wall_clock
 
 # Lines may be out of order, so rows are kept for this long after the clock has passed them.
 SWEEP_LAG: Final = DAY

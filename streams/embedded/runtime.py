@@ -6,11 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
 
-from processors.engine import Engine
-from processors.port import Json, Output
-from state.rocks import RocksStore
-from state.store import Store, StoreError
-from streams.embedded.outbox import Outbox
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.port import Json, Output
+from flowbrake.state.rocks import RocksStore
+from flowbrake.state.store import Store, StoreError
+from flowbrake.streams.embedded.outbox import Outbox
 
 Deliver = Callable[[int, list[Output]], None]
 """Takes the sequence number of a batch's first output, and its outputs. If it raises, they count as not delivered."""

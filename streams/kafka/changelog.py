@@ -15,9 +15,9 @@ from typing import Final
 
 import orjson
 
-from state.store import FORMAT_VERSION, RESERVED, Store, require_readable
-from streams.kafka.connection import KafkaUnusable
-from streams.kafka.records import Fetched, Record
+from flowbrake.state.store import FORMAT_VERSION, RESERVED, Store, require_readable
+from flowbrake.streams.kafka.connection import KafkaUnusable
+from flowbrake.streams.kafka.records import Fetched, Record
 
 CHECKPOINT: Final = RESERVED + b"checkpoint"
 CHECKPOINT_OFFSET: Final = RESERVED + b"checkpoint-offset"  # only in the store

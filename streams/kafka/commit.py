@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from itertools import repeat
 from typing import NamedTuple, Protocol
 
-from processors.port import Batch, Headers
-from state.store import Store
-from streams.kafka.changelog import CHECKPOINT, CHECKPOINT_OFFSET
-from streams.kafka.topics import CHANGELOG
+from flowbrake.processors.model.port import Batch, Headers
+from flowbrake.state.store import Store
+from flowbrake.streams.kafka.changelog import CHECKPOINT, CHECKPOINT_OFFSET
+from flowbrake.streams.kafka.topics import CHANGELOG
 
 Message = tuple[bytes, bytes | None, Headers]
 """(key, value, headers)."""

@@ -11,8 +11,8 @@ from aiokafka import errors
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
-from streams.kafka import fixes
-from streams.kafka.partitioner import partition_of as partition_of
+from flowbrake.streams.kafka import fixes
+from flowbrake.streams.kafka.partitioner import partition_of as partition_of
 
 SASL_MECHANISMS: Final = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 CONNECT_TIMEOUT_MS: Final = 5_000

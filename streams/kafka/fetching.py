@@ -13,13 +13,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from streams.kafka import tuning
-from streams.kafka.connection import KafkaUnusable
-from streams.kafka.lanes import Source
-from streams.kafka.metrics import Metrics
-from streams.kafka.partition import Partition
-from streams.kafka.reader import OutOfRange, Place, Reader
-from streams.kafka.records import Fetched
+from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka.connection import KafkaUnusable
+from flowbrake.streams.kafka.lanes import Source
+from flowbrake.streams.kafka.metrics import Metrics
+from flowbrake.streams.kafka.partition import Partition
+from flowbrake.streams.kafka.reader import OutOfRange, Place, Reader
+from flowbrake.streams.kafka.records import Fetched
 
 logger = logging.getLogger(__name__)
 

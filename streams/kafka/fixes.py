@@ -6,7 +6,7 @@ from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.producer import sender
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 
-from streams.kafka.tuning import SEND_RETRY_MS
+from flowbrake.streams.kafka.tuning import SEND_RETRY_MS
 
 
 def is_abort_marker(batch: Any) -> bool:

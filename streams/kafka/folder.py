@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Final
 
-from state.rocks import RocksStore
-from state.store import RESERVED, Store, StoreError
+from flowbrake.state.rocks import RocksStore
+from flowbrake.state.store import RESERVED, Store, StoreError
 
 _INSTALLATION: Final = RESERVED + b"installation"
 

@@ -15,9 +15,9 @@ from typing import Final, NamedTuple
 
 import orjson
 
-from processors.port import Feed, Headers, Lane, Stray
-from streams.kafka import tuning
-from streams.kafka.records import Appended, Fetched, Record
+from flowbrake.processors.model.port import Feed, Headers, Lane, Stray
+from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka.records import Appended, Fetched, Record
 
 ORIGIN_HEADER: Final = "flowbrake_origin"
 NEVER: Final = 1 << 62

@@ -7,8 +7,8 @@ from typing import Final
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
-from processors import port
-from processors.port import Gauges, Output
+from flowbrake.processors.model import port
+from flowbrake.processors.model.port import Gauges, Output
 
 SECONDS: Final = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _STATUSES: Final = frozenset({"completed", "waiting", "held", "paused_by_failure", "failed", "canceled", "skipped"})

@@ -9,16 +9,16 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Final
 
-from processors.engine import Engine
-from processors.limits import KIB, MAX_INPUT_BYTES
-from processors.port import Headers
-from state.store import Store
-from streams.kafka import changelog, tuning
-from streams.kafka.commit import Decided, Log, commit
-from streams.kafka.lanes import NEVER, Lanes, Source, Turn
-from streams.kafka.partitioner import partition_of
-from streams.kafka.routing import route
-from streams.kafka.topics import declared
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.limits import KIB, MAX_INPUT_BYTES
+from flowbrake.processors.model.port import Headers
+from flowbrake.state.store import Store
+from flowbrake.streams.kafka import changelog, tuning
+from flowbrake.streams.kafka.commit import Decided, Log, commit
+from flowbrake.streams.kafka.lanes import NEVER, Lanes, Source, Turn
+from flowbrake.streams.kafka.partitioner import partition_of
+from flowbrake.streams.kafka.routing import route
+from flowbrake.streams.kafka.topics import declared
 
 REMEMBERED_WORKSPACES: Final = 1 << 14
 HEADER_OVERHEAD: Final = 2  # the two lengths

@@ -7,11 +7,11 @@ from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 
-from streams.kafka import tuning
-from streams.kafka.changelog import BARRIER
-from streams.kafka.commit import Message
-from streams.kafka.connection import Connection
-from streams.kafka.topics import CHANGELOG, declared
+from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka.changelog import BARRIER
+from flowbrake.streams.kafka.commit import Message
+from flowbrake.streams.kafka.connection import Connection
+from flowbrake.streams.kafka.topics import CHANGELOG, declared
 
 
 class KafkaLog:

@@ -7,13 +7,13 @@ from contextlib import suppress
 import orjson
 from aiokafka import AIOKafkaProducer, errors
 
-from processors import port
-from processors.port import Json
-from streams.kafka.connection import Connection, KafkaUnusable
-from streams.kafka.partitioner import partition_of
-from streams.kafka.reader import Reader
-from streams.kafka.routing import STRUCTURED
-from streams.kafka.topics import COMMANDS, check_topics
+from flowbrake.processors.model import port
+from flowbrake.processors.model.port import Json
+from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
+from flowbrake.streams.kafka.partitioner import partition_of
+from flowbrake.streams.kafka.reader import Reader
+from flowbrake.streams.kafka.routing import STRUCTURED
+from flowbrake.streams.kafka.topics import COMMANDS, check_topics
 
 
 async def ask(connection: Connection, workspace: str, commands: Sequence[Json], seconds: float) -> dict[str, Json]:

@@ -14,10 +14,10 @@ from aiokafka.consumer.fetcher import Fetcher
 from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.protocol.fetch import FetchRequest
 
-from streams.kafka import tuning
-from streams.kafka.connection import Connection, KafkaUnusable
-from streams.kafka.records import Fetched, split
-from streams.kafka.topics import FORWARDED_COMMANDS
+from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
+from flowbrake.streams.kafka.records import Fetched, split
+from flowbrake.streams.kafka.topics import FORWARDED_COMMANDS
 
 Place = tuple[str, int]
 """A topic's name on the broker, and a partition."""

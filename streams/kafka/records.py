@@ -10,9 +10,9 @@ from typing import Any, Final, NamedTuple, Protocol
 
 from aiokafka.record.default_records import DefaultRecordBatch, _DefaultRecordBatchPy
 
-from processors.port import Headers
-from streams.kafka.connection import KafkaUnusable
-from streams.kafka.fixes import is_abort_marker
+from flowbrake.processors.model.port import Headers
+from flowbrake.streams.kafka.connection import KafkaUnusable
+from flowbrake.streams.kafka.fixes import is_abort_marker
 
 # Base offset, length, attributes, last offset delta, latest timestamp and producer id, in message format 2.
 _HEADER: Final = struct.Struct(">qi9xhi8xqq")

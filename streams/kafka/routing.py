@@ -3,12 +3,12 @@
 from collections import defaultdict
 from typing import Final
 
-from processors import port
-from processors.port import Batch, Headers
-from streams.kafka.commit import Message
-from streams.kafka.lanes import forwarding_headers
-from streams.kafka.partitioner import partition_of
-from streams.kafka.topics import FACTS, declared
+from flowbrake.processors.model import port
+from flowbrake.processors.model.port import Batch, Headers
+from flowbrake.streams.kafka.commit import Message
+from flowbrake.streams.kafka.lanes import forwarding_headers
+from flowbrake.streams.kafka.partitioner import partition_of
+from flowbrake.streams.kafka.topics import FACTS, declared
 
 # How CloudEvents' Kafka binding marks a structured event.
 STRUCTURED: Final[Headers] = [("content-type", b"application/cloudevents+json")]

@@ -14,19 +14,19 @@ from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Final
 
-from streams.kafka import changelog
-from streams.kafka.connection import Connection
-from streams.kafka.fetching import Delivery, Fetching, wall_clock
-from streams.kafka.folder import DataFolder
-from streams.kafka.lanes import NEVER
-from streams.kafka.metrics import Metrics
-from streams.kafka.partition import Partition
-from streams.kafka.producer import KafkaLog
-from streams.kafka.reader import Reader
-from streams.kafka.records import Fetched
-from streams.kafka.topics import CHANGELOG
-from streams.kafka.tuning import IN_FLIGHT_BYTES
-from streams.kafka.watchdog import Watchdog
+from flowbrake.streams.kafka import changelog
+from flowbrake.streams.kafka.connection import Connection
+from flowbrake.streams.kafka.fetching import Delivery, Fetching, wall_clock
+from flowbrake.streams.kafka.folder import DataFolder
+from flowbrake.streams.kafka.lanes import NEVER
+from flowbrake.streams.kafka.metrics import Metrics
+from flowbrake.streams.kafka.partition import Partition
+from flowbrake.streams.kafka.producer import KafkaLog
+from flowbrake.streams.kafka.reader import Reader
+from flowbrake.streams.kafka.records import Fetched
+from flowbrake.streams.kafka.topics import CHANGELOG
+from flowbrake.streams.kafka.tuning import IN_FLIGHT_BYTES
+from flowbrake.streams.kafka.watchdog import Watchdog
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
+from importlib.resources import files
 from typing import Any, Final, NamedTuple
 
 from aiokafka import errors
@@ -14,8 +14,8 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.protocol.metadata import MetadataRequest
 from ruamel.yaml import YAML
 
-from processors.port import Lane
-from streams.kafka.connection import Connection, KafkaUnusable
+from flowbrake.processors.model.port import Lane
+from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
 
 COMMANDS: Final = "commands"
 FORWARDED_COMMANDS: Final = "commands-forwarded"
@@ -55,9 +55,7 @@ class Layout(NamedTuple):
 
 @cache
 def declared() -> dict[str, Topic]:
-    package = Path(__file__).parents[1]
-    shipped = package / "topics.yaml"  # in a checkout it lies one folder up
-    document = YAML(typ="safe").load(shipped if shipped.exists() else package.parent / "topics.yaml")
+    document = YAML(typ="safe").load(files("flowbrake").joinpath("topics.yaml").read_bytes())
     return {name: Topic(name, **entry) for name, entry in document.items()}
 
 

@@ -13,16 +13,16 @@ from typing import Final, NoReturn
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
-from state.store import StoreError
-from streams.kafka.connection import Connection, KafkaUnusable
-from streams.kafka.faust_app.app import App, Worker
-from streams.kafka.folder import DataFolder
-from streams.kafka.health import serve_health
-from streams.kafka.metrics import Metrics
-from streams.kafka.reader import Reader
-from streams.kafka.tenure import Resources
-from streams.kafka.topics import CHANGELOG, check_topics, declared
-from streams.kafka.watchdog import Watchdog, abort
+from flowbrake.state.store import StoreError
+from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
+from flowbrake.streams.kafka.faust_app.app import App, Worker
+from flowbrake.streams.kafka.folder import DataFolder
+from flowbrake.streams.kafka.health import serve_health
+from flowbrake.streams.kafka.metrics import Metrics
+from flowbrake.streams.kafka.reader import Reader
+from flowbrake.streams.kafka.tenure import Resources
+from flowbrake.streams.kafka.topics import CHANGELOG, check_topics, declared
+from flowbrake.streams.kafka.watchdog import Watchdog, abort
 
 logger = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from contextlib import closing
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
-from processors import port
-from state.memory import MemoryStore
-from streams.embedded.runtime import Runtime
+from flowbrake.processors.model import port
+from flowbrake.state.memory import MemoryStore
+from flowbrake.streams.embedded.runtime import Runtime
 from tests.support.workers import PATIENCE
 
 LANES = {"mutations": "regular", "mutations-bulk": "low", "commands": "commands"}

@@ -5,9 +5,9 @@ import asyncio
 from aiokafka import AIOKafkaProducer
 
 from flowbrake.cli import main
-from streams.kafka import tenure, tuning
-from streams.kafka.producer import KafkaLog
-from streams.kafka.topics import CHANGELOG
+from flowbrake.streams.kafka import tenure, tuning
+from flowbrake.streams.kafka.producer import KafkaLog
+from flowbrake.streams.kafka.topics import CHANGELOG
 
 ROWS_LAG_SECONDS = 0.3
 """The rows follow the outputs by this much, so that a few kills are sure to fall between the two."""

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
-from streams.kafka.topics import CHANGELOG
+from flowbrake.streams.kafka.topics import CHANGELOG
 from tests.chaos.checker import outside_consumer
 from tests.chaos.fleet import WORKERS
 from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, Installation, event, eventually, workflow, workspace_on

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from confluent_kafka import ConsumerGroupState, KafkaException, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
-from streams.kafka.topics import CHANGELOG
+from flowbrake.streams.kafka.topics import CHANGELOG
 from tests.chaos.checker import DOOMED, outside_consumer
 from tests.chaos.fleet import SESSION_SECONDS
 

@@ -9,12 +9,12 @@ from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
 from flowbrake.client import Event, Step
-from processors.commands import COMMAND_TYPES
-from processors.definitions.program import CAP_KINDS
-from processors.engine import Engine
-from processors.limits import MINUTE
-from processors.port import Feed
-from state.memory import MemoryStore
+from flowbrake.processors.commands import COMMAND_TYPES
+from flowbrake.processors.definitions.program import CAP_KINDS
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.limits import MINUTE
+from flowbrake.processors.model.port import Feed
+from flowbrake.state.memory import MemoryStore
 
 ROOT = Path(__file__).parents[2]
 DOCUMENT = YAML(typ="safe").load(ROOT / "docs/asyncapi.yaml")

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from flowbrake.files import Document
+from flowbrake.processors.definitions.settings import DEFAULTS, Settings
+from flowbrake.processors.definitions.workspace import read_policy
+from flowbrake.processors.steps.interpreter import HANDLERS
 from flowbrake.simulator import load_scenario, simulate
-from processors.definitions.settings import DEFAULTS, Settings
-from processors.definitions.workspace import read_policy
-from processors.steps.interpreter import HANDLERS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,8 +5,8 @@ import pytest
 
 from flowbrake.eventfile import EventFile
 from flowbrake.files import UnreadableFile
-from processors.limits import MAX_INPUT_BYTES
-from streams.embedded.wall import wall_clock
+from flowbrake.processors.model.limits import MAX_INPUT_BYTES
+from flowbrake.streams.embedded.wall import wall_clock
 from tests.support.runs import event, jsonl
 
 

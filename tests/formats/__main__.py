@@ -14,8 +14,8 @@ from flowbrake.console.history import History, Record
 from flowbrake.console.links.embedded import SOURCE
 from flowbrake.console.server import HISTORY_FILE
 from flowbrake.console.tokens import Tokens
-from state.store import FORMAT_VERSION
-from streams.kafka import changelog
+from flowbrake.state.store import FORMAT_VERSION
+from flowbrake.streams.kafka import changelog
 from tests.formats import story
 from tests.simulation.script import rows_of
 

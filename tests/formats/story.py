@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from state.rocks import RocksStore
-from streams.embedded.runtime import ENGINE_FOLDER, Runtime
+from flowbrake.state.rocks import RocksStore
+from flowbrake.streams.embedded.runtime import ENGINE_FOLDER, Runtime
 from tests.support.engine import Driver, ask, flow, go, goal, say, wait
 
 MANY = 600  # more than a slice

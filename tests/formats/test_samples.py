@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from processors import keys
-from state.store import FORMAT_VERSION
-from streams.kafka.topics import CHANGELOG
+from flowbrake.processors import keys
+from flowbrake.state.store import FORMAT_VERSION
+from flowbrake.streams.kafka.topics import CHANGELOG
 from tests.formats import story
 from tests.support.console import Serve, read_all
 from tests.support.workers import event, eventually

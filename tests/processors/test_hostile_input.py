@@ -8,11 +8,11 @@ from itertools import product
 import orjson
 import pytest
 
-from processors.clock import format_duration, format_time, parse_duration, parse_time
-from processors.definitions.problems import InvalidDefinition
-from processors.definitions.workspace import check_workspace
-from processors.events import BadInput, check_event
-from processors.limits import DAY, MAX_DURATION
+from flowbrake.processors.definitions.problems import InvalidDefinition
+from flowbrake.processors.definitions.workspace import check_workspace
+from flowbrake.processors.model.clock import format_duration, format_time, parse_duration, parse_time
+from flowbrake.processors.model.events import BadInput, check_event
+from flowbrake.processors.model.limits import DAY, MAX_DURATION
 from tests.simulation import workspaces
 from tests.support.hostile import (
     NO_WINDOWS,

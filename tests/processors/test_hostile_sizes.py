@@ -3,7 +3,7 @@
 import orjson
 import pytest
 
-from processors.limits import MAX_INPUT_BYTES
+from flowbrake.processors.model.limits import MAX_INPUT_BYTES
 from tests.support.hostile import bystander_unharmed, command, event, reasons, rule
 
 pytestmark = pytest.mark.timeout(60)

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from state.memory import MemoryStore
-from streams.kafka import changelog
-from streams.kafka.records import Fetched
-from streams.kafka.topics import CHANGELOG
+from flowbrake.state.memory import MemoryStore
+from flowbrake.streams.kafka import changelog
+from flowbrake.streams.kafka.records import Fetched
+from flowbrake.streams.kafka.topics import CHANGELOG
 
 STEPS = ("begin", "send", "send_offsets", "commit", "write")
 REFUSED_SEND = "on a refused send"

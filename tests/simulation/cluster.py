@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from state.memory import MemoryStore
-from streams.kafka import changelog, tuning
-from streams.kafka.partition import Partition
+from flowbrake.state.memory import MemoryStore
+from flowbrake.streams.kafka import changelog, tuning
+from flowbrake.streams.kafka.partition import Partition
 from tests.simulation.broker import CRASH_POINTS, Broker, Crash, Disk, Fuse, Producer
 from tests.simulation.script import TOPICS, Recorder, rows_of
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import orjson
 
-from processors import keys
+from flowbrake.processors import keys
 
 HOUR = 3_600_000
 WINDOWS = {"30s": 30_000, "5m": 300_000}

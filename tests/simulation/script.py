@@ -4,12 +4,12 @@ import sys
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from processors import scheduler
-from processors.engine import Engine
-from processors.limits import DAY
-from processors.port import Feed
-from state.memory import MemoryStore
-from state.store import RESERVED
+from flowbrake.processors import scheduler
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.limits import DAY
+from flowbrake.processors.model.port import Feed
+from flowbrake.state.memory import MemoryStore
+from flowbrake.state.store import RESERVED
 
 # Compiled modules have their constants and calls built in, so neither `sizes` nor a patched function reaches them.
 IS_COMPILED = not scheduler.__file__.endswith(".py")
@@ -108,7 +108,7 @@ def result_of(engine, taken=()):
 @contextmanager
 def sizes(**constants):
     """Sets these constants in every module of the engine that has them."""
-    modules = [vars(module) for name, module in list(sys.modules.items()) if name.startswith("processors.")]
+    modules = [vars(module) for name, module in list(sys.modules.items()) if name.startswith("flowbrake.processors.")]
     constants = {} if IS_COMPILED else constants
     before = [(module, name, module[name]) for name in constants for module in modules if name in module]
     assert {name for _, name, _ in before} == set(constants), "a constant has been renamed"

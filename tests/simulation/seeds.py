@@ -11,9 +11,9 @@ from itertools import zip_longest
 
 import orjson
 
-from processors.engine import Engine
-from processors.port import DEAD_LETTERS
-from streams.kafka.topics import CHANGELOG, FACTS
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.port import DEAD_LETTERS
+from flowbrake.streams.kafka.topics import CHANGELOG, FACTS
 from tests.simulation import promises
 from tests.simulation.cluster import HOME, Cluster
 from tests.simulation.script import Call, Input, rows_of, run_undisturbed, sizes, to_the_end_of_every_window

@@ -6,11 +6,11 @@ from contextlib import suppress
 import orjson
 import pytest
 
-from processors import arrivals, commands, scheduler
-from processors.engine import Engine
-from processors.port import DEAD_LETTERS
-from processors.publishing import Rejection
-from state.memory import MemoryStore
+from flowbrake.processors import arrivals, commands, scheduler
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.port import DEAD_LETTERS
+from flowbrake.processors.publishing import Rejection
+from flowbrake.state.memory import MemoryStore
 from tests.simulation.script import IS_COMPILED, Input, Result, Settle, rows_of, run_undisturbed, sizes
 from tests.simulation.seeds import same_outputs, same_rows
 from tests.simulation.world import NAMES, START, World

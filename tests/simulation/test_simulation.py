@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from processors import keys
+from flowbrake.processors import keys
 from tests.simulation.broker import CRASH_POINTS
 from tests.simulation.cluster import DISK_FATES
 from tests.simulation.script import IS_COMPILED

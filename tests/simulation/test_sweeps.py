@@ -2,7 +2,7 @@
 
 import orjson
 
-from processors.limits import DAY, HOUR, MINUTE, SECOND
+from flowbrake.processors.model.limits import DAY, HOUR, MINUTE, SECOND
 from tests.simulation.script import Call, Input, Settle, Sweep, run_undisturbed
 from tests.simulation.world import START
 

@@ -2,10 +2,10 @@
 
 import orjson
 
-from processors.engine import Engine
-from processors.limits import DAY, HOUR, MINUTE, SECOND
-from processors.port import BULK_STEPS, STEPS
-from state.memory import MemoryStore
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.limits import DAY, HOUR, MINUTE, SECOND
+from flowbrake.processors.model.port import BULK_STEPS, STEPS
+from flowbrake.state.memory import MemoryStore
 from tests.simulation import workspaces
 from tests.simulation.script import Input, Settle, result_of
 from tests.simulation.workspaces import EVENT_TYPES, FIELDS, TAGS, VALUES, WITNESS, WORKFLOWS

@@ -6,9 +6,9 @@ from copy import deepcopy
 import orjson
 import pytest
 
-from state.memory import MemoryStore
-from state.overlay import Overlay
-from state.rocks import RocksStore
+from flowbrake.state.memory import MemoryStore
+from flowbrake.state.overlay import Overlay
+from flowbrake.state.rocks import RocksStore
 
 PREFIXES = ("Té:", "Té:a", "U")
 ORDERED = [prefix + rest for prefix in ("Té:", "U") for rest in ("0", "1", "a0", "a1", "~")]

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from state.memory import MemoryStore
-from state.rocks import RocksStore
-from state.store import FORMAT_KEY, FORMAT_VERSION, StoreError
+from flowbrake.state.memory import MemoryStore
+from flowbrake.state.rocks import RocksStore
+from flowbrake.state.store import FORMAT_KEY, FORMAT_VERSION, StoreError
 
 STORES = {
     "memory": lambda folder: MemoryStore(),

@@ -6,9 +6,9 @@ from itertools import count
 
 import orjson
 
-from processors.port import Feed
-from state.memory import MemoryStore
-from streams.embedded.runtime import Runtime
+from flowbrake.processors.model.port import Feed
+from flowbrake.state.memory import MemoryStore
+from flowbrake.streams.embedded.runtime import Runtime
 from tests.support.rules import WINDOWS_OFF, on, rule
 
 START = datetime(2026, 1, 5, 9, tzinfo=UTC)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import orjson
 
-from processors.engine import Engine
-from processors.limits import DAY
-from processors.port import Feed
-from state.memory import MemoryStore
+from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.limits import DAY
+from flowbrake.processors.model.port import Feed
+from flowbrake.state.memory import MemoryStore
 
 T0 = 1_767_603_600_000
 MESSAGE_BYTES = 1_000_000

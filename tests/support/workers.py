@@ -17,9 +17,9 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from streams.kafka.connection import Connection
-from streams.kafka.partitioner import partition_of
-from streams.kafka.topics import apply_topics, declared
+from flowbrake.streams.kafka.connection import Connection
+from flowbrake.streams.kafka.partitioner import partition_of
+from flowbrake.streams.kafka.topics import apply_topics, declared
 from tests.support.broker import free_ports
 
 FLOWBRAKE = [sys.executable, "-m", "flowbrake"]

@@ -12,9 +12,9 @@ from flowbrake.console.access import Permission, Principal
 from flowbrake.console.api.shapes import Explanation, Page, Status, Workflow, WorkflowList, problems, reply
 from flowbrake.console.context import Console, ConsoleDep, Reader, allowed_to
 from flowbrake.console.errors import Refused
-from processors.clock import format_time
-from processors.limits import MAX_ID_LENGTH
-from processors.port import Json
+from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.limits import MAX_ID_LENGTH
+from flowbrake.processors.model.port import Json
 
 MAX_PAGE_ITEMS: Final = 10_000
 MAX_WAIT_SECONDS: Final = 300

@@ -7,7 +7,7 @@ from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from flowbrake.console.access import COMMAND_PERMISSIONS
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 PROBLEMS: Final = {
     400: "The body is not JSON.",

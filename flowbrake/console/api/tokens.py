@@ -7,7 +7,7 @@ from flowbrake.console.access import Grant, Principal, Role
 from flowbrake.console.api.shapes import problems
 from flowbrake.console.context import ConsoleDep, Owner, SignedIn
 from flowbrake.console.errors import Refused
-from processors.clock import format_time
+from flowbrake.processors.model.clock import format_time
 
 router = APIRouter(tags=["tokens"])
 

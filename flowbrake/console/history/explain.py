@@ -6,7 +6,7 @@ import orjson
 
 from flowbrake.console.history.log import LogFilter
 from flowbrake.console.history.workspace import WorkflowState, Workspace
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 MAX_ENTRIES: Final = 200
 PASSED_ON: Final = ("execution", "version", "event", "initiated_by", "status", "reason", "detail", "setting", "until")

@@ -8,7 +8,7 @@ import sqlite3
 
 import orjson
 
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 
 def apply(connection: sqlite3.Connection, workspace: str, event_type: str, time: int, data: Json) -> None:

@@ -11,7 +11,7 @@ import orjson
 from flowbrake.console.history import facts
 from flowbrake.console.history.database import BLOCK_BITS
 from flowbrake.console.history.rollups import Tally
-from processors.port import BULK_STEPS, LOG, NOTIFICATIONS, STEPS, Json
+from flowbrake.processors.model.port import BULK_STEPS, LOG, NOTIFICATIONS, STEPS, Json
 
 FACTS: Final = "workspace-facts"
 TOPICS: Final = (LOG, NOTIFICATIONS, STEPS, BULK_STEPS, FACTS)

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 import orjson
 
 from flowbrake.console.history.database import BLOCK_BITS, Database
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 MAX_CURSOR: Final = 2**63 - 1
 MAX_PAGE_BYTES: Final = 8 * 1024 * 1024

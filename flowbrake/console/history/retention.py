@@ -3,7 +3,7 @@
 import sqlite3
 from typing import Final
 
-from processors.limits import DAY, HOUR, MINUTE
+from flowbrake.processors.model.limits import DAY, HOUR, MINUTE
 
 SLICE: Final = 5_000
 """Rows for each table in one transaction, during which nothing is folded."""

@@ -5,8 +5,8 @@ from collections import defaultdict
 from typing import Any, Final
 
 from flowbrake.console.history.database import Database
-from processors.definitions.program import CAP_KINDS
-from processors.limits import DAY, HOUR, MINUTE, SECOND
+from flowbrake.processors.definitions.program import CAP_KINDS
+from flowbrake.processors.model.limits import DAY, HOUR, MINUTE, SECOND
 
 BREAKER_GRAIN: Final = 5 * SECOND
 

@@ -7,7 +7,7 @@ import orjson
 from flowbrake.console.history.database import Database
 from flowbrake.console.history.log import MAX_CURSOR, LogFilter, Page, read_page, select_entries
 from flowbrake.console.history.rollups import Rollups
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 EVERYTHING: Final = LogFilter()
 

@@ -6,7 +6,7 @@ from typing import Protocol
 from flowbrake.console.errors import CannotServe
 from flowbrake.console.history import History
 from flowbrake.console.inputs import Input
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 
 class Link(Protocol):

@@ -11,9 +11,9 @@ from flowbrake.console.history import History, Record
 from flowbrake.console.inputs import Input
 from flowbrake.console.links import require_own_history
 from flowbrake.console.news import News
-from processors.port import Json, Output
-from streams.embedded.live import EngineStopped, LiveEngine
-from streams.embedded.runtime import ENGINE_FOLDER
+from flowbrake.processors.model.port import Json, Output
+from flowbrake.streams.embedded.live import EngineStopped, LiveEngine
+from flowbrake.streams.embedded.runtime import ENGINE_FOLDER
 
 SOURCE: Final = "outbox"
 

@@ -17,9 +17,9 @@ from flowbrake.console.inputs import Input, command_input
 from flowbrake.console.links import require_own_history
 from flowbrake.console.news import News
 from flowbrake.printable import printable
-from processors.port import Json
-from streams.kafka.connection import Connection
-from streams.kafka.topics import check_topics
+from flowbrake.processors.model.port import Json
+from flowbrake.streams.kafka.connection import Connection
+from flowbrake.streams.kafka.topics import check_topics
 
 logger = logging.getLogger(__name__)
 

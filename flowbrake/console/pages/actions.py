@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from flowbrake.console.errors import Refused
 from flowbrake.console.pages.rendering import Visit, VisitDep, redirect
-from processors.limits import MAX_BULK_SUBJECTS
-from processors.port import Json
+from flowbrake.processors.model.limits import MAX_BULK_SUBJECTS
+from flowbrake.processors.model.port import Json
 
 router = APIRouter(prefix="/actions")
 

@@ -4,8 +4,8 @@ from collections import Counter
 from typing import Final, Literal, NamedTuple
 
 from flowbrake.console.history.rollups import RAN, Rollups
-from processors.clock import to_datetime
-from processors.limits import DAY, HOUR, MINUTE
+from flowbrake.processors.model.clock import to_datetime
+from flowbrake.processors.model.limits import DAY, HOUR, MINUTE
 
 PeriodName = Literal["1h", "24h", "7d", "30d"]
 SERIES: Final = ("ran", "held", "stopped")

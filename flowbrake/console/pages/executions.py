@@ -9,7 +9,7 @@ from flowbrake.console.errors import Refused
 from flowbrake.console.history import Item, LogFilter, explain
 from flowbrake.console.history.fold import UNFINISHED
 from flowbrake.console.pages.rendering import Visit, VisitDep, cursor
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 PAGE_SIZE: Final = 50
 MAX_CASCADE_ENTRIES: Final = 1000

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Final, NamedTuple
 
 from flowbrake.console.history.rollups import Rollups
-from processors.limits import DAY, HOUR
+from flowbrake.processors.model.limits import DAY, HOUR
 
 MIN_RISE: Final = 0.10
 MIN_SIGMAS: Final = 3.0

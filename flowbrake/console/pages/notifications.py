@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Response
 
 from flowbrake.console.pages.rendering import VisitDep, cursor, redirect
 from flowbrake.console.pages.situation import Situation
-from processors.port import Json
+from flowbrake.processors.model.port import Json
 
 PAGE_SIZE: Final = 30
 

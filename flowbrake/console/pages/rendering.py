@@ -17,7 +17,7 @@ from flowbrake.console.errors import Refused
 from flowbrake.console.history import BadCursor, parse_cursor
 from flowbrake.console.history.explain import describe_condition, describe_trigger
 from flowbrake.console.pages import wording
-from processors.clock import format_duration
+from flowbrake.processors.model.clock import format_duration
 
 MAX_UNREAD_COUNTED: Final = 100
 STATIC_FILES: Final = {path.name: path for path in (Path(__file__).parent / "static").iterdir()}

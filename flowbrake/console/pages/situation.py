@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from flowbrake.console.history import Workspace
 from flowbrake.console.history.workspace import Pile
-from processors.definitions.program import Workflow
-from processors.definitions.settings import Settings
-from processors.definitions.workspace import read_policy
-from processors.port import Json
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.settings import Settings
+from flowbrake.processors.definitions.workspace import read_policy
+from flowbrake.processors.model.port import Json
 
 
 class CapUse(NamedTuple):

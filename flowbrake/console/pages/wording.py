@@ -6,9 +6,9 @@ from typing import Final, NamedTuple
 import orjson
 from markupsafe import Markup, escape
 
-from processors.clock import format_time, parse_time
-from processors.limits import DAY
-from processors.port import Json
+from flowbrake.processors.model.clock import format_time, parse_time
+from flowbrake.processors.model.limits import DAY
+from flowbrake.processors.model.port import Json
 
 REASONS: Final = {
     "duplicate": "The same event was delivered again",

@@ -18,9 +18,9 @@ from flowbrake.console.pages.activity import PERIODS, Activity, PeriodName
 from flowbrake.console.pages.graph import draw
 from flowbrake.console.pages.rendering import Visit, VisitDep, link
 from flowbrake.console.pages.situation import Situation
-from processors.definitions.program import Step, Workflow
-from processors.limits import DAY, HOUR
-from processors.port import Json
+from flowbrake.processors.definitions.program import Step, Workflow
+from flowbrake.processors.model.limits import DAY, HOUR
+from flowbrake.processors.model.port import Json
 
 MAX_EDGES_READ: Final = 20_000
 MAX_EDGES_DRAWN: Final = 150

@@ -8,11 +8,11 @@ import faust
 import mode
 from faust.types import Message, StreamT
 
-from streams.kafka.faust_app.consumer import Transport
-from streams.kafka.faust_app.table import Table, Tables
-from streams.kafka.fetching import Delivery
-from streams.kafka.tenure import Resources, Tenure
-from streams.kafka.topics import CHANGELOG, declared
+from flowbrake.streams.kafka.faust_app.consumer import Transport
+from flowbrake.streams.kafka.faust_app.table import Table, Tables
+from flowbrake.streams.kafka.fetching import Delivery
+from flowbrake.streams.kafka.tenure import Resources, Tenure
+from flowbrake.streams.kafka.topics import CHANGELOG, declared
 
 _ASSIGNMENT: Final = "its group to assign partitions"
 

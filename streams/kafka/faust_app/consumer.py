@@ -8,10 +8,10 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 from mode import Service
 
-from streams.kafka import tuning
+from flowbrake.streams.kafka import tuning
 
 if TYPE_CHECKING:
-    from streams.kafka.faust_app.app import App
+    from flowbrake.streams.kafka.faust_app.app import App
 
 _LONGEST_MS = 2**31 - 1
 

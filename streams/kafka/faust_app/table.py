@@ -10,7 +10,7 @@ from mode import Service
 from mode.utils.locks import Event
 
 if TYPE_CHECKING:
-    from streams.kafka.faust_app.app import App
+    from flowbrake.streams.kafka.faust_app.app import App
 
 
 class Store(memory.Store[bytes, bytes]):

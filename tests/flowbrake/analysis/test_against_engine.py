@@ -8,8 +8,8 @@ import networkx as nx
 import orjson
 
 from flowbrake.analysis import TriggerGraph, find_warnings
+from flowbrake.processors.model.clock import parse_time
 from flowbrake.simulator import simulate
-from processors.clock import parse_time
 from tests.support.rules import ALL_OFF, WINDOWS_OFF, hand_off, on, on_field, on_tag, rule, tag, workspace, write
 
 WORDS = ["a", "b", "ab"]

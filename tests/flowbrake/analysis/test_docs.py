@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 from flowbrake.cli import main
 from flowbrake.files import Document
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.processors.model.port import STEPS
 from flowbrake.simulator import load_scenario, simulate
-from processors.clock import parse_time
-from processors.port import STEPS
 from tests.support.rules import ALL_OFF
 
 ROOT = Path(__file__).parents[3]

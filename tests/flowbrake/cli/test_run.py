@@ -8,9 +8,9 @@ from contextlib import closing, suppress
 
 import pytest
 
-from state.rocks import RocksStore
-from state.store import FORMAT_KEY, FORMAT_VERSION
-from streams.embedded.runtime import ENGINE_FOLDER
+from flowbrake.state.rocks import RocksStore
+from flowbrake.state.store import FORMAT_KEY, FORMAT_VERSION
+from flowbrake.streams.embedded.runtime import ENGINE_FOLDER
 from tests.support.runs import event, flowbrake, jsonl, outputs, started
 
 WORKSPACE = """\

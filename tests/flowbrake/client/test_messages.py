@@ -6,8 +6,8 @@ from datetime import datetime
 import pytest
 
 from flowbrake.client import Event, Step, messages
-from processors import limits
-from processors.events import check_event
+from flowbrake.processors.model import limits
+from flowbrake.processors.model.events import check_event
 
 EVENT = {"workspace": "acme", "type": "record.created", "source": "user:ann", "subject": "deal:42"}
 STEP = {
@@ -35,10 +35,10 @@ STEP = {
 
 
 def test_importing_the_client_loads_none_of_the_engine():
-    program = "import sys, flowbrake.client; print(*{name.partition('.')[0] for name in sys.modules})"
+    program = "import sys, flowbrake.client; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert "flowbrake" in loaded
-    assert loaded.isdisjoint({"state", "processors", "streams", "faust", "rocksdict"})
+    assert loaded.isdisjoint({"flowbrake.state", "flowbrake.processors", "flowbrake.streams", "faust", "rocksdict"})
 
 
 def test_the_limits_are_the_engines():

@@ -1,8 +1,8 @@
 import pytest
 
+from flowbrake.processors.model.clock import parse_time
 from flowbrake.simulator import read_scenario
 from flowbrake.simulator.world import World
-from processors.clock import parse_time
 
 START = parse_time("2026-01-05T09:00:00Z")
 PLACE = {"workspace": "demo", "subject": "deal:1", "conversation": "c1", "party": "kim"}

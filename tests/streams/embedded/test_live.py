@@ -6,9 +6,9 @@ import threading
 
 import pytest
 
-from processors.clock import parse_time
-from streams.embedded.lanes import SHARES, Lanes, Submission
-from streams.embedded.live import EngineStopped, LiveEngine
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.streams.embedded.lanes import SHARES, Lanes, Submission
+from flowbrake.streams.embedded.live import EngineStopped, LiveEngine
 from tests.support.runs import event
 
 WORKSPACE = {
@@ -129,7 +129,7 @@ def test_every_lane_has_a_turn_in_each_batch_and_knows_when_it_overtakes():
 FILL_THE_DISK = """
 import asyncio, resource, sys
 from pathlib import Path
-from streams.embedded.live import LiveEngine
+from flowbrake.streams.embedded.live import LiveEngine
 
 async def main():
     async with LiveEngine(Path(sys.argv[1]), print) as live:

@@ -1,7 +1,7 @@
 import pytest
 
-from processors.port import Feed
-from streams.embedded.runtime import open_runtime
+from flowbrake.processors.model.port import Feed
+from flowbrake.streams.embedded.runtime import open_runtime
 
 FEED = Feed("regular", {"topic": "mutations"})
 

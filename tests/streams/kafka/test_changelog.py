@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from state.memory import MemoryStore
-from streams.kafka import changelog
-from streams.kafka.records import Fetched
+from flowbrake.state.memory import MemoryStore
+from flowbrake.streams.kafka import changelog
+from flowbrake.streams.kafka.records import Fetched
 from tests.simulation.broker import Crash, Record, RecordBatch
 from tests.simulation.script import rows_of
 

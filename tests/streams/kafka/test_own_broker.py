@@ -11,7 +11,7 @@ import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
-from streams.kafka.connection import Connection, KafkaUnusable
+from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
 from tests.support.broker import PASSWORD, USER
 from tests.support.workers import FLOWBRAKE, NOTIFY, Installation, event, eventually
 

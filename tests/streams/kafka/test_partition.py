@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import pytest
 from aiokafka.partitioner import DefaultPartitioner
 
-from state.memory import MemoryStore
-from streams.kafka import tuning
-from streams.kafka.lanes import NEVER
-from streams.kafka.partition import Horizon, Partition
-from streams.kafka.partitioner import partition_of
-from streams.kafka.records import Fetched
+from flowbrake.state.memory import MemoryStore
+from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka.lanes import NEVER
+from flowbrake.streams.kafka.partition import Horizon, Partition
+from flowbrake.streams.kafka.partitioner import partition_of
+from flowbrake.streams.kafka.records import Fetched
 from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, event, workflow, workspace_on
 
 T0 = 1_800_000_000_000

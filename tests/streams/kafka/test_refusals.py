@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
 from flowbrake.cli import main
-from state.rocks import RocksStore
-from state.store import FORMAT_KEY
-from streams.kafka.folder import DataFolder
-from streams.kafka.topics import check_topics, declared
+from flowbrake.state.rocks import RocksStore
+from flowbrake.state.store import FORMAT_KEY
+from flowbrake.streams.kafka.folder import DataFolder
+from flowbrake.streams.kafka.topics import check_topics, declared
 from tests.support.broker import free_ports
 from tests.support.workers import NOTIFY, eventually
 

@@ -3,13 +3,13 @@
 import asyncio
 from contextlib import closing
 
-from streams.kafka.fetching import Delivery
-from streams.kafka.folder import DataFolder
-from streams.kafka.metrics import Metrics
-from streams.kafka.reader import Reader
-from streams.kafka.tenure import Resources, Tenure
-from streams.kafka.topics import declared
-from streams.kafka.watchdog import Watchdog
+from flowbrake.streams.kafka.fetching import Delivery
+from flowbrake.streams.kafka.folder import DataFolder
+from flowbrake.streams.kafka.metrics import Metrics
+from flowbrake.streams.kafka.reader import Reader
+from flowbrake.streams.kafka.tenure import Resources, Tenure
+from flowbrake.streams.kafka.topics import declared
+from flowbrake.streams.kafka.watchdog import Watchdog
 from tests.support.workers import PATIENCE
 
 

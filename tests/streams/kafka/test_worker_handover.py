@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
-from streams.kafka.topics import declared
+from flowbrake.streams.kafka.topics import declared
 from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, event, eventually, workflow, workspace_on
 
 TENANTS = [workspace_on(0), workspace_on(1)]

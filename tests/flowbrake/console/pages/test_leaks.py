@@ -7,9 +7,9 @@ import pytest
 
 from flowbrake.console.history import History, Record
 from flowbrake.console.pages.leaks import find_leaks, stands_out
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.processors.model.limits import HOUR
 from flowbrake.simulator import simulate
-from processors.clock import parse_time
-from processors.limits import HOUR
 
 START = "2026-01-05T00:00:00Z"
 

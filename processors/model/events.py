@@ -7,10 +7,10 @@ from typing import Any, Final
 
 import orjson
 
-from processors.clock import parse_time
-from processors.limits import KIB, MAX_CAUSE_LENGTH, MAX_DEPTH, MAX_ID_LENGTH, MAX_INPUT_BYTES
-from processors.port import Headers, Json
-from processors.values import nests_deeper, quote
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.processors.model.limits import KIB, MAX_CAUSE_LENGTH, MAX_DEPTH, MAX_ID_LENGTH, MAX_INPUT_BYTES
+from flowbrake.processors.model.port import Headers, Json
+from flowbrake.processors.model.values import nests_deeper, quote
 
 ID_ATTRIBUTES: Final = ("id", "workspace", "subject", "conversation", "party")
 ATTRIBUTES: Final = (*ID_ATTRIBUTES, "specversion", "type", "source", "time", "priority", "cause")

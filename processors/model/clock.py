@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Final
 
-from processors.limits import DAY, HOUR, MAX_DURATION, MINUTE, SECOND
-from processors.values import quote
+from flowbrake.processors.model.limits import DAY, HOUR, MAX_DURATION, MINUTE, SECOND
+from flowbrake.processors.model.values import quote
 
 EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 MILLISECOND: Final = timedelta(milliseconds=1)

@@ -11,8 +11,8 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaConnectionError, KafkaError
 
-from flowbrake.client.base import Client, ClientError, Refused, StepHandler, Unavailable
-from flowbrake.client.messages import Event, Step
+from .base import Client, ClientError, Refused, StepHandler, Unavailable
+from .messages import Event, Step
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from typing import Any, Final, NoReturn, Self
 import httpx
 import orjson
 
-from flowbrake.client.base import Client, Refused, StepHandler, Unavailable
-from flowbrake.client.messages import Event, Step
+from .base import Client, Refused, StepHandler, Unavailable
+from .messages import Event, Step
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import NoReturn, Self
 
-from flowbrake.client.messages import Event, Step
+from .messages import Event, Step
 
 StepHandler = Callable[[Step], Awaitable[object]]
 

@@ -11,7 +11,7 @@ from typing import Final
 
 from xxhash import xxh3_64_hexdigest, xxh32_hexdigest
 
-from processors.limits import MAX_CAUSE_LENGTH
+from flowbrake.processors.model.limits import MAX_CAUSE_LENGTH
 
 CODE_WIDTH: Final = 12
 PAIR_WIDTH: Final = 2 * CODE_WIDTH
