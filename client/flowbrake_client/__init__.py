@@ -1,19 +1,25 @@
-"""What a host needs: publish events, and carry out steps, over Kafka or HTTP. It loads none of the engine."""
+"""What a host needs: publish events, and carry out steps, over Kafka or HTTP. It loads none of the engine.
+
+This source is installed as `flowbrake_client` and as `flowbrake.client`, so it imports its own parts by relative names.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from .base import Client, ClientError, Refused, StepHandler, Unavailable
 from .http import HttpClient
-from .kafka import KafkaClient, Sasl
 from .messages import Event, Step
 
-__all__ = [
-    "Client",
-    "ClientError",
-    "Event",
-    "HttpClient",
-    "KafkaClient",
-    "Refused",
-    "Sasl",
-    "Step",
-    "StepHandler",
-    "Unavailable",
-]
+__all__ = ["Client", "ClientError", "Event", "HttpClient", "Refused", "Step", "StepHandler", "Unavailable"]
+
+if TYPE_CHECKING or find_spec("aiokafka"):
+    from .kafka import KafkaClient, Sasl
+
+    __all__ += ["KafkaClient", "Sasl"]
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("KafkaClient", "Sasl"):
+            return getattr(import_module(".kafka", __name__), name)  # its import says what to install
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

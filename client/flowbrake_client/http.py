@@ -1,6 +1,7 @@
 """The client over the HTTP API of `flowbrake serve`."""
 
 import asyncio
+import json
 import logging
 import os
 from collections.abc import Iterator, Sequence
@@ -9,9 +10,9 @@ from ssl import SSLContext
 from typing import Any, Final, NoReturn, Self
 
 import httpx
-import orjson
 
 from .base import Client, Refused, StepHandler, Unavailable
+from .encoding import dumps
 from .messages import Event, Step
 
 log = logging.getLogger(__name__)
@@ -123,12 +124,12 @@ def _batches(events: Sequence[bytes]) -> Iterator[list[bytes]]:
 
 def _read_bookmark(path: Path) -> Any:
     try:
-        match orjson.loads(path.read_bytes()):
+        match json.loads(path.read_text(encoding="utf-8")):
             case {"format": version, "after": cursor} if version == _BOOKMARK_FORMAT:
                 return cursor
     except FileNotFoundError:
         return None
-    except orjson.JSONDecodeError:
+    except (ValueError, RecursionError):
         pass
     raise ValueError(f"{path} isn't a bookmark that this version can read. Without it, every kept step comes again.")
 
@@ -136,7 +137,7 @@ def _read_bookmark(path: Path) -> Any:
 def _write_bookmark(path: Path, cursor: object) -> None:
     draft = path.with_name(path.name + ".new")
     with draft.open("wb") as file:
-        file.write(orjson.dumps({"format": _BOOKMARK_FORMAT, "after": cursor}))
+        file.write(dumps({"format": _BOOKMARK_FORMAT, "after": cursor}))
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)

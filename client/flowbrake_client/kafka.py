@@ -1,18 +1,24 @@
-"""The client over Kafka."""
+"""The client over Kafka. The host chooses the version of aiokafka, so this keeps to its public API."""
 
 import asyncio
+import json
 import logging
 from dataclasses import dataclass, field
 from ssl import SSLContext
 from typing import Any, Final, Literal, NoReturn, Self
 
-import orjson
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
-from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaConnectionError, KafkaError
-
 from .base import Client, ClientError, Refused, StepHandler, Unavailable
 from .messages import Event, Step
+from .probe import probe
+
+try:
+    from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+    from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaConnectionError, KafkaError
+except ModuleNotFoundError as missing:
+    raise ModuleNotFoundError(
+        'KafkaClient needs aiokafka, which the extra `kafka` adds: pip install "flowbrake-client[kafka]"',
+        name=missing.name,
+    ) from missing
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +42,7 @@ class KafkaClient(Client):
     """
 
     _producer: AIOKafkaProducer
+    _lookup: asyncio.Lock
 
     def __init__(
         self,
@@ -50,6 +57,8 @@ class KafkaClient(Client):
         self._broker = broker
         self._prefix = prefix
         self._group = group
+        self._tls = tls
+        self._sasl = sasl
         self._timeout = timeout
         self._topics: set[str] = set()
         protocol = "SSL" if tls else "PLAINTEXT"
@@ -65,6 +74,7 @@ class KafkaClient(Client):
             )
 
     async def __aenter__(self) -> Self:
+        self._lookup = asyncio.Lock()
         # aiokafka's default partitioner is murmur2, as the workers expect. Idempotence keeps the order through retries.
         self._producer = AIOKafkaProducer(bootstrap_servers=self._broker, enable_idempotence=True, **self._settings)
         try:
@@ -126,7 +136,7 @@ class KafkaClient(Client):
                 fetched = await consumer.getmany(timeout_ms=1000, max_records=_STEPS_PER_COMMIT)
                 for partition, records in fetched.items():
                     for record in records:
-                        if step := Step.from_json(orjson.loads(record.value)):
+                        if step := Step.from_json(json.loads(record.value)):
                             async with turn:
                                 await handler(step)
                     try:
@@ -141,12 +151,23 @@ class KafkaClient(Client):
         """The topic's full name. Asking the broker for it by name could create it, with the wrong settings."""
         topic = self._prefix + name
         if topic not in self._topics:
-            self._topics = (await self._producer.client.fetch_all_metadata()).topics()
+            async with self._lookup:  # so that many calls at once open one connection
+                if topic not in self._topics:
+                    self._topics = await self._all_topics()
         if topic not in self._topics:
             raise Refused(
                 f"Kafka at {self._broker} has no topic {topic}. Check the prefix, or run `flowbrake topics apply`."
             )
         return topic
+
+    async def _all_topics(self) -> set[str]:
+        # Only a consumer can list them.
+        consumer = AIOKafkaConsumer(bootstrap_servers=self._broker, **self._settings)
+        try:
+            await self._start(consumer)
+            return set(await consumer.topics())
+        finally:
+            await consumer.stop()
 
     async def _start(self, client: AIOKafkaProducer | AIOKafkaConsumer) -> None:
         try:
@@ -159,14 +180,27 @@ class KafkaClient(Client):
 
     async def _why_unreachable(self) -> ClientError:
         """aiokafka says "Unable to bootstrap" whatever the cause, so connect once more to learn it."""
-        host, port, _ = collect_hosts(self._broker, randomize=False)[0]
         try:
-            (await create_conn(host, port, **self._settings)).close()
-        except (KafkaConnectionError, OSError) as error:
+            await probe(self._broker, self._tls, self._timeout)
+        except OSError as error:
             return Unavailable(f"Can't connect to Kafka at {self._broker}. Check the address and TLS: {error!r}")
-        except KafkaError as error:
-            return self._failure(error)
+        if self._sasl and await self._login_fails():
+            return Refused(
+                f"Kafka at {self._broker}: Authentication failed with SASL mechanism {self._sasl.mechanism}. "
+                "Check the username and password, and that this address offers the mechanism."
+            )
         return Unavailable(f"Kafka at {self._broker} doesn't answer. Check whether it expects TLS or SASL.")
+
+    async def _login_fails(self) -> bool:
+        """Tried anew once the broker has answered, since it may have been starting the first time."""
+        producer = AIOKafkaProducer(bootstrap_servers=self._broker, **self._settings)
+        try:
+            await asyncio.wait_for(producer.start(), self._timeout)
+        except (KafkaError, TimeoutError) as error:
+            return isinstance(error, KafkaError)
+        finally:
+            await producer.stop()
+        return False
 
     def _failure(self, error: KafkaError) -> ClientError:
         kind = Unavailable if error.retriable else Refused

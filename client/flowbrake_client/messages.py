@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Final, Literal, Self
 
-import orjson
+from .encoding import dumps
 
 Priority = Literal["regular", "low"]
 
@@ -51,7 +51,7 @@ class Event:
         """The event as a structured CloudEvent."""
         attributes = {**vars(self), "time": self.time.isoformat(), "data": dict(self.data)}
         present = {name: value for name, value in attributes.items() if value is not None}
-        encoded = orjson.dumps({"specversion": "1.0", **present})
+        encoded = dumps({"specversion": "1.0", **present})
         if len(encoded) > MAX_INPUT_BYTES:
             raise ValueError(f"Event {self.id!r} has {len(encoded):,} bytes, and the limit is {MAX_INPUT_BYTES:,}.")
         return encoded
@@ -112,7 +112,7 @@ class Step:
         """
         data = data or {}
         subject = self.subject if subject is None else subject
-        change = orjson.dumps([self.id, type, subject, data.get("field"), data.get("tag")]).decode()
+        change = dumps([self.id, type, subject, data.get("field"), data.get("tag")]).decode()
         return Event(
             id=str(uuid.uuid5(uuid.NAMESPACE_URL, change)) if id is None else id,
             workspace=self.workspace,

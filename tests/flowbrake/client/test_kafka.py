@@ -81,6 +81,13 @@ def test_steps_of_an_aborted_transaction_are_never_delivered(kafka):
     assert consume(client_of(kafka), until="committed") == ["committed"]
 
 
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+def test_compressed_steps_are_read(kafka, codec):
+    names = [f"s{n}" for n in range(20)]
+    kafka.send("step-executions", map(step, names), partition=0, compression_type=codec, linger_ms=50)
+    assert consume(client_of(kafka), until=names[-1]) == names
+
+
 def test_the_next_host_gets_the_step_that_failed_and_not_all_before_it(kafka):
     names = [f"s{n}" for n in range(120)]
     kafka.send("step-executions", map(step, names), partition=0)
@@ -184,6 +191,22 @@ def test_a_wrong_password_is_named_and_not_shown(secured):
     with pytest.raises(Refused, match="Authentication failed") as refusal:
         publish(secure_client(secured, "SASL", sasl), event())
     assert sasl.password not in f"{refusal.value} {sasl}"
+
+
+@pytest.mark.parametrize(
+    ("listener", "mechanism", "error", "advice"),
+    [
+        ("TLS", None, Unavailable, "Check the address and TLS"),
+        ("SASLTLS", "PLAIN", Unavailable, "Check the address and TLS"),
+        ("SASL", None, Unavailable, "whether it expects TLS or SASL"),
+        ("PLAINTEXT", "PLAIN", Refused, "offers the mechanism"),
+    ],
+)
+def test_a_listener_of_another_kind_is_told_from_a_wrong_password(secured, listener, mechanism, error, advice):
+    cluster, kafka = secured
+    sasl = mechanism and Sasl(mechanism, USER, PASSWORD)
+    with pytest.raises(error, match=advice):
+        publish(KafkaClient(cluster.address(listener), prefix=kafka.prefix, sasl=sasl), event())
 
 
 def test_an_untrusted_certificate_is_named(secured):

@@ -58,6 +58,12 @@ def test_a_redelivered_step_reports_under_the_same_id():
     assert first.id == again.id
 
 
+def test_a_step_redelivered_after_an_upgrade_reports_under_the_same_id():
+    assert (
+        Step.from_json(STEP).mutation("field.changed", {"field": "größe"}).id == "b6c18bc8-b1c9-59ea-a916-19c18c723f01"
+    )
+
+
 def test_different_changes_get_different_ids():
     step, other = Step.from_json(STEP), Step.from_json({**STEP, "id": "s2"})
     mutations = [
