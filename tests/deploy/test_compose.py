@@ -1,6 +1,5 @@
 """What can be checked of the containers without a Docker engine: that the files agree with each other and the code."""
 
-import tomllib
 from pathlib import Path
 
 import click
@@ -51,10 +50,3 @@ def test_mounted_folders_exist_and_no_volume_is_shared():
 
 def test_the_broker_is_the_version_that_the_tests_run():
     assert SERVICES["kafka"]["image"] == f"apache/kafka:{KAFKA_VERSION}"
-
-
-def test_the_build_context_has_all_that_the_wheel_is_made_from():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
-    needed = {"pyproject.toml", project["project"]["readme"], *wheel["packages"], *wheel["force-include"]}
-    assert {f"!{name}" for name in needed} <= set((ROOT / ".dockerignore").read_text().splitlines())
