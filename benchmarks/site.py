@@ -144,4 +144,4 @@ class Site:
 
 def is_end(message: kafka.Message) -> bool:
     """For a message that holds an error: whether it only marks the end of a partition."""
-    return message.error().code() == kafka.KafkaError._PARTITION_EOF
+    return message.error().code() == kafka.KafkaError._PARTITION_EOF  # noqa: SLF001 (its public name)

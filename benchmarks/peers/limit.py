@@ -8,7 +8,6 @@ import asyncio
 import gc
 import itertools
 import pickle
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from benchmarks.peers.job import read_job
 from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka.wire.batches import fill
 
 job = read_job()
 GROUP = job["prefix"] + job["group"]
@@ -25,18 +25,7 @@ RECORDED_INPUTS, RECORDING = pickle.loads((Path(job["folder"]).parent / "recordi
 
 async def send(producer: AIOKafkaProducer, topic: str, partition: int, messages: Iterable[tuple]) -> None:
     """Like the worker, it fills batches through aiokafka's compiled builder."""
-    now, sent = int(time.time() * 1000), []
-    batch, count = producer.create_batch(), 0
-    append = batch._builder.append
-    for key, value, headers in messages:
-        while append(count, now, key, value, headers) is None:
-            batch._relative_offset = count
-            sent.append(await producer.send_batch(batch, topic, partition=partition))
-            batch, count = producer.create_batch(), 0
-            append = batch._builder.append
-        count += 1
-    batch._relative_offset = count
-    sent.append(await producer.send_batch(batch, topic, partition=partition))
+    sent = [await producer.send_batch(batch, topic, partition=partition) for batch in fill(producer, messages)]
     await asyncio.gather(*sent)
 
 

@@ -17,7 +17,8 @@ import orjson
 
 from flowbrake.state.store import FORMAT_VERSION, RESERVED, Store, require_readable
 from flowbrake.streams.kafka.connection import KafkaUnusable
-from flowbrake.streams.kafka.records import Fetched, Record
+from flowbrake.streams.kafka.records import Fetched
+from flowbrake.streams.kafka.wire.batches import Record
 
 CHECKPOINT: Final = RESERVED + b"checkpoint"
 CHECKPOINT_OFFSET: Final = RESERVED + b"checkpoint-offset"  # only in the store

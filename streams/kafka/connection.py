@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any, Final
 
 from aiokafka import errors
-from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.protocol.metadata import MetadataRequest
 
-from flowbrake.streams.kafka import fixes
 from flowbrake.streams.kafka.partitioner import partition_of as partition_of
+from flowbrake.streams.kafka.tuning import SEND_RETRY_MS
+from flowbrake.streams.kafka.wire import fixes
+from flowbrake.streams.kafka.wire.probe import probe
 
 SASL_MECHANISMS: Final = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 CONNECT_TIMEOUT_MS: Final = 5_000
 MAX_PREFIX_LENGTH: Final = 200  # Kafka allows a topic 249 characters
 
-fixes.apply()
+fixes.apply(transaction_retry_ms=SEND_RETRY_MS)
 
 
 class KafkaUnusable(Exception):
@@ -70,15 +70,11 @@ class Connection:
         return {"bootstrap_servers": self.servers, **self._security()}
 
     async def check(self) -> None:
-        """Raise KafkaUnusable with the real cause unless a broker answers. aiokafka only says "Unable to bootstrap"."""
+        """Raise KafkaUnusable with the real cause unless a broker answers."""
         failures = []
-        for host, port, _ in collect_hosts(self.servers, randomize=False):
+        for server in self.servers:
             try:
-                link = await create_conn(host, port, request_timeout_ms=CONNECT_TIMEOUT_MS, **self._security())
-                try:
-                    await link.send(MetadataRequest([]))
-                finally:
-                    link.close()
+                await probe(server, self._security(), CONNECT_TIMEOUT_MS)
             except (OSError, errors.KafkaError) as error:
                 failures.append(error)
             else:

@@ -18,8 +18,9 @@ from flowbrake.streams.kafka.connection import KafkaUnusable
 from flowbrake.streams.kafka.lanes import Source
 from flowbrake.streams.kafka.metrics import Metrics
 from flowbrake.streams.kafka.partition import Partition
-from flowbrake.streams.kafka.reader import OutOfRange, Place, Reader
+from flowbrake.streams.kafka.reader import OutOfRange, Reader
 from flowbrake.streams.kafka.records import Fetched
+from flowbrake.streams.kafka.wire.requests import Place
 
 logger = logging.getLogger(__name__)
 

@@ -17,7 +17,8 @@ import orjson
 
 from flowbrake.processors.model.port import Feed, Headers, Lane, Stray
 from flowbrake.streams.kafka import tuning
-from flowbrake.streams.kafka.records import Appended, Fetched, Record
+from flowbrake.streams.kafka.records import Appended, Fetched
+from flowbrake.streams.kafka.wire.batches import Record
 
 ORIGIN_HEADER: Final = "flowbrake_origin"
 NEVER: Final = 1 << 62

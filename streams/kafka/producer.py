@@ -1,9 +1,7 @@
 """A partition's transactional producer."""
 
 import asyncio
-import time
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 
@@ -12,6 +10,8 @@ from flowbrake.streams.kafka.changelog import BARRIER
 from flowbrake.streams.kafka.commit import Message
 from flowbrake.streams.kafka.connection import Connection
 from flowbrake.streams.kafka.topics import CHANGELOG, declared
+from flowbrake.streams.kafka.wire.batches import fill
+from flowbrake.streams.kafka.wire.clients import learn_leaders
 
 
 class KafkaLog:
@@ -32,7 +32,7 @@ class KafkaLog:
     async def claim(self) -> int:
         """Fence the last owner, which ends its open transaction, and commit a barrier. Returns the barrier's offset."""
         await self._producer.start()
-        await self._producer.client.set_topics([self._connection.topic(name) for name in declared()])
+        await learn_leaders(self._producer, [self._connection.topic(name) for name in declared()])
         await self.begin()
         barrier = await self.send(CHANGELOG, self._partition, [(*BARRIER, [])])
         await self.commit()
@@ -42,8 +42,8 @@ class KafkaLog:
         await self._producer.begin_transaction()
 
     async def send(self, topic: str, partition: int, messages: Iterable[Message]) -> int:
-        name = self._connection.topic(topic)
-        sent = [await self._producer.send_batch(batch, name, partition=partition) for batch in self._batches(messages)]
+        name, batches = self._connection.topic(topic), fill(self._producer, messages)
+        sent = [await self._producer.send_batch(batch, name, partition=partition) for batch in batches]
         first, *_ = await asyncio.gather(*sent)
         return int(first.offset)
 
@@ -59,19 +59,3 @@ class KafkaLog:
 
     async def close(self) -> None:
         await self._producer.stop()
-
-    def _batches(self, messages: Iterable[Message]) -> Iterator[Any]:
-        """`send_batch` checks no size and can't take an empty batch. A message larger than SEND_BYTES goes alone."""
-        now = time.time_ns() // 1_000_000
-        batch, count = self._producer.create_batch(), 0
-        append = batch._builder.append  # the compiled builder, which is three calls below `batch.append`
-        for key, value, headers in messages:
-            if append(count, now, key, value, headers) is None:
-                batch._relative_offset = count
-                yield batch
-                batch, count = self._producer.create_batch(), 0
-                append = batch._builder.append
-                append(count, now, key, value, headers)
-            count += 1
-        batch._relative_offset = count
-        yield batch

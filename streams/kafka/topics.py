@@ -6,16 +6,14 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from aiokafka import errors
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.protocol.metadata import MetadataRequest
 from ruamel.yaml import YAML
 
 from flowbrake.processors.model.port import Lane
 from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
+from flowbrake.streams.kafka.wire.admin import Admin
 
 COMMANDS: Final = "commands"
 FORWARDED_COMMANDS: Final = "commands-forwarded"
@@ -64,7 +62,7 @@ async def check_topics(connection: Connection, names: Iterable[str] | None = Non
     wanted = list(names or declared())
     async with _admin(connection) as admin:
         found = await _describe(admin, connection, wanted)
-        cluster = await _cluster_id(admin)
+        cluster = await admin.cluster_id()
     if missing := [connection.topic(name) for name in wanted if name not in found]:
         others = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
         raise KafkaUnusable(
@@ -92,19 +90,19 @@ async def apply_topics(
         if missing:
             await _create(admin, connection, missing, partitions or DEFAULT_PARTITIONS, replication or BROKER_DEFAULT)
             found = await _settled(admin, connection)
-        cluster = await _cluster_id(admin)
+        cluster = await admin.cluster_id()
     return Layout(cluster, _require_fit(connection, found), found), [topic.name for topic in missing]
 
 
 @asynccontextmanager
-async def _admin(connection: Connection) -> AsyncIterator[Any]:
+async def _admin(connection: Connection) -> AsyncIterator[Admin]:
     await connection.check()
-    admin = AIOKafkaAdminClient(**connection.client_kwargs(), request_timeout_ms=SETTLE_SECONDS * 1000)
+    admin = Admin(**connection.client_kwargs(), request_timeout_ms=SETTLE_SECONDS * 1000)
     try:
         await admin.start()
         yield admin
     except errors.NodeNotReadyError as error:
-        advertised = ", ".join(f"{node.host}:{node.port}" for node in admin._client.cluster.brokers())
+        advertised = ", ".join(admin.advertised())
         raise KafkaUnusable(
             f"The Kafka broker at {connection.broker} sends clients on to {advertised}, which can't be reached: "
             "check its advertised.listeners."
@@ -115,26 +113,18 @@ async def _admin(connection: Connection) -> AsyncIterator[Any]:
         await admin.close()
 
 
-async def _cluster_id(admin: Any) -> str:
-    return str((await admin._send_request(MetadataRequest([]))).cluster_id)
-
-
-async def _describe(admin: Any, connection: Connection, names: Iterable[str]) -> dict[str, Found]:
+async def _describe(admin: Admin, connection: Connection, names: Iterable[str]) -> dict[str, Found]:
     short = {connection.topic(name): name for name in names}
-    # `describe_topics` would have a broker with auto.create.topics.enable create them, with the wrong settings.
-    metadata = await admin._send_request(MetadataRequest(list(short), allow_auto_topic_creation=False))
-    partitions = {}
-    for topic in metadata.to_object()["topics"]:
-        _require_access(topic["error_code"], topic["topic"])
-        if topic["partitions"]:
-            partitions[topic["topic"]] = topic["partitions"]
+    shapes = {}
+    for shape in await admin.shapes(short):
+        _require_access(shape.error_code, shape.topic)
+        if shape.partitions:
+            shapes[shape.topic] = shape
     found = {}
-    for reply in await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name) for name in partitions]):
-        for code, _, _, name, entries in reply.resources:
-            _require_access(code, name)
-            if not code:
-                settings = {entry[0]: entry[1] for entry in entries}
-                found[short[name]] = Found(len(partitions[name]), len(partitions[name][0]["replicas"]), settings)
+    for name, code, settings in await admin.configurations(shapes):
+        _require_access(code, name)
+        if not code:
+            found[short[name]] = Found(shapes[name].partitions, shapes[name].replication, settings)
     return {name: found[name] for name in short.values() if name in found}
 
 
@@ -161,20 +151,17 @@ def _require_fit(connection: Connection, found: Mapping[str, Found]) -> int:
     return found[first].partitions
 
 
-async def _create(admin: Any, connection: Connection, topics: list[Topic], partitions: int, replication: int) -> None:
-    requests = []
-    for topic in topics:
-        settings = {name: str(value) for name, value in {**topic.defaults, **topic.requires}.items()}
-        request = NewTopic(connection.topic(topic.name), partitions, 1, topic_configs=settings)
-        request.replication_factor = replication  # the constructor refuses BROKER_DEFAULT
-        requests.append(request)
-    reply = await admin.create_topics(requests)
-    for name, code, message in reply.topic_errors:  # returned, not raised
+async def _create(admin: Admin, connection: Connection, topics: list[Topic], partitions: int, replication: int) -> None:
+    wanted = {
+        connection.topic(topic.name): {name: str(value) for name, value in {**topic.defaults, **topic.requires}.items()}
+        for topic in topics
+    }
+    for name, code, message in await admin.create(wanted, partitions, replication):
         if code not in (errors.NoError.errno, errors.TopicAlreadyExistsError.errno):
             raise KafkaUnusable(f"The topic {name} can't be created: {message or errors.for_code(code).__name__}")
 
 
-async def _settled(admin: Any, connection: Connection) -> dict[str, Found]:
+async def _settled(admin: Admin, connection: Connection) -> dict[str, Found]:
     """A new topic is unknown for a moment."""
     for _ in range(SETTLE_SECONDS * 10):
         found = await _describe(admin, connection, declared())

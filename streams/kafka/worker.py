@@ -23,6 +23,7 @@ from flowbrake.streams.kafka.reader import Reader
 from flowbrake.streams.kafka.tenure import Resources
 from flowbrake.streams.kafka.topics import CHANGELOG, check_topics, declared
 from flowbrake.streams.kafka.watchdog import Watchdog, abort
+from flowbrake.streams.kafka.wire.clients import committed_offsets
 
 logger = logging.getLogger(__name__)
 
@@ -119,9 +120,9 @@ async def _require_changelog(connection: Connection, partitions: int) -> None:
     async with AIOKafkaConsumer(**connection.client_kwargs(), group_id=connection.group) as consumer:
         inputs = [connection.topic(name) for name, topic in declared().items() if topic.lane]
         places = [TopicPartition(topic, number) for topic in inputs for number in range(partitions)]
-        committed = await consumer._coordinator.fetch_committed_offsets(places)
+        committed = await committed_offsets(consumer, places)
         changelog = connection.topic(CHANGELOG)
-        begun = {TopicPartition(changelog, place.partition) for place, found in committed.items() if found.offset > 0}
+        begun = {TopicPartition(changelog, place.partition) for place, offset in committed.items() if offset > 0}
         ends = await consumer.end_offsets(list(begun))
     if 0 in ends.values():
         raise KafkaUnusable(

@@ -58,6 +58,10 @@ class App(faust.App):
         self.Table("state", partitions=resources.partitions, changelog_topic=changelog)
         self._expect_assignment()
 
+    async def start_fetcher(self) -> None:
+        """Faust leaves this to its own recovery."""
+        await self._fetcher.maybe_start()
+
     def begin_tenure(self, partitions: set[int]) -> None:
         self.resources.watchdog.forget(_ASSIGNMENT)
         self.tenure = Tenure(self.resources, partitions, self.deliveries.put_nowait)

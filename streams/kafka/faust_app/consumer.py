@@ -9,6 +9,7 @@ from faust.types import TP, Message
 from mode import Service
 
 from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka.wire.clients import raise_group_error, stop_fetching
 
 if TYPE_CHECKING:
     from flowbrake.streams.kafka.faust_app.app import App
@@ -39,14 +40,13 @@ class GroupMember(driver.AIOKafkaConsumerThread):
 
     async def on_start(self) -> None:
         await super().on_start()
-        await self._ensure_consumer()._fetcher.close()
+        await stop_fetching(self._ensure_consumer())
 
     @Service.task
     async def _raise_group_errors(self) -> None:
-        """aiokafka holds an error of the group back until the next poll, and waits for that."""
         while not self.should_stop:
             try:
-                self._ensure_consumer()._coordinator.check_errors()
+                raise_group_error(self._ensure_consumer())
             except Exception as error:
                 self.app.resources.fail(error)
             await self.sleep(1)

@@ -46,7 +46,7 @@ class Recovery(Service):
         app = self.app
         app.flow_control.resume()
         app.consumer.resume_flow()
-        await app._fetcher.maybe_start()
+        await app.start_fetcher()
         app.begin_tenure({tp.partition for tp in assigned})
         app.on_rebalance_end()
         self.completed.set()

@@ -13,6 +13,7 @@ from aiokafka.partitioner import DefaultPartitioner
 from cloudevents.core.bindings.kafka import KafkaMessage, from_kafka_event
 from confluent_kafka import ConsumerGroupTopicPartitions
 
+from tests.support.fetches import send_with_header_name
 from tests.support.workers import (
     FLOWBRAKE,
     NO_VOLUME_LIMITS,
@@ -121,7 +122,8 @@ def test_unusable_input_becomes_a_dead_letter_and_its_neighbours_go_on(kafka, wo
 def test_a_header_name_that_is_not_utf8_stops_nothing(kafka, workspace):
     kafka.publish(workspace, [NOTIFY])
     for partition in (0, 1):
-        kafka.send("mutations", [event(partition, workspace)], partition=partition, headers=[(b"\xff\xfe", b"v")])
+        value = json.dumps(event(partition, workspace)).encode()
+        send_with_header_name(kafka, b"\xff\xfe", workspace.encode(), value, partition=partition)
 
     assert len(outputs(kafka, workspace, 2)) == 2
 
