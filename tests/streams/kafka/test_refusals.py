@@ -1,4 +1,4 @@
-"""What can't be used gets one sentence and exit status 2."""
+"""What can't be used gets one sentence and exit status 2. What the worker didn't foresee gets a traceback, and 1."""
 
 import asyncio
 import json
@@ -120,6 +120,14 @@ def test_a_worker_refuses_a_folder_that_is_locked_foreign_or_newer(kafka, tmp_pa
 def test_a_worker_refuses_a_changelog_that_a_newer_one_has_claimed(kafka, tmp_path):
     kafka.send("state-changelog", [b"99"], key=b"\0barrier/99", partition=0)
     assert "The changelog has format 99" in worker_refusal(kafka, tmp_path / "data")
+
+
+def test_a_foreign_record_in_the_changelog_ends_a_worker_with_a_traceback_and_status_1(kafka, tmp_path):
+    kafka.send("state-changelog", [b"not a checkpoint"], key=b"\0checkpoint", partition=0)
+    result = kafka.flowbrake("worker", "--data", tmp_path / "data")
+
+    assert result.returncode == 1 and "Traceback" in result.stderr
+    assert result.stderr.splitlines()[-1].startswith("Error: The worker met a fault of its own")
 
 
 def test_a_worker_refuses_a_metrics_port_that_is_taken(kafka, tmp_path):
