@@ -13,6 +13,9 @@ import click
 import psutil
 
 from benchmarks.bench import Bench, note
+from benchmarks.checks import BenchError
+from benchmarks.contenders import Worker
+from benchmarks.earlier import worker_at
 from benchmarks.measures import commandline, latency, state, throughput
 from benchmarks.peers.launch import PEERS
 from tests.support.broker import Cluster
@@ -37,6 +40,7 @@ MEASURES = {
     "waiting": state.waiting,
     "scale": state.scale,
 }
+RACES = ("steady", "storm", "sparse")
 
 
 @click.command(epilog="\b\n" + "\n".join(f"{name:12} {measure.__doc__}" for name, measure in MEASURES.items()))
@@ -49,15 +53,30 @@ MEASURES = {
     "--peer",
     "peers",
     multiple=True,
-    default=list(PEERS),
     type=click.Choice([*PEERS, "none"]),
     help="Race only these in steady, storm and sparse.",
 )
-def main(names: tuple[str, ...], scale: float, rounds: int, seed: int, partitions: int, peers: tuple[str, ...]) -> None:
+@click.option(
+    "--against",
+    metavar="REV",
+    help="Race the worker of this commit in steady, storm and sparse, with no peer unless --peer names one.",
+)
+def main(
+    names: tuple[str, ...],
+    scale: float,
+    rounds: int,
+    seed: int,
+    partitions: int,
+    peers: tuple[str, ...],
+    against: str | None,
+) -> None:
     """Run the named measures, or all, on the broker at KAFKA_BOOTSTRAP or else on one started for the purpose.
 
     The exit status is 1 if a measure or a contender failed. A missed target is a result, and leaves it at 0.
     """
+    names = names or (RACES if against else tuple(MEASURES))
+    earlier = _earlier_worker(against, names) if against else None
+    rivals = [PEERS[name] for name in peers or (() if against else PEERS) if name in PEERS]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that contenders and topics are cleared away
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="flowbrake-bench-")))
@@ -66,12 +85,21 @@ def main(names: tuple[str, ...], scale: float, rounds: int, seed: int, partition
         def find_broker() -> str:
             return os.environ.get("KAFKA_BOOTSTRAP") or stack.enter_context(Cluster(folder / "broker")).bootstrap
 
-        bench = Bench(find_broker, folder, scale, rounds, seed, partitions, [PEERS[p] for p in peers if p in PEERS])
+        bench = Bench(find_broker, folder, scale, rounds, seed, partitions, rivals, earlier)
         print(f"{_machine()} Scale {scale:g}, rounds {rounds}, seed {seed}, partitions {partitions}.\n")
-        for name in names or MEASURES:
+        for name in names:
             _run(bench, name)
     if bench.failures:
         raise SystemExit(f"Failed: {', '.join(bench.failures)}.")
+
+
+def _earlier_worker(revision: str, names: tuple[str, ...]) -> type[Worker]:
+    if not set(names) & set(RACES):
+        raise click.UsageError(f"--against needs one of the measures {', '.join(RACES)}.")
+    try:
+        return worker_at(revision)
+    except BenchError as error:
+        raise click.BadParameter(str(error), param_hint="--against") from error
 
 
 def _run(bench: Bench, name: str) -> None:

@@ -35,6 +35,8 @@ class Bench:
     seed: int
     partitions: int
     peers: Sequence[type[Contender]]
+    earlier: type[Worker] | None = None
+    """The worker of the commit that --against names."""
     races: dict[str, Results] = field(default_factory=dict)
     """By workload, for the measures whose target is a multiple of another's result."""
     failures: list[str] = field(default_factory=list)
@@ -97,11 +99,11 @@ class Bench:
             remaining -= 1
 
     def interleave(self, workload: Workload, size: int, contenders: dict[str, Contender]) -> Results:
-        """In each round every contender takes the same wave, one at a time."""
+        """In each round every contender takes the same wave, one at a time. Every other round reverses their order."""
         results: Results = {name: [] for name in contenders}
         for number in range(1, self.rounds + 1):
             events = self.wave(workload, size)
-            for name, contender in list(contenders.items()):
+            for name, contender in list(contenders.items())[:: 1 if number % 2 else -1]:
                 with self._dropping_on_failure(name, contenders):
                     run = contender.measure(events[: max(1, round(size * contender.share))])
                     results[name].append(run)

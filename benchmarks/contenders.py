@@ -4,7 +4,7 @@ import asyncio
 import socket
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,6 +103,8 @@ class Worker(Contender):
     name = "Flowbrake"
     group = "flowbrake"
     count = 1
+    program: Sequence[str] = FLOWBRAKE
+    variables: Mapping[str, str] | None = None
 
     def start(self) -> None:
         asyncio.run(apply_topics(Connection(self.site.broker, self.site.prefix), self.site.partitions))
@@ -113,8 +115,9 @@ class Worker(Contender):
         self.processes = []
         for number, port in enumerate(self._ports):
             flags = ("--broker", self.site.broker, "--prefix", self.site.prefix, "--metrics-port", port)
-            command = (*FLOWBRAKE, "worker", *flags, "--data", self.data_folder(number))
-            self.processes.append(Process(self.name, command, self.folder / f"worker-{number}.log"))
+            command = (*self.program, "worker", *flags, "--data", self.data_folder(number))
+            log = self.folder / f"worker-{number}.log"
+            self.processes.append(Process(self.name, command, log, variables=self.variables))
 
     def data_folder(self, number: int = 0) -> Path:
         return self.folder / f"data-{number}"

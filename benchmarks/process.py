@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +21,14 @@ _QUIET_SHARE = 0.25
 class Process:
     """Standard error goes to `log`, and so does standard output unless `output` is given."""
 
-    def __init__(self, name: str, command: Sequence[object], log: Path, output: Path | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[object],
+        log: Path,
+        output: Path | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
         self.name, self._log = name, log
         self.peak_bytes = 0
         # The worker is measured as shipped, whatever the shell has set.
@@ -30,7 +37,7 @@ class Process:
             self._child = subprocess.Popen(
                 list(map(str, command)),
                 cwd=ROOT,
-                env=environment,
+                env={**environment, **(variables or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=printed,
                 stderr=errors,
@@ -41,6 +48,10 @@ class Process:
         """User and system time of all its threads."""
         times = self._view.cpu_times()
         return times.user + times.system
+
+    def mapped_files(self) -> set[Path]:
+        """These include the compiled modules that it has imported."""
+        return {Path(each.path) for each in self._view.memory_maps()}
 
     def watch(self) -> None:
         """Take a sample of its resident memory, and fail if it has ended."""
@@ -93,3 +104,12 @@ class Process:
     def _failed(self, how: str) -> BenchError:
         last_lines = "\n".join(self._log.read_text(errors="replace").splitlines()[-20:])
         return BenchError(f"{self.name} {how}. The end of its log:\n{last_lines}")
+
+
+def run_to_end(*command: object, variables: Mapping[str, str] | None = None) -> str:
+    """Returns what it printed."""
+    environment = {**os.environ, **(variables or {})}
+    done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise BenchError(f"{command[0]} failed: {done.stderr[-2000:]}")
+    return done.stdout.strip()

@@ -9,7 +9,7 @@ from benchmarks import workloads
 from benchmarks.bench import STEADY_EVENTS, Bench, Results, cpu_rate, peak, rate, results_table
 from benchmarks.contenders import TwoWorkers, Worker
 from benchmarks.peers.launch import KafkaStreams, Limit, Quix, StockFaust
-from benchmarks.report import at_least, figure, median_at_least, memory_under, targets, under
+from benchmarks.report import Row, at_least, figure, median_at_least, memory_under, spread, targets, under
 from benchmarks.workloads import Workload
 
 STORM_EVENTS = 160_000
@@ -30,7 +30,8 @@ def steady(bench: Bench) -> Iterator[str]:
             at_least(f"events for each CPU-second, against {name}", ours / cpu_rate(results[name]), target)
             for name, target in _STEADY_TARGETS.items()
             if name in results
-        )
+        ),
+        *_against_earlier(bench, results),
     )
 
 
@@ -47,11 +48,12 @@ def sparse(bench: Bench) -> Iterator[str]:
 
 
 def _beside_steady(bench: Bench, workload: Workload, size: int, target: float) -> Iterator[str]:
-    yield results_table(_race(bench, workload, size))
+    results = _race(bench, workload, size)
+    yield results_table(results)
     with bench.worker(workload) as worker:
         bench.warm_up(worker, size)
         ratios = bench.against_steady(lambda: worker.measure(bench.wave(workload, size)))
-    yield targets(median_at_least("rate, against steady", ratios, target))
+    yield targets(median_at_least("rate, against steady", ratios, target), *_against_earlier(bench, results))
 
 
 def clean(bench: Bench) -> Iterator[str]:
@@ -101,5 +103,16 @@ def usable_cores() -> int:
 
 
 def _race(bench: Bench, workload: Workload, size: int) -> Results:
-    bench.races[workload.name] = bench.race(workload, size, bench.peers)
+    rivals = [bench.earlier, *bench.peers] if bench.earlier else bench.peers
+    bench.races[workload.name] = bench.race(workload, size, rivals)
     return bench.races[workload.name]
+
+
+def _against_earlier(bench: Bench, results: Results) -> Iterator[Row]:
+    """Each ratio is of one round's two runs, since a machine's speed drifts between rounds."""
+    if bench.earlier:
+        name = bench.earlier.name
+        pairs = list(zip(results[Worker.name], results[name], strict=True))
+        yield figure(f"rate, against {name}", spread((now.rate / then.rate for now, then in pairs), ".3f"))
+        cpu_ratios = (now.cpu_rate / then.cpu_rate for now, then in pairs)
+        yield figure(f"events for each CPU-second, against {name}", spread(cpu_ratios, ".3f"))

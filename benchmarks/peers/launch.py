@@ -4,14 +4,13 @@ import importlib.metadata
 import json
 import math
 import pickle
-import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from benchmarks.checks import BenchError
 from benchmarks.contenders import MUTATIONS, Contender
-from benchmarks.process import Process
+from benchmarks.process import Process, run_to_end
 from benchmarks.recording import record_batches
 from benchmarks.workloads import Event
 from flowbrake.processors.model.port import LOG, STEPS
@@ -62,7 +61,7 @@ class KafkaStreams(Peer):
         jars, classes = broker.classpath(), self.folder.parent / "classes"
         if not classes.exists():
             sources = (Path(__file__).parent / "java").glob("*.java")
-            _run("javac", "-proc:none", "-cp", jars, "-d", classes, *sources)
+            run_to_end("javac", "-proc:none", "-cp", jars, "-d", classes, *sources)
         return "java", "-XX:+UseParallelGC", "-Xms1g", "-Xmx1g", "-cp", f"{jars}:{classes}", "Main"
 
 
@@ -76,8 +75,8 @@ class Quix(Peer):
         python, installed = home / "bin" / "python", home / "installed"
         wanted = [QUIX, *(f"{name}=={importlib.metadata.version(name)}" for name in _CORE_NEEDS)]
         if not installed.exists() or installed.read_text().split() != wanted:
-            _run(sys.executable, "-m", "venv", home)
-            _run(python, "-m", "pip", "install", "--quiet", *wanted)
+            run_to_end(sys.executable, "-m", "venv", home)
+            run_to_end(python, "-m", "pip", "install", "--quiet", *wanted)
             installed.write_text("\n".join(wanted))
         return python, "-m", "benchmarks.peers.quix"
 
@@ -111,9 +110,3 @@ class Limit(Peer):
 
 
 PEERS: dict[str, type[Peer]] = {"streams": KafkaStreams, "quix": Quix, "faust": StockFaust, "limit": Limit}
-
-
-def _run(*command: object) -> None:
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    if done.returncode:
-        raise BenchError(f"{command[0]} failed: {done.stderr[-2000:]}")
