@@ -14,28 +14,32 @@ from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-# What runs for each event. The rest is rare, or is pydantic's.
-HOT = {
-    ".": "eventfile",
-    "state": "overlay rocks",
-    "processors": "admission arrivals bulk counters dispatch engine execution expiry holding keys "
-    "lifecycle outputs partition scheduler starts timers workspace",
-    "processors/model": "clock events limits lineage port values verdict",
-    "processors/definitions": "conditions paths program settings templates triggers",
-    "processors/guards": "breaker caps cause duplicate echo order ping_pong windows",
-    "processors/steps": "actions interpreter run",
-    "streams/embedded": "replay",
-    "streams/kafka": "lanes partitioner routing",
-}
-SOURCES = [str(Path("flowbrake", folder, f"{name}.py")) for folder, names in HOT.items() for name in names.split()]
+# What runs for each event. The rest is rare, or has pydantic's models, which can't be compiled.
+HOT = (
+    "eventfile.py",
+    "state/overlay.py",
+    "state/rocks.py",
+    "processors/engine.py",
+    *(f"processors/{folder}/**/*.py" for folder in ("model", "tables", "workspaces", "executions", "guards")),
+    *(f"processors/{folder}/*.py" for folder in ("steps/kit", "pipeline", "scheduling")),
+    "processors/steps/interpreter.py",
+    *(f"processors/definitions/{name}.py" for name in ("conditions", "paths", "templates", "triggers")),
+    *(f"processors/definitions/{name}.py" for name in ("program", "settings", "step")),
+    "streams/embedded/replay.py",
+    *(f"streams/kafka/{name}.py" for name in ("lanes", "partitioner", "routing")),
+)
 
 # The dependencies aren't installed while building, so their types are unknown here. `make lint` checks those.
 SETUP = f"""
+from glob import glob
+
 from mypyc.build import mypycify
 from setuptools import setup
 
 flags = ["--ignore-missing-imports", "--follow-imports=silent"]
-modules = mypycify(flags + {SOURCES!r}, opt_level="2", debug_level="0", group_name="flowbrake.compiled")
+paths = sorted(path for pattern in {HOT!r} for path in glob("flowbrake/" + pattern, recursive=True))
+sources = [path for path in paths if not path.endswith("__init__.py")]
+modules = mypycify(flags + sources, opt_level="2", debug_level="0", group_name="flowbrake.compiled")
 setup(py_modules=[], ext_modules=modules)
 """
 

@@ -16,7 +16,7 @@ import orjson
 from flowbrake import yamltree
 from flowbrake.printable import printable
 from flowbrake.processors.definitions.problems import InvalidDefinition, Problem
-from flowbrake.processors.definitions.workspace import check_workspace
+from flowbrake.processors.language import check_workspace
 from flowbrake.processors.model.limits import MAX_DEPTH
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import nests_deeper

@@ -9,13 +9,14 @@ import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from flowbrake.processors.dispatch import Dispatcher
+from flowbrake.processors.commands.command import Rejection
+from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.events import BadInput
 from flowbrake.processors.model.limits import MAX_UNDO_INPUTS
 from flowbrake.processors.model.port import Batch, Feed, Gauges, Headers, Json, Output
-from flowbrake.processors.partition import Partition
-from flowbrake.processors.publishing import Rejection
-from flowbrake.processors.scheduler import Scheduler
+from flowbrake.processors.scheduling.dispatch import Dispatcher
+from flowbrake.processors.scheduling.scheduler import Scheduler
+from flowbrake.processors.workspaces.partition import Partition
 from flowbrake.state.overlay import Overlay
 from flowbrake.state.store import Store, StoreError
 
@@ -33,7 +34,7 @@ class Engine:
         """
         self._state = Overlay(store)
         self._scheduler = Scheduler()
-        self._partition = Partition(self._state, owns, sweeps)
+        self._partition = Partition(self._state, LANGUAGE, owns, sweeps)
         self._dispatcher = Dispatcher(self._partition, self._scheduler)
         self._calls: list[Call] = []  # since the savepoint
         self._saved_clock = self._partition.clock
@@ -175,7 +176,7 @@ class Engine:
     def _undo(self, said: int) -> None:
         old = self._partition
         self._state.rollback()
-        self._partition = partition = Partition(self._state, old.owns, old.expiry.indexed)
+        self._partition = partition = Partition(self._state, LANGUAGE, old.owns, old.expiry.indexed)
         self._dispatcher = Dispatcher(partition, self._scheduler)
         partition.clock = self._saved_clock
         for call in self._calls:

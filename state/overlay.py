@@ -92,8 +92,14 @@ class Overlay:
                 self._dirty[key] = encode(row)
                 del self._decoded[key]
 
+    def put_in_order(self, key: str, row: Any) -> None:
+        """As `put`, and `scan` will find the row even if it is new."""
+        if key not in self._ordered:
+            self._ordered.add(key)
+        self._decoded[key] = self._dirty[key] = row
+
     def insert(self, key: str, row: Any) -> None:
-        """Adds a row that isn't there, where `scan` will find it."""
+        """As `put_in_order`, for a row that isn't there."""
         if key not in self._dirty:
             self._inserted.add(key)
         self._ordered.add(key)
@@ -110,7 +116,7 @@ class Overlay:
             del self._dirty[key]
 
     def scan(self, prefix: str, limit: int, start: str = "") -> list[str]:
-        """The first `limit` inserted keys that have this prefix, from `prefix + start` on."""
+        """The first `limit` keys put in order that have this prefix, from `prefix + start` on."""
         start, end = prefix + start, _end_of(prefix)
         keys: list[str] = []
         for stored, _ in self._store.scan(start.encode(), end.encode()):

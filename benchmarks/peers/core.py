@@ -4,14 +4,14 @@ import gc
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from flowbrake.processors import keys
 from flowbrake.processors.engine import Engine
 from flowbrake.processors.model.port import Feed, Json, Output
+from flowbrake.processors.workspaces.partition import PARTITION
 from flowbrake.state.memory import MemoryStore
 from flowbrake.state.store import Changes, Store
 
 _FEED = Feed("regular", {"topic": "mutations"})
-_CLOCK_ROW = keys.PARTITION.encode()
+_CLOCK_ROW = PARTITION.key("").encode()
 
 
 def install(engine: Engine, store: Store, documents: Iterable[Json]) -> None:

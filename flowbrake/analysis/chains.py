@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import networkx as nx
 
-from flowbrake.analysis.effects import HAND_OFF
 from flowbrake.analysis.finding import Finding, listed
 from flowbrake.analysis.graph import Digraph, Link, TriggerGraph
-from flowbrake.processors.definitions.program import CALLS, Step
-from flowbrake.processors.model.limits import MAX_CHAIN
+from flowbrake.processors.definitions.step import Step
+from flowbrake.processors.guards import depth
+from flowbrake.processors.steps.trigger_workflow import MAX_CHAIN
 
 Chain = tuple[int, ...]
 Level = dict[int, Chain]
@@ -17,12 +17,12 @@ Level = dict[int, Chain]
 
 
 def deep_chains(graph: TriggerGraph) -> Iterator[Finding]:
-    limits = {n: limit for n, node in enumerate(graph.nodes) if (limit := node.workflow.settings.max_depth) is not None}
+    limits = {n: limit for n, node in enumerate(graph.nodes) if (limit := depth.SETTING.of(node.workflow.settings))}
     level = _beginnings(graph)
     cut: Level = {}
-    for depth in range(2, max(limits.values(), default=0) + 2):
+    for reached in range(2, max(limits.values(), default=0) + 2):
         level = _with_hand_offs(graph, level)
-        too_deep = {node for node, limit in limits.items() if depth > limit}
+        too_deep = {node for node, limit in limits.items() if reached > limit}
         # A start that goes on round a loop is reported with that loop.
         uncut = {node: graph.starters[node] for node in sorted(too_deep - cut.keys())}
         cut |= _extend(graph, level, uncut, lambda origin, target: not graph.in_one_loop(origin, target))
@@ -40,7 +40,7 @@ def deep_chains(graph: TriggerGraph) -> Iterator[Finding]:
 def refused_hand_offs(graph: TriggerGraph) -> Iterator[Finding]:
     for node in graph.nodes:
         for step in node.steps:
-            if node.first == 0 and step.do in CALLS and graph.called_by(step) is None:
+            if node.first == 0 and step.kind.calls and graph.called_by(step) is None:
                 names = tuple(dict.fromkeys((node.workflow.id, step.model.workflow)))
                 yield Finding("handoff", names, f"{node.workflow.id}: step {step.id} {_why_refused(graph, step)}.")
     yield from _reentries(graph)
@@ -101,7 +101,7 @@ def _way_back(graph: TriggerGraph, hand_offs: Digraph, start: int) -> Chain | No
 
 
 def _hand_offs(graph: TriggerGraph, chain: Chain) -> list[Link]:
-    return [next(link for link in graph.links(*pair) if link.effect.step.do == HAND_OFF) for pair in pairwise(chain)]
+    return [next(link for link in graph.links(*pair) if link.effect.is_hand_off) for pair in pairwise(chain)]
 
 
 def _beginnings(graph: TriggerGraph) -> Level:

@@ -42,13 +42,13 @@ def double_messages(graph: TriggerGraph) -> Iterator[Finding]:
         event = one.audience.shared_with(other.audience)
         return f"{one.steps()} and {other.steps()} both message the customer on one {event} event."
 
-    customers: dict[Effect, Object] = {it: (_record(it), "") for it in _effects(graph) if it.step.sender is not None}
+    customers: dict[Effect, Object] = {it: (_record(it), "") for it in _effects(graph) if it.step.kind.sender}
     for actors in _actors(graph, customers).values():
         yield from _report("double_message", actors, _start_together, explain)
 
 
 def field_conflicts(graph: TriggerGraph) -> Iterator[Finding]:
-    writes = [it for it in _effects(graph) if it.step.do == "update_field" and is_settled(it.known["field"])]
+    writes = [it for it in _effects(graph) if it.via == "field.changed" and is_settled(it.known["field"])]
     fields = {write: (_record(write), as_text(write.known["field"])) for write in writes}
     values = Counter(field for field, _ in {(fields[write], _value(write)) for write in writes})
     disputed = {write: field for write, field in fields.items() if values[field] > 1}

@@ -13,14 +13,21 @@ from typing import Final
 from flowbrake.analysis.finding import listed
 from flowbrake.analysis.graph import Link, Node, TriggerGraph
 from flowbrake.analysis.partial import is_settled, path_of
-from flowbrake.processors.definitions.program import Step, Workflow
+from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.definitions.templates import Whole, compile_template
+from flowbrake.processors.guards import cascade_budget, echo
+from flowbrake.processors.guards.kit.paper import Foresight, Lap, Leg
+from flowbrake.processors.guards.order import guards_with
 from flowbrake.processors.model.clock import format_duration
-from flowbrake.processors.model.limits import CASCADE_MEMORY, HOUR, MAX_CASCADE_DEPTH
+from flowbrake.processors.model.limits import MAX_CASCADE_DEPTH
 from flowbrake.processors.model.values import fingerprint
 
-ECHOED: Final = ("field.changed", "tag.added", "tag.removed")
 LAPS_TO_SETTLE: Final = 3  # by then each record and each literal value has come round again
+_ON_EACH_LAP: Final = guards_with("foresee_lap")
+# What stops the whole workspace is named last.
+_OVER_MANY_LAPS: Final = sorted(
+    guards_with("foresee_loop"), key=lambda guard: any(setting.place == "policy" for setting in guard.settings)
+)
 
 
 class Ending:
@@ -39,8 +46,6 @@ class Ending:
         self._go_round()
 
     def __str__(self) -> str:
-        if self.guard is None:
-            self._note_volume_guards()
         if_fast = "; ".join(f"`{guard}` {condition}" for guard, condition in self._if_fast.items())
         if self.guard is not None:
             sentence = f"`{self.guard}` ends it {self._verdict}."
@@ -57,12 +62,12 @@ class Ending:
     def _go_round(self) -> None:
         record: Hashable = object()
         path = {(self._first.id, record)}
-        runs = Counter(path)
+        runs = Counter([*path, (self._first.id, None)])
         fields = _Fields(self._loop[-1], record)
         depth, spent = 1, 0
         for link in islice(cycle(self._loop), (LAPS_TO_SETTLE + MAX_CASCADE_DEPTH) * len(self._loop)):
             effect, target = link.effect, self._graph.nodes[link.target].workflow
-            if self._waits[link] >= CASCADE_MEMORY:
+            if self._waits[link] >= cascade_budget.MEMORY:
                 spent = 0
             if effect.record != "same":
                 record = effect.known.get("event.subject") or object()
@@ -72,56 +77,53 @@ class Ending:
             if not effect.tagged:
                 path, depth, spent = set(), 0, 0
             depth += 1
-            if fields.rewrites(link, record) and target.settings.no_change and not self._unchanged:
-                self._unchanged = f"`no_change` ends it at {target.id}, as the field already has that value."
-            if refusal := _refusal(link, target, (target.id, record) in path, depth, spent):
-                self.guard, self._verdict = refusal
-                return
-            if not self._unchanged:
-                self._note_windows(link, target, runs[target.id, record], runs[target.id, None] > 0)
+            lap = Lap(
+                target,
+                link.trigger,
+                by_own_step=effect.tagged and effect.workflow is target,
+                on_path=(target.id, record) in path,
+                depth=depth,
+                cascade_starts=spent,
+                runs_on_record=runs[target.id, record],
+                has_run=runs[target.id, None] > 0,
+                rewrites_value=fields.rewrites(link, record),
+            )
+            for foreseen in foresee_lap(lap):
+                if foreseen.when != "fast" or not self._unchanged:
+                    self._note(foreseen)
+                if self.guard is not None:
+                    return
             path.add((target.id, record))
             spent += depth > 1
             runs.update([(target.id, record), (target.id, None)])
-        budgets = [budget for it in self._started() if (budget := it.settings.cascade_budget) is not None]
-        if budgets and all(link.effect.tagged and wait < CASCADE_MEMORY for link, wait in self._waits.items()):
-            self.guard, self._verdict = "cascade_budget", f"after {min(budgets):,} starts"
+        self._go_on_for_ever()
 
-    def _started(self) -> list[Workflow]:
-        return [self._graph.nodes[link.target].workflow for link in self._loop if not link.effect.is_hand_off]
+    def _go_on_for_ever(self) -> None:
+        legs = list(self._legs())
+        foreseen = [it for guard in _OVER_MANY_LAPS if (it := guard.foresee_loop(legs)) is not None]
+        for each in [it for it in foreseen if it.when == "surely"][:1] or foreseen:
+            self._note(each)
 
-    def _note(self, guard: str, window: int | None, laps: int = 1, proviso: str = "") -> None:
-        if window is not None and self._lap * laps < window:
-            pace = "a lap takes" if laps == 1 else f"{laps:,} laps take"
-            self._if_fast.setdefault(guard, f"if {pace} under {format_duration(window)}{proviso}")
-
-    def _note_windows(self, link: Link, target: Workflow, runs_on_record: int, ran_at_all: bool) -> None:
-        settings, trigger = target.settings, link.trigger
-        if trigger is not None:
-            if runs_on_record and not trigger.event.startswith("activity."):
-                self._note("throttle", trigger.throttle)
-            if (ran_at_all or target is self._first) and trigger.event not in ECHOED:
-                self._note("cooldown", settings.cooldown, proviso=" within one conversation")
-            if runs_on_record:
-                self._note("dedup", settings.dedup)
-        if settings.burst and runs_on_record >= settings.burst.limit:
-            self._note("burst", settings.burst.window, settings.burst.limit)
-
-    def _note_volume_guards(self) -> None:
-        caps = []
+    def _legs(self) -> Iterator[Leg]:
         running = self._first  # a hand-off's steps count against the execution's own workflow
         for link in self._loop:
-            node, limits = self._graph.nodes[link.effect.origin], running.settings.hourly_caps
-            caps += [limits[step.cap] for step in node.steps if step.cap is not None and step.cap in limits]
-            if not link.effect.is_hand_off:
-                running = self._graph.nodes[link.target].workflow
-                ping_pong = running.settings.ping_pong
-                if ping_pong and not link.effect.tagged and (ping_pong.by != "party" or running.can_answer):
-                    self._note("ping_pong", ping_pong.gap, proviso=f" with one {ping_pong.by}")
-        if caps:
-            self._note("rate_cap", HOUR, max(1, min(caps)))
-        if breaker := self._first.settings.breaker:
-            pace = f"{breaker.limit:,} executions in {format_duration(breaker.window)}"
-            self._if_fast["breaker"] = f"if the workspace passes {pace}"
+            starts = None if link.effect.is_hand_off else self._graph.nodes[link.target].workflow
+            yield Leg(
+                running, self._graph.nodes[link.effect.origin].steps, starts, link.effect.tagged, self._waits[link]
+            )
+            running = starts or running
+
+    def _note(self, foreseen: Foresight) -> None:
+        reason, when, words, window, laps = foreseen
+        if when == "surely":
+            self.guard, self._verdict = reason, words
+        elif when == "old":
+            self._unchanged = self._unchanged or f"`{reason}` ends it {words}."
+        elif window is None:
+            self._if_fast.setdefault(reason, words)
+        elif self._lap * laps < window:
+            pace = "a lap takes" if laps == 1 else f"{laps:,} laps take"
+            self._if_fast.setdefault(reason, f"if {pace} under {format_duration(window)}{words}")
 
     def _needs_of_the_host(self) -> Iterator[str]:
         if dropped := sorted({link.effect.via for link in self._loop if not link.effect.tagged}):
@@ -132,21 +134,12 @@ class Ending:
     def _is_lost(self, link: Link) -> bool:
         """Whether the lineage is lost here, if the host carries none."""
         ends = link.effect.workflow, self._graph.nodes[link.target].workflow
-        is_echoed = link.effect.via in ECHOED and all(workflow.settings.echo for workflow in ends)
+        is_echoed = link.effect.via in echo.RECOGNISED and all(echo.SETTING.of(workflow.settings) for workflow in ends)
         return link.effect.is_event and not is_echoed
 
 
-def _refusal(link: Link, target: Workflow, on_path: bool, depth: int, spent: int) -> tuple[str, str] | None:
-    settings = target.settings
-    if settings.self_trigger and link.effect.tagged and link.effect.workflow is target:
-        return "self_trigger", f"at {target.id}, which its own step can't start"
-    if settings.cycle and on_path:
-        return "cycle", f"when {target.id} comes round on the same record"
-    if settings.max_depth is not None and depth > settings.max_depth:
-        return "depth", f"at {target.id}, whose `max_depth` is {settings.max_depth}"
-    if settings.cascade_budget is not None and depth > 1 and spent >= settings.cascade_budget:
-        return "cascade_budget", f"after {settings.cascade_budget:,} starts"
-    return None
+def foresee_lap(lap: Lap) -> Iterator[Foresight]:
+    return (foreseen for guard in _ON_EACH_LAP if (foreseen := guard.foresee_lap(lap)) is not None)
 
 
 class _Fields:
@@ -183,7 +176,7 @@ def _least_wait(node: Node, goal: Step) -> float:
     while ahead:
         if (index := ahead.pop()) < len(steps):
             step = steps[index]
-            spent = least[index] + ((step.model.length or 0) if step.do == "wait" else 0)
+            spent = least[index] + (step.length or 0)
             for following in step.successors():
                 if spent < least.get(following, inf):
                     least[following] = spent

@@ -11,10 +11,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import networkx as nx
 
-from flowbrake.analysis.effects import HAND_OFF, Effect, effect_of
+from flowbrake.analysis.effects import Effect, effect_of
 from flowbrake.analysis.table import Effects, EventTable
-from flowbrake.processors.definitions.program import Step, Trigger, Workflow
-from flowbrake.processors.definitions.workspace import compile_workspace
+from flowbrake.processors.definitions.program import Trigger, Workflow
+from flowbrake.processors.definitions.step import Step
+from flowbrake.processors.language import compile_workspace
 from flowbrake.processors.model.port import Json
 
 
@@ -162,7 +163,7 @@ class TriggerGraph:
         target = self.workflows.get(step.model.workflow)
         if target is None or not target.published:
             return None
-        if step.do != HAND_OFF or step.model.step is None:
+        if step.kind.calls != "hand_off" or step.model.step is None:
             return target.id, 0
         first = target.step_named.get(step.model.step)
         return None if first is None else (target.id, first.index)
@@ -172,7 +173,7 @@ class TriggerGraph:
         firsts = {workflow.id: {0} for workflow in published}
         for workflow in published:
             for step in workflow.steps:
-                if step.do == HAND_OFF and (place := self._place_called(step)):
+                if step.kind.calls == "hand_off" and (place := self._place_called(step)):
                     firsts[place[0]].add(place[1])
         # Guards know a workflow and not where it began, so its first node also has the steps that only hand-offs reach.
         whole = [Node(workflow, 0, _reachable(workflow, firsts[workflow.id])) for workflow in published]

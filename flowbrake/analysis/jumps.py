@@ -7,12 +7,13 @@ from typing import Final, NamedTuple
 
 import networkx as nx
 
-from flowbrake.analysis.effects import HAND_OFF
 from flowbrake.analysis.finding import Finding
 from flowbrake.analysis.graph import Digraph, TriggerGraph
-from flowbrake.processors.definitions.program import WAITS, Step, Workflow
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.model.clock import format_duration
-from flowbrake.processors.model.limits import MAX_INLINE_WAIT, MAX_JUMPS
+from flowbrake.processors.model.limits import MAX_INLINE_WAIT
+from flowbrake.processors.steps import go_to, jump_to
 
 MAX_COUNTED_PLACES: Final = 5_000  # nested jumps multiply their counts
 
@@ -31,7 +32,7 @@ class Place(NamedTuple):
 def unreachable_targets(graph: TriggerGraph) -> Iterator[Finding]:
     suspending = _nodes_that_suspend(graph)
     for workflow, first, steps in graph.nodes:
-        if first != 0 or not any(step.do == "jump_to" for step in steps):
+        if first != 0 or not any(step.kind is jump_to.KIND for step in steps):
             continue
         firsts = [node.first for node in graph.nodes if node.workflow is workflow]
         delays = {step.index: _delay(graph, step, suspending) for step in steps}
@@ -53,9 +54,9 @@ def unreachable_targets(graph: TriggerGraph) -> Iterator[Finding]:
 
 def _own_delay(step: Step) -> int:
     """What a step adds to the total of inline waits. One that always suspends passes the limit by itself."""
-    if step.do == "wait" and step.model.length is not None:
-        return int(step.model.length)
-    return MAX_INLINE_WAIT + 1 if step.do in WAITS else 0
+    if step.length is not None:
+        return step.length
+    return MAX_INLINE_WAIT + 1 if step.kind.waits else 0
 
 
 def _nodes_that_suspend(graph: TriggerGraph) -> set[int]:
@@ -65,7 +66,7 @@ def _nodes_that_suspend(graph: TriggerGraph) -> set[int]:
 
 
 def _delay(graph: TriggerGraph, step: Step, suspending: set[int]) -> int:
-    target = graph.called_by(step) if step.do == HAND_OFF else None
+    target = graph.called_by(step) if step.kind.calls == "hand_off" else None
     if target is None:
         return _own_delay(step)
     return MAX_INLINE_WAIT + 1 if target in suspending else sum(map(_own_delay, graph.nodes[target].steps))
@@ -86,13 +87,13 @@ def _explore(
         waited = place.waited + delays[step.index]
         if waited > MAX_INLINE_WAIT:
             following, culprit = [Place(step.next, reach=step.index + 1)], step.index
-        elif step.do == "jump_to":
+        elif step.kind is jump_to.KIND:
             following = _after_jump(step, place, counting)
             failure = None if following else (step.index, culprit)
         else:
             place = place._replace(waited=waited if counting else 0)
             following = [place._replace(step=index) for index in step.successors()]
-            if step.do == "go_to":
+            if step.kind is go_to.KIND:
                 following[0] = following[0]._replace(reach=min(place.reach, following[0].step))
         yield failure
         for each in following:
@@ -104,9 +105,8 @@ def _explore(
 def _after_jump(step: Step, place: Place, counting: bool) -> list[Place]:
     """Nowhere, if the jump fails."""
     assert step.target is not None
-    cap = MAX_JUMPS if step.model.max_jumps is None else min(MAX_JUMPS, step.model.max_jumps)
     falls_through = place._replace(step=step.next)
-    if place.jumps.count(step.index) >= cap:
+    if place.jumps.count(step.index) >= jump_to.most_jumps(step):
         return [falls_through]
     if step.target < place.reach:
         return []

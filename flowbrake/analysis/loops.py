@@ -1,14 +1,17 @@
 """Reports each loop with the guard that ends it. Workflows that form more than a few are reported as one tangle."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import islice, pairwise
 from typing import Final
 
 import networkx as nx
 
-from flowbrake.analysis.endings import Ending
+from flowbrake.analysis.endings import Ending, foresee_lap
 from flowbrake.analysis.finding import Finding, listed
 from flowbrake.analysis.graph import Digraph, Link, TriggerGraph, parts_of
+from flowbrake.processors.guards.kit.paper import Lap
+from flowbrake.processors.model.limits import EVERY
 
 MAX_LOOPS_LISTED: Final = 4
 
@@ -71,14 +74,17 @@ def _suspects(graph: TriggerGraph, nodes: list[int]) -> Iterator[Loop]:
     """A loop for each way to get past all the guards that go by cause, where the tangle has one."""
     yield _example(graph, nodes)
     members = set(nodes)
-    settings = {node: graph.nodes[node].workflow.settings for node in nodes}
-    unbounded = {node for node in nodes if settings[node].max_depth is None and settings[node].cascade_budget is None}
+
+    @cache
+    def goes_on(node: int, by_own_step: bool = False, on_path: bool = False) -> bool:
+        """However long the loop has run."""
+        workflow = graph.nodes[node].workflow
+        lap = Lap(workflow, by_own_step=by_own_step, on_path=on_path, depth=EVERY, cascade_starts=EVERY)
+        return all(foreseen.when != "surely" for foreseen in foresee_lap(lap))
 
     def passes(link: Link, on_path: bool) -> bool:
-        own = settings[link.target]
-        is_own_step = link.effect.workflow is graph.nodes[link.target].workflow
-        refused = link.target not in unbounded or (own.self_trigger and is_own_step) or (own.cycle and on_path)
-        return link.effect.is_hand_off or not refused
+        by_own_step = link.effect.workflow is graph.nodes[link.target].workflow
+        return link.effect.is_hand_off or goes_on(link.target, by_own_step, on_path)
 
     def search(allowed: LinkTest, needed: LinkTest) -> Iterator[Loop]:
         def inside() -> Iterator[Link]:
@@ -93,9 +99,9 @@ def _suspects(graph: TriggerGraph, nodes: list[int]) -> Iterator[Loop]:
             yield _closed_by(graph, digraph, closing, allowed)
 
     effects = [effect for node in nodes for effect in graph.effects[node]]
-    if any(not settings[node].cycle for node in unbounded):
+    if any(goes_on(node, on_path=True) for node in nodes):
         yield from search(lambda link: passes(link, True), lambda link: not link.effect.is_hand_off)
-    if unbounded and any(effect.record == "other" for effect in effects):
+    if any(map(goes_on, nodes)) and any(effect.record == "other" for effect in effects):
         yield from search(lambda it: passes(it, it.effect.record == "fixed"), lambda it: it.effect.record == "other")
     if not all(effect.tagged for effect in effects):
         untagged = (link for node in nodes for link in _only_untagged(graph.links_to(node)))

@@ -4,9 +4,9 @@ import re
 from itertools import islice
 from typing import Final
 
-from flowbrake.analysis.effects import HAND_OFF
 from flowbrake.analysis.finding import listed
 from flowbrake.analysis.graph import Edge, TriggerGraph
+from flowbrake.processors.steps import trigger_workflow
 
 MAX_EDGES: Final = 500  # Mermaid's own limit, unless a page raises it
 
@@ -32,7 +32,7 @@ def to_mermaid(graph: TriggerGraph) -> str:
 
 
 def _arrow(edge: Edge) -> str:
-    line = "-.->" if edge.via == HAND_OFF else "==>" if edge.in_loop else "-->"
+    line = "-.->" if edge.via == trigger_workflow.KIND.do else "==>" if edge.in_loop else "-->"
     return f'{line}|"{_escape(edge.step)}: {_escape(edge.via)}"|'
 
 

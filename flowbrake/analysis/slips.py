@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
-from typing import Final
 
 from flowbrake.analysis.finding import Finding
 from flowbrake.analysis.graph import TriggerGraph
-from flowbrake.processors.definitions.program import Step, Workflow
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.definitions.templates import PLACEHOLDER
-
-QUESTION_KEYS: Final = ("save_as", "timeout")
+from flowbrake.processors.steps import ask_question
 
 
 def slips(graph: TriggerGraph) -> Iterator[Finding]:
@@ -33,7 +32,7 @@ def _slips_in_action(step: Step) -> Iterator[str]:
         yield "has a title in `subject`, which names the record to act on. Use another key, such as `title`."
     if "if" in step.spec:
         yield "always runs: its `if` is only passed on to the host. Put the step in a `branch`."
-    if step.do == "ask_question":
+    if step.kind is ask_question.KIND:
         for key in step.model.model_extra:
-            if meant := get_close_matches(key, QUESTION_KEYS, n=1, cutoff=0.8):
+            if meant := get_close_matches(key, ask_question.OWN_KEYS, n=1, cutoff=0.8):
                 yield f"passes `{key}` on to the host; did you mean `{meant[0]}`?"

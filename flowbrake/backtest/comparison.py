@@ -11,11 +11,11 @@ from typing import Final, Literal, NamedTuple
 
 import orjson
 
+from flowbrake.processors.executions.states import PARKED
 from flowbrake.processors.model.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, STEPS, Json, Output
 from flowbrake.processors.model.values import fingerprint, quote
 
 NOT_STARTED: Final = "not started"
-UNFINISHED: Final = ("waiting", "held", "paused_by_failure")
 
 Side = Literal["old", "new"]
 
@@ -86,7 +86,7 @@ class Comparison:
         """Call it when both sides have had the same inputs."""
         for event in self._touched:
             executions = (each for side in self._open[event].values() for each in side.values())
-            if not any(execution.state.startswith(UNFINISHED) for execution in executions):
+            if not any(execution.state.startswith(PARKED) for execution in executions):
                 self._compare(self._open.pop(event))
         self._touched.clear()
 

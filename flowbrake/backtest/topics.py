@@ -9,7 +9,7 @@ from typing import Any, Final
 import orjson
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
-from flowbrake.processors.commands import COMMAND_TYPES
+from flowbrake.processors.commands.catalog import COMMAND_TYPES
 from flowbrake.processors.model.events import BadInput, binary_attributes, read_document
 from flowbrake.streams.embedded.replay import Line, Refusal
 from flowbrake.streams.kafka.connection import Connection, KafkaUnusable

@@ -15,9 +15,9 @@ from flowbrake.cli import Unusable
 from flowbrake.eventfile import EventFile
 from flowbrake.files import load_workspace
 from flowbrake.printable import printable
+from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.processors.model.port import DEAD_LETTERS, Json, Output
-from flowbrake.processors.publishing import Rejection
 from flowbrake.state.store import StoreError
 from flowbrake.stdout import print_lines, printing
 from flowbrake.streams.embedded.replay import Line, Replay

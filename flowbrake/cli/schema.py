@@ -4,7 +4,7 @@ import json
 
 import click
 
-from flowbrake.processors.definitions.workspace import workspace_schema
+from flowbrake.processors.language import workspace_schema
 
 
 @click.command("schema")

@@ -18,6 +18,7 @@ from urllib.parse import unquote, urlsplit
 import aiosmtplib
 
 from flowbrake.console.context import Console
+from flowbrake.processors.language import NOTICES
 from flowbrake.processors.model.port import Json
 
 logger = logging.getLogger(__name__)
@@ -29,14 +30,7 @@ LONGEST_RETRY_SECONDS: Final = 30
 SMTP_TIMEOUT_SECONDS: Final = 20
 
 # A subject is made of these words and the operator's own, so nothing that a user wrote reaches a header.
-HEADLINES: Final = {
-    "notification.rate_cap": "a workflow reached its hourly cap and is paused",
-    "notification.breaker_open": "the breaker is open, and all work is held",
-    "notification.breaker_closed": "the breaker has closed",
-    "notification.ping_pong": "a workflow is in a ping-pong loop with an outside system",
-    "notification.execution_paused": "an execution was paused by a failure",
-    "notification.overflow": "too much work is held, and more is being canceled",
-}
+HEADLINES: Final = {f"notification.{kind}": notice.headline for kind, notice in NOTICES.items()}
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Final, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from flowbrake.files import Document, RefusedFile, UnreadableFile, describe, workspace_of
 from flowbrake.processors.definitions.problems import Duration, InvalidDefinition, Strict, validate
-from flowbrake.processors.definitions.workspace import check_workspace
+from flowbrake.processors.language import ACTIONS, check_workspace
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.processors.model.limits import DAY, SECOND
 from flowbrake.processors.model.port import Json
@@ -17,20 +17,10 @@ MAX_REPEAT: Final = 10_000_000
 MAX_COPIES: Final = 10_000
 
 Count = Annotated[int, Field(ge=0)]
-EmittingStep = Literal[
-    "send_message",
-    "ai_reply",
-    "ask_question",
-    "send_email",
-    "notify",
-    "webhook",
-    "update_field",
-    "add_tag",
-    "remove_tag",
-    "create_record",
-    "log_activity",
-    "custom",
-]
+if TYPE_CHECKING:
+    EmittingStep = str
+else:
+    EmittingStep = Literal[tuple(ACTIONS)]
 Mirror = Annotated[
     Literal["tagged", "tag_only", "untagged", "off"], BeforeValidator(lambda mode: "off" if mode is False else mode)
 ]

@@ -7,22 +7,12 @@ from typing import Any, Final, NamedTuple
 
 import orjson
 
+from flowbrake.processors.definitions.step import Report
 from flowbrake.processors.model.clock import format_time
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.steps.kinds import KINDS
 from flowbrake.simulator.scenario import Reaction, Scenario, TimelineItem
 
-MIRRORED: Final = {
-    "update_field": "field.changed",
-    "add_tag": "tag.added",
-    "remove_tag": "tag.removed",
-    "send_message": "message.sent",
-    "ai_reply": "message.sent",
-    "ask_question": "message.sent",
-    "send_email": "email.sent",
-    "notify": "notification.sent",
-    "log_activity": "activity.logged",
-    "create_record": "record.created",
-}
 FROM_THE_STEP: Final = ("workspace", "subject", "conversation", "party")
 COMMAND_ENVELOPE: Final = ("id", "type", "workspace", "source", "time")
 
@@ -92,9 +82,9 @@ class World:
 
     def answer(self, step_execution: Json, now: int) -> None:
         step = _Step.of(step_execution)
-        if step.do in MIRRORED and self._settings.mirror != "off":
+        if (report := KINDS[step.do].report) is not None and self._settings.mirror != "off":
             at = now + self._settings.delay
-            self._schedule(at, self._mirror(step, at), 1)
+            self._schedule(at, self._mirror(step, report, at), 1)
         for index, reaction in enumerate(self._settings.reactions):
             if reaction.step == step.do:
                 at = now + (self._settings.delay if reaction.after is None else reaction.after)
@@ -113,19 +103,19 @@ class World:
             defaults = {"id": f"timeline-{number}-{n}", "workspace": self._workspace, "source": "user"}
             yield Input(first_at + (n - 1) * item.every, defaults | _numbered(written, n), item.command is not None)
 
-    def _mirror(self, step: _Step, at: int) -> Iterator[Input]:
+    def _mirror(self, step: _Step, report: Report, at: int) -> Iterator[Input]:
         n = next(self._mirrored)
         mode = self._settings.mirror
         params = step.params
-        event = step.place | {"id": f"mirror-{n}", "type": MIRRORED[step.do], "data": params}
+        event = step.place | {"id": f"mirror-{n}", "type": report.event, "data": params}
         event["source"] = "api:sync" if mode == "untagged" else step.source
         if mode == "tagged":
             event["cause"] = step.cause
-        if step.do == "create_record":
+        if report.on_new_record:
             event["subject"] = f"record:mirror-{n}"
-        elif step.do == "update_field":
-            old = self._field_values.get(_field_key(event, params["field"]))
-            event["data"] = {"field": params["field"], "old": old, "new": params["value"]}
+        elif report.event == "field.changed":
+            field, new = params[report.repeats["field"]], params[report.repeats["new"]]
+            event["data"] = {"field": field, "old": self._field_values.get(_field_key(event, field)), "new": new}
         yield Input(at, event, answers=step.execution)
 
     def _react(self, index: int, reaction: Reaction, step: _Step, at: int) -> Iterator[Input]:

@@ -1,1 +1,1 @@
-"""Workflows and policies: checked once, and compiled into what the engine runs."""
+"""Checks and compiles what users write. It is handed the guards' settings and the kinds of step as a `Language`."""

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from flowbrake.processors.definitions.program import Step, Workflow
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.model.values import fingerprint
 
 
@@ -24,8 +25,8 @@ def unsafe_steps(old: Workflow, new: Workflow) -> dict[str, str]:
 
 
 def _branches_moved(old: Workflow, was: Step, new: Workflow, now: Step, displaced: set[str]) -> bool:
-    before = [step.id for step in old.steps[: was.index] if step.do == "branch"]
-    after = [step.id for step in new.steps[: now.index] if step.do == "branch"]
+    before = [step.id for step in old.steps[: was.index] if step.kind.branches]
+    after = [step.id for step in new.steps[: now.index] if step.kind.branches]
     return was.enclosing != now.enclosing or before != after or not displaced.isdisjoint(before)
 
 
@@ -41,5 +42,5 @@ def _displaced_branches(old: Workflow, new: Workflow) -> set[str]:
 
 
 def _unnamed_branches(workflow: Workflow, parts: tuple[str, ...]) -> dict[str, str]:
-    unnamed = (step for step in workflow.steps if step.do == "branch" and not step.named)
+    unnamed = (step for step in workflow.steps if step.kind.branches and not step.named)
     return {step.id: fingerprint([step.spec.get(part) for part in parts]) for step in unnamed}

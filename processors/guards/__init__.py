@@ -1,1 +1,1 @@
-"""The guards, each with its setting, its row and its verdict. `order` lists them as a start meets them."""
+"""A file for each guard. `order` lists them, and `kit` has what they are made with."""

@@ -1,15 +1,28 @@
-"""The workspace's breaker, and the separate count by which low-priority and released starts are paced."""
+"""Holds all of a workspace's work once too many executions begin in a window, until an admin resets it."""
 
-from typing import Final
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Final
 
-from flowbrake.processors import counters, outputs, timers
-from flowbrake.processors.definitions.settings import Breaker
+from flowbrake.processors.definitions import written
+from flowbrake.processors.definitions.settings import Setting, count_or_none
+from flowbrake.processors.executions import holding, outputs
+from flowbrake.processors.executions.execution import Execution
+from flowbrake.processors.executions.notices import Notice
+from flowbrake.processors.executions.reasons import HELD_QUEUES, Hold
+from flowbrake.processors.guards.kit.counts import WORKFLOW_COUNTS, Counts
+from flowbrake.processors.guards.kit.guard import EVERY_WAY, Guard, Pipeline
+from flowbrake.processors.guards.kit.paper import Foresight, Leg
 from flowbrake.processors.model.clock import format_duration
-from flowbrake.processors.model.limits import TOP_WORKFLOWS
+from flowbrake.processors.model.limits import MINUTE
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.partition import tally
-from flowbrake.processors.workspace import Deployed, Workspace
+from flowbrake.processors.tables import counters
+from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.workspaces import timers
+from flowbrake.processors.workspaces.partition import tally
+from flowbrake.processors.workspaces.timers import Timer
+from flowbrake.processors.workspaces.workspace import Workspace
 
 # (state, what happens) -> state. Anything else leaves it as it is.
 TRANSITIONS: Final = {
@@ -20,121 +33,150 @@ TRANSITIONS: Final = {
     ("half_open", "quiet_window"): "closed",
     ("half_open", "reset_to_closed"): "closed",
 }
-NO_ROW: Final[Json] = {}
+TOP_WORKFLOWS: Final = 10
 
 
-def _in_force(ws: Workspace, limit: int) -> int:
-    return max(2, limit // 10) if ws.ledger.breaker == "half_open" else limit
+@dataclass(frozen=True)
+class Limits:
+    limit: int
+    window: int
+    paced: int | None
 
 
-def _counts(ws: Workspace) -> Json:
+def _read(given: Any) -> Limits | None:
+    if not given:
+        return None
+    paced = max(1, given["limit"] // 2) if given["paced"] is True else count_or_none(given["paced"])
+    return Limits(given["limit"], given["window"], paced)
+
+
+_FORM: Final = written.group(
+    "BreakerModel", limit=written.LIMIT, window=written.LENGTH, paced=written.or_switch(written.LIMIT)
+)
+SETTING: Final = Setting(
+    "breaker", written.or_switch(_FORM), {"limit": 5000, "window": 5 * MINUTE, "paced": True}, _read, place="policy"
+)
+OPENED: Final = Notice("breaker_open", "urgent", "The breaker opened", "the breaker is open, and all work is held")
+CLOSED: Final = Notice("breaker_closed", "info", "The breaker closed", "the breaker has closed")
+QUIET: Final = Timer[None]("quiet")
+COUNTS: Final = ExpiringTable[Counts]("b")  # of the workspace: `live` and `paced`
+
+
+def queue(ws: Workspace) -> str:
+    return HELD_QUEUES.key(ws.scope, "b")
+
+
+class HeldByBreaker(Hold):
+    def queues(self, ws: Workspace, ex: Execution) -> list[str]:
+        return [queue(ws)]
+
+    def action(self, ex: Execution) -> Json:
+        return outputs.command("breaker.reset")
+
+
+REASON: Final = HeldByBreaker("breaker", "The breaker was open", "breaker.reset")
+
+
+def in_force(state: str, limit: int) -> int:
+    return max(2, limit // 10) if state == "half_open" else limit
+
+
+def is_paced(start: Execution) -> bool:
+    """Low-priority and released starts have a count of their own."""
+    return start.low or start.ticket > 0
+
+
+def _has_run_out(ws: Workspace, row: Counts) -> bool:
     """Counts that have run out stay out, even if the window has been made longer since."""
-    row: Json | None = ws.state.get_kept(ws.breaker_counts_key)
-    return NO_ROW if row is None or _has_run_out(ws, row) else row
+    until = COUNTS.kept_until(row)
+    return until is not None and ws.now >= until
 
 
-def _has_run_out(ws: Workspace, row: Json) -> bool:
-    expires: int | None = row.get("x")
-    return expires is not None and ws.now >= expires
+def counter(ws: Workspace, name: str) -> list[int] | None:
+    row = COUNTS.edit_often(ws, COUNTS.key(ws.scope))
+    return None if _has_run_out(ws, row) else row.get(name)
 
 
-def _count(ws: Workspace, key: str, name: str, window: int) -> None:
-    row: Json = ws.state.get_kept(key) or {}
+def count(ws: Workspace, table: ExpiringTable[Counts], scope: str, name: str, window: int) -> None:
+    key = table.key(scope)
+    row = table.edit_often(ws, key)
     if _has_run_out(ws, row):
-        for stale in row.keys() - {"x"}:
-            del row[stale]
+        table.empty(row)
     row[name] = counters.add(row.get(name), ws.now, window)
-    ws.expiry.keep(key, row, ws.now + window)
+    table.keep(ws, key, row, ws.now + window)
 
 
-def take_live(ws: Workspace, setting: Breaker, workflow: Deployed) -> bool:
-    """Counts one execution that begins, unless it would pass the limit: then the breaker opens."""
-    if counters.is_full(_counts(ws).get("live"), ws.now, setting.window, _in_force(ws, setting.limit)):
-        happen(ws, "limit_passed")
-        return False
-    _count(ws, ws.breaker_counts_key, "live", setting.window)
-    _count(ws, workflow.counts_key, "runs", setting.window)
-    return True
-
-
-def take_paced(ws: Workspace) -> None:
-    setting = ws.settings.breaker
-    if setting is not None and setting.paced is not None:
-        _count(ws, ws.breaker_counts_key, "paced", setting.window)
-
-
-def paced_room_at(ws: Workspace) -> int:
-    setting = ws.settings.breaker
-    if setting is None or setting.paced is None:
-        return ws.now
-    return counters.room_at(_counts(ws).get("paced"), ws.now, setting.window, _in_force(ws, setting.paced))
-
-
-def schedule_pacing(ws: Workspace, *, afresh: bool = False) -> None:
-    """Sees that a timer is set for when the next paced start has room. `afresh` is for when the limit has changed."""
-    ledger = ws.ledger
-    if afresh:
-        timers.cancel(ws, ledger.pace_timer)
-        ledger.pace_timer = ""
-    if ledger.paced and not (ledger.pace_timer or ledger.pacing or ledger.breaker == "open"):
-        ledger.pace_timer = timers.set_timer(ws, paced_room_at(ws), "pace", None)
-
-
-def happen(ws: Workspace, what: str) -> None:
-    ledger, setting = ws.ledger, ws.settings.breaker
-    previous, state = ledger.breaker, TRANSITIONS.get((ledger.breaker, what))
+def move(ws: Workspace, what_happened: str, pipeline: Pipeline) -> None:
+    ledger, limits = ws.ledger, SETTING.of(ws.settings)
+    previous, state = ledger.breaker, TRANSITIONS.get((ledger.breaker, what_happened))
     if state is None:
         return
-    load = _describe_limit(ws)
     ledger.breaker = state
     for name, change in ((previous, -1), (state, 1)):
         if name != "closed":
             tally(ws.partition.breakers, name, change)
     timers.cancel(ws, ledger.breaker_timer)
-    on_trial = state == "half_open" and setting is not None
-    ledger.breaker_timer = timers.set_timer(ws, ws.now + setting.window, "quiet", None) if setting and on_trial else ""
-    if what.startswith("reset"):
-        ws.state.delete(ws.breaker_counts_key)
-    schedule_pacing(ws, afresh=True)
+    ledger.breaker_timer = QUIET.set(ws, ws.now + limits.window, None) if limits and state == "half_open" else ""
+    if what_happened.startswith("reset"):
+        COUNTS.delete(ws, COUNTS.key(ws.scope))
+    pipeline.limits_changed(ws)
 
     outputs.change(ws, "breaker.changed", {"state": state, "previous": previous}, "breaker")
-    if state == "open":
+    ranking = {"top_workflows": [] if limits is None or state == "half_open" else _top_workflows(ws, limits)}
+    if state == "open" and limits is not None:
+        load = _load(in_force(previous, limits.limit), limits.window)
         detail = f"The workspace would have begun more than {load}, so the breaker is open: all work is held."
-        ranking = {"top_workflows": _top_workflows(ws)}
-        outputs.notify(ws, "breaker_open", "urgent", detail, ranking, outputs.command("breaker.reset"))
+        OPENED.send(ws, detail, ranking, outputs.command("breaker.reset"))
     elif state == "closed":
-        detail = "The breaker is closed, and the workspace has its whole limit again."
-        outputs.notify(ws, "breaker_closed", "info", detail, {"top_workflows": _top_workflows(ws)}, None)
+        CLOSED.send(ws, "The breaker is closed, and the workspace has its whole limit again.", ranking, None)
 
 
-def _describe_limit(ws: Workspace) -> str:
-    setting = ws.settings.breaker
-    return f"{_in_force(ws, setting.limit):,} executions in {format_duration(setting.window)}" if setting else ""
+def _load(limit: int, window: int) -> str:
+    return f"{limit:,} executions in {format_duration(window)}"
 
 
-def _top_workflows(ws: Workspace) -> list[Json]:
-    setting = ws.settings.breaker
-    if setting is None:
-        return []
+def _top_workflows(ws: Workspace, limits: Limits) -> list[Json]:
     runs = []
     for workflow in ws.workflows.values():
-        row = ws.state.get(workflow.counts_key)
-        if row is not None and ws.now < row["x"] and (count := counters.total(row.get("runs"), ws.now, setting.window)):
-            runs.append((-count, workflow.id))
-    return [{"workflow": workflow, "executions": -count} for count, workflow in sorted(runs)[:TOP_WORKFLOWS]]
+        row = WORKFLOW_COUNTS.live(ws, WORKFLOW_COUNTS.key(workflow.scope), ws.now)
+        if row is not None and (total := counters.total(row.get("runs"), ws.now, limits.window)):
+            runs.append((-total, workflow.id))
+    return [{"workflow": workflow, "executions": -total} for total, workflow in sorted(runs)[:TOP_WORKFLOWS]]
 
 
-def while_open(ws: Workspace) -> Verdict:
-    setting = ws.settings.breaker
-    written = f"breaker: {{limit: {setting.limit}, window: {format_duration(setting.window)}}}" if setting else None
-    return Verdict("held", "breaker", "the workspace's breaker is open; this goes on when it is reset", written)
+def _verdict(limits: Limits | None) -> Verdict:
+    setting = f"breaker: {{limit: {limits.limit}, window: {format_duration(limits.window)}}}" if limits else None
+    return REASON.verdict("the workspace's breaker is open; this goes on when it is reset", setting)
 
 
-def while_paced(ws: Workspace) -> Verdict:
-    setting = ws.settings.breaker
-    detail = "low-priority and released work takes its turn; this goes on by itself"
-    if setting is None or setting.paced is None:
-        return Verdict("held", "paced", detail)
-    window = format_duration(setting.window)
-    detail += f", at {_in_force(ws, setting.paced):,} starts in {window}"
-    return Verdict("held", "paced", detail, f"breaker: {{paced: {setting.paced}, window: {window}}}")
+class Breaker(Guard):
+    def lets_by(self, ws: Workspace, start: Execution, pipeline: Pipeline) -> bool:
+        """An execution is counted once, when it begins."""
+        limits, state = SETTING.of(ws.settings), ws.ledger.breaker
+        if state != "open":
+            if limits is None or start.begun or is_paced(start):
+                return True
+            if not counters.is_full(counter(ws, "live"), ws.now, limits.window, in_force(state, limits.limit)):
+                count(ws, COUNTS, ws.scope, "live", limits.window)
+                count(ws, WORKFLOW_COUNTS, start.workflow.scope, "runs", limits.window)
+                return True
+            move(ws, "limit_passed", pipeline)
+        holding.hold(ws, start, _verdict(limits))
+        return False
+
+    def on_timer(self, ws: Workspace, about: Any, pipeline: Pipeline) -> None:
+        move(ws, "quiet_window", pipeline)
+
+    def on_new_limits(self, ws: Workspace, pipeline: Pipeline) -> None:
+        if SETTING.of(ws.settings) is None and ws.ledger.breaker != "closed":
+            move(ws, "reset_to_closed", pipeline)
+            pipeline.release(ws, queue(ws))
+
+    def foresee_loop(self, legs: Sequence[Leg]) -> Foresight | None:
+        limits = SETTING.of(legs[0].running.settings)
+        if limits is None:
+            return None
+        return Foresight(REASON.name, "fast", f"if the workspace passes {_load(limits.limit, limits.window)}")
+
+
+GUARD: Final = Breaker(SETTING, meets=EVERY_WAY, timer=QUIET)

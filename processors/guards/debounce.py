@@ -1,24 +1,60 @@
 """Lets a record settle: of starts that follow each other closely, only the last goes on."""
 
-from flowbrake.processors import execution, keys, lifecycle, timers
-from flowbrake.processors.execution import Execution
+from typing import Any, Final, NamedTuple
+
+from flowbrake.processors.definitions import written
+from flowbrake.processors.definitions.settings import Setting, length_or_none
+from flowbrake.processors.executions import execution, lifecycle
+from flowbrake.processors.executions.execution import Execution
+from flowbrake.processors.executions.reasons import Reason
+from flowbrake.processors.executions.states import SKIPPED, WAITING
+from flowbrake.processors.guards.kit.guard import Guard, Pipeline
 from flowbrake.processors.model.clock import format_duration, format_moment
-from flowbrake.processors.model.limits import DEBOUNCE_PERIODS
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.workspace import Workspace
+from flowbrake.processors.tables.table import Table
+from flowbrake.processors.workspaces.timers import Timer
+from flowbrake.processors.workspaces.workspace import Workspace
+
+SETTING: Final = Setting("debounce", written.length_or_off("debounce", "30s"), False, length_or_none)
+REASON: Final = Reason("debounce", SKIPPED, "A later start took its place")
+SETTLED: Final = Timer[str]("settled")  # about an execution
+MAX_PERIODS: Final = 10
 
 
-def defer(ws: Workspace, start: Execution, period: int) -> None:
-    """Parks the start in the place of the one before it. Its row is `[execution, when the first one came]`."""
-    key = keys.DEBOUNCE + start.workflow.scope + start.event.subject
-    setting = f"debounce: {format_duration(period)}"
-    earlier_id, first = ws.state.get(key) or (None, ws.now)
-    if earlier_id is not None and (earlier := execution.load(ws, earlier_id)) is not None:
-        detail = f"the later event {start.event.id} on {start.event.subject} took its place"
-        lifecycle.finish(ws, earlier, Verdict("skipped", "debounce", detail, setting))
-    due = max(ws.now, min(ws.now + period, first + DEBOUNCE_PERIODS * period))
-    ws.state.put(key, [start.id, first])
-    start.rows = [key]
-    start.timer = timers.set_timer(ws, due, "settled", start.id)
-    detail = f"goes on at {format_moment(due, ws.now)}, unless a later event on {start.event.subject} takes its place"
-    lifecycle.park(ws, start, Verdict("waiting", None, detail, setting, due))
+class Pending(NamedTuple):
+    execution: str
+    first_at: int
+    """When the first of those that it replaced came."""
+
+
+PENDING: Final = Table("B", Pending)  # by workflow and record
+
+
+class Debounce(Guard):
+    def lets_by(self, ws: Workspace, start: Execution, pipeline: Pipeline) -> bool:
+        """Parks the start in the place of the one before it."""
+        period, subject = SETTING.of(start.workflow.settings), start.event.subject
+        if period is None:
+            return True
+        key, setting = PENDING.key(start.workflow.scope, subject), f"debounce: {format_duration(period)}"
+        pending = PENDING.get(ws, key)
+        if pending is not None and (earlier := execution.load(ws, pending.execution)) is not None:
+            detail = f"the later event {start.event.id} on {subject} took its place"
+            lifecycle.finish(ws, earlier, REASON.verdict(detail, setting))
+        first_at = ws.now if pending is None else pending.first_at
+        due = max(ws.now, min(ws.now + period, first_at + MAX_PERIODS * period))
+        PENDING.put(ws, key, Pending(start.id, first_at))
+        start.own_row(key)
+        start.timer = SETTLED.set(ws, due, start.id)
+        detail = f"goes on at {format_moment(due, ws.now)}, unless a later event on {subject} takes its place"
+        lifecycle.park(ws, start, Verdict(WAITING, None, detail, setting, due))
+        return False
+
+    def on_timer(self, ws: Workspace, about: Any, pipeline: Pipeline) -> None:
+        if (start := execution.load(ws, about)) is not None:
+            lifecycle.activate(ws, start)
+            start.at = ws.now
+            pipeline.go_on_after(self, ws, start)
+
+
+GUARD: Final = Debounce(SETTING, timer=SETTLED)

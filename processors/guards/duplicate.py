@@ -1,28 +1,47 @@
 """Recognises an event that has already had an effect, by its source and id."""
 
-from flowbrake.processors import keys
+from typing import Final, TypedDict
+
+from flowbrake.processors.definitions import written
+from flowbrake.processors.definitions.settings import Setting, length_or_none
+from flowbrake.processors.executions.reasons import Reason
+from flowbrake.processors.executions.states import SKIPPED
+from flowbrake.processors.guards.kit.guard import Arrival, Guard
 from flowbrake.processors.model.clock import format_distance, format_duration
 from flowbrake.processors.model.events import Event
-from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.workspace import Workspace
+from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.workspaces.workspace import Workspace
+
+SETTING: Final = Setting("duplicate", written.or_switch(written.DURATION), DAY, length_or_none, place="policy")
+REASON: Final = Reason("duplicate", SKIPPED, "The same event was delivered again")
+
+
+class Seen(TypedDict, total=False):
+    at: int
+
+
+SEEN: Final = ExpiringTable[Seen]("d")  # by source and id
 
 
 def key_of(ws: Workspace, event: Event) -> str:
-    return f"{keys.SEEN_EVENT}{ws.scope}{len(event.source)}:{event.source}{event.id}"
+    return f"{SEEN.letter}{ws.scope}{len(event.source)}:{event.source}{event.id}"
 
 
-def check(ws: Workspace, key: str, event: Event, at: int) -> Verdict | None:
-    window = ws.settings.duplicate
-    row = ws.state.get(key) if window else None
-    if row is None or window is None or abs(at - row["at"]) >= window or at >= row["x"]:
-        return None
-    detail = f"event {event.id} from {event.source} already came {format_distance(row['at'], at)}"
-    return Verdict("skipped", "duplicate", detail, f"duplicate: {format_duration(window)}", row["at"] + window)
+class Duplicate(Guard):
+    def check_event(self, ws: Workspace, arrival: Arrival) -> Verdict | None:
+        window, event, at = SETTING.of(ws.settings), arrival.sent, arrival.at
+        if window is None or (row := SEEN.live(ws, arrival.key, at)) is None or abs(at - row["at"]) >= window:
+            return None
+        detail = f"event {event.id} from {event.source} already came {format_distance(row['at'], at)}"
+        return REASON.verdict(detail, f"duplicate: {format_duration(window)}", row["at"] + window)
+
+    def remember_event(self, ws: Workspace, arrival: Arrival) -> None:
+        if (window := SETTING.of(ws.settings)) is not None:
+            row = SEEN.edit(ws, arrival.key)
+            row["at"] = arrival.at
+            SEEN.keep(ws, arrival.key, row, max(arrival.at, ws.now) + window)
 
 
-def remember(ws: Workspace, key: str, at: int) -> None:
-    if window := ws.settings.duplicate:
-        row: Json = ws.state.get(key) or {}
-        row["at"] = at
-        ws.expiry.keep(key, row, max(at, ws.now) + window)
+GUARD: Final = Duplicate(SETTING)

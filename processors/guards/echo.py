@@ -1,89 +1,133 @@
-"""Restores the lineage of an event that came back without its `cause`.
+"""Restores the lineage of an event that came back without its `cause`. It refuses nothing itself.
 
-Rule 1 remembers each write that a step asked for. Rule 2 remembers each workflow's last step on a record, in the row of
-that record's windows. Rule 3 needs nothing but the tag.
+Rule 1 remembers each write that a step asked for. Rule 2 remembers each workflow's last step on a record. Rule 3 needs
+nothing but the tag.
 """
 
-from typing import Any
+from typing import Any, Final, NamedTuple, TypedDict
 
-from flowbrake.processors import keys
-from flowbrake.processors.definitions.program import Step
-from flowbrake.processors.model.events import AUTOMATION, Event
-from flowbrake.processors.model.limits import MAX_SAME_WRITES
+from flowbrake.processors.definitions import written
+from flowbrake.processors.definitions.settings import Setting, length_or_none
+from flowbrake.processors.executions.execution import Execution
+from flowbrake.processors.guards.kit.guard import Action, Arrival, Guard
+from flowbrake.processors.guards.kit.windows import RECORDS, RecordMemory
+from flowbrake.processors.model.events import AUTOMATION
+from flowbrake.processors.model.limits import HOUR
 from flowbrake.processors.model.lineage import Lineage, code_of, read_cause
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint
-from flowbrake.processors.workspace import Deployed, Workspace
+from flowbrake.processors.tables import keys
+from flowbrake.processors.tables.table import ExpiringTable, Field
+from flowbrake.processors.workspaces.workspace import Workspace
 
-Write = list[Any]
-"""[when it was asked for, for how long it is remembered, its workflow, its cause]"""
-
-
-def _write_key(ws: Workspace, subject: str, change: str) -> str:
-    return f"{keys.WRITE}{ws.scope}{len(subject)}:{subject}{change}"
-
-
-def _field(name: Any, value: Any) -> str:
-    return f"={keys.part(fingerprint(name))}{fingerprint(value)}"
+SETTING: Final = Setting("echo", written.or_switch(written.DURATION), HOUR, length_or_none)
+RECOGNISED: Final = ("field.changed", "tag.added", "tag.removed")
+MAX_SAME_WRITES: Final = 32
 
 
-def remember_step(ws: Workspace, workflow: Deployed, step: Step, subject: str, params: Json, cause: str) -> None:
-    window = workflow.settings.echo
-    if window is None:
-        return
-    now, key = ws.now, workflow.windows_prefix + subject
-    row: Json = ws.state.get(key) or {}
-    row["step"] = [now, window, cause]
-    ws.expiry.keep(key, row, now + window)
-
-    if step.do == "update_field":
-        change = _field(params["field"], params["value"])
-    elif step.do == "add_tag" or step.do == "remove_tag":
-        change = ("+" if step.do == "add_tag" else "-") + fingerprint(params["tag"])
-    else:
-        return
-    key = _write_key(ws, subject, change)
-    row = ws.state.get(key) or {}
-    row["writes"] = [*row.get("writes", ())[1 - MAX_SAME_WRITES :], [now, window, workflow.id, cause]]
-    ws.expiry.keep(key, row, now + window)
-    ws.ledger.writes_until = max(ws.ledger.writes_until, now + window)
+class Write(NamedTuple):
+    at: int
+    window: int
+    workflow: str
+    cause: str
 
 
-def reported_write(ws: Workspace, event: Event, at: int, cause: object) -> tuple[str, Write] | None:
-    """The remembered write that this event reports, and its key: the one with the event's cause, else the oldest."""
-    if at >= ws.ledger.writes_until:
-        return None
-    data = event.data
-    if event.type == "field.changed" and "field" in data:
-        change = _field(data["field"], data.get("new"))
-    elif (event.type == "tag.added" or event.type == "tag.removed") and "tag" in data:
-        change = ("+" if event.type == "tag.added" else "-") + fingerprint(data["tag"])
+class LastStep(NamedTuple):
+    at: int
+    window: int
+    cause: str
+
+
+class WritesRow(TypedDict, total=False):
+    writes: list[list[Any]]
+    """Each a `Write`, the oldest first."""
+
+
+WRITES: Final = ExpiringTable[WritesRow]("w")  # by record and change
+LAST_STEP: Final = Field[list[Any]]("step")
+
+
+def _write_key(ws: Workspace, subject: str, type: str, data: Json) -> str | None:
+    """Of the write that an event of this type and data reports."""
+    if type == "field.changed" and "field" in data:
+        change = f"={keys.part(fingerprint(data['field']))}{fingerprint(data.get('new'))}"
+    elif (type == "tag.added" or type == "tag.removed") and "tag" in data:
+        change = ("+" if type == "tag.added" else "-") + fingerprint(data["tag"])
     else:
         return None
-    key = _write_key(ws, event.subject, change)
-    row = ws.state.get(key)
-    if row is None:
+    return WRITES.key(ws.scope, keys.part(subject) + change)
+
+
+def _reported_write(ws: Workspace, arrival: Arrival) -> tuple[str, Write] | None:
+    """The remembered write that the event reports, and its key: the one with the event's cause, else the oldest."""
+    event, at = arrival.sent, arrival.at
+    key = _write_key(ws, event.subject, event.type, event.data) if at < ws.ledger.writes_until else None
+    row = None if key is None else WRITES.get(ws, key)
+    if key is None or row is None:
         return None
-    live = [write for write in row["writes"] if abs(at - write[0]) < write[1]]
-    return (key, next((write for write in live if write[3] == cause), live[0])) if live else None
+    live = [write for write in [Write(*write) for write in row["writes"]] if abs(at - write.at) < write.window]
+    return (key, next((write for write in live if write.cause == arrival.cause), live[0])) if live else None
 
 
-def use_up(ws: Workspace, key: str, write: Write) -> None:
-    row = ws.state.get(key)
-    row["writes"].remove(write)
-    ws.state.put(key, row)
-
-
-def restore(ws: Workspace, event: Event, at: int, write: Write | None) -> tuple[Event, Lineage | None]:
-    """The event with the tag that it should have had, and its lineage. By rule 3, that has no parent."""
-    if write is not None and not event.is_by_user():
-        return event.tagged(AUTOMATION + write[2]), read_cause(ws.seed, write[3])
-    if not event.source.startswith(AUTOMATION) or event.source == AUTOMATION:
-        return event, None
-    workflow = event.source[len(AUTOMATION) :]
-    row = ws.state.get(keys.WINDOWS + ws.scope + keys.part(workflow) + event.subject)
-    step = None if row is None else row.get("step")
-    if step is not None and abs(at - step[0]) < step[1]:
-        return event, read_cause(ws.seed, step[2])
+def _lineage_of_tag(ws: Workspace, workflow: str, subject: str, at: int) -> Lineage | None:
+    """By rule 3, it has no parent."""
+    row = RECORDS.get(ws, RECORDS.key(ws.scope + keys.part(workflow), subject))
+    stored = None if row is None else LAST_STEP.get(row)
+    if stored is not None:
+        step = LastStep(*stored)
+        if abs(at - step.at) < step.window:
+            return read_cause(ws.seed, step.cause)
     low = workflow in ws.workflows and ws.workflows[workflow].low
-    return event, Lineage(None, None, 1, low, ws.code_of(workflow) + code_of(event.subject))
+    return Lineage(None, None, 1, low, ws.code_of(workflow) + code_of(subject))
+
+
+class Echo(Guard):
+    def restore(self, ws: Workspace, arrival: Arrival) -> None:
+        event, reported = arrival.sent, _reported_write(ws, arrival)
+        if reported is not None:
+            arrival.echoed, arrival.must_be_taken = reported, True
+        if arrival.lineage is not None:
+            return
+        if reported is not None and not event.is_by_user():
+            _, write = reported
+            arrival.event = event.tagged(AUTOMATION + write.workflow)
+            arrival.lineage, arrival.is_restored = read_cause(ws.seed, write.cause), True
+        elif event.source.startswith(AUTOMATION) and event.source != AUTOMATION:
+            arrival.lineage = _lineage_of_tag(ws, event.source[len(AUTOMATION) :], event.subject, arrival.at)
+            arrival.is_restored = True
+
+    def take_event(self, ws: Workspace, arrival: Arrival) -> None:
+        """The first report of a write uses its memory up."""
+        if arrival.echoed is not None:
+            key, write = arrival.echoed
+            row = WRITES.require(ws, key)
+            row["writes"].remove(list(write))
+            WRITES.put(ws, key, row)
+
+    def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:
+        if record.needed:  # the row will be wanted for longer; saying so now spares the sweep a visit
+            record.row(SETTING.of(start.workflow.settings) or 0)
+
+    def remember_action(self, ws: Workspace, ex: Execution, action: Action) -> None:
+        workflow, now = action.workflow, ws.now
+        window = SETTING.of(workflow.settings)
+        if window is None:
+            return
+        key = RECORDS.key(workflow.scope, action.subject)
+        record = RECORDS.edit(ws, key)
+        LAST_STEP.set(record, list(LastStep(now, window, action.cause)))
+        RECORDS.keep(ws, key, record, now + window)
+
+        report = action.step.kind.report
+        if report is None or not report.repeats:
+            return
+        data = {name: action.params[parameter] for name, parameter in report.repeats.items()}
+        if (write_key := _write_key(ws, action.subject, report.event, data)) is not None:
+            row = WRITES.edit(ws, write_key)
+            earlier = row.get("writes", [])[1 - MAX_SAME_WRITES :]
+            row["writes"] = [*earlier, list(Write(now, window, workflow.id, action.cause))]
+            WRITES.keep(ws, write_key, row, now + window)
+            ws.ledger.writes_until = max(ws.ledger.writes_until, now + window)
+
+
+GUARD: Final = Echo(SETTING)

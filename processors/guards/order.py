@@ -1,35 +1,46 @@
-"""The guards in the order in which a start meets them. The first to object gives the reason.
+"""Every guard, in the order in which work meets them. The first to object gives the reason.
 
-A guard is a function from a start to its verdict, or None to let it by. To add one, write it, give it a setting in
-`definitions.settings` and `definitions.setting_models`, and name it here.
-
-An event's start meets: duplicate, BY_CAUSE, debounce, BY_WINDOW, ping-pong, and then `admission`: a paused workflow,
-the breaker and pacing. Its action steps meet the hourly caps. Those that are in no list here don't just refuse a start:
-they disarm the whole event, or keep the start for later.
+Each name is a file in this folder that has a `GUARD`. The schema, the console, `check` and the build all follow this.
 """
 
-from collections.abc import Callable
+from importlib import import_module
 from typing import Final
 
-from flowbrake.processors.execution import Execution
-from flowbrake.processors.guards import cause, windows
-from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.workspace import Workspace
+from flowbrake.processors.guards.kit.guard import Guard
 
-Guard = Callable[[Workspace, Execution], Verdict | None]
+ORDER: Final = (
+    # An event meets these once, however many workflows it starts.
+    "echo",
+    "duplicate",
+    # A start, by what its event says.
+    "no_change",
+    "own_message",
+    "auto_reply",
+    "conditions",
+    # By its lineage.
+    "self_trigger",
+    "cycle",
+    "depth",
+    "cascade_budget",
+    # By its nearness to others. A start opens its windows once it has passed the last of these.
+    "debounce",
+    "throttle",
+    "cooldown",
+    "dedup",
+    "burst",
+    # By volume. These hold the work.
+    "ping_pong",
+    "paused",
+    "breaker",
+    "pacing",
+    # Each step of a running execution.
+    "max_steps",
+    "hourly_caps",
+)
 
-BY_CONTENT: Final[tuple[Guard, ...]] = (cause.no_change, cause.own_message, cause.auto_reply, cause.conditions)
-BY_LINEAGE: Final[tuple[Guard, ...]] = (cause.self_trigger, cause.cycle, cause.depth, cause.cascade_budget)
-BY_CAUSE: Final = BY_CONTENT + BY_LINEAGE
-BY_WINDOW: Final[tuple[Guard, ...]] = (windows.throttle, windows.cooldown, windows.dedup, windows.burst)
-
-FOR_A_COMMAND: Final[tuple[Guard, ...]] = (windows.burst,)
-FOR_A_STEP: Final[tuple[Guard, ...]] = (*BY_LINEAGE, windows.burst)
+GUARDS: Final[list[Guard]] = [import_module(f"flowbrake.processors.guards.{name}").GUARD for name in ORDER]
 
 
-def first_objection(guards: tuple[Guard, ...], ws: Workspace, start: Execution) -> Verdict | None:
-    for guard in guards:
-        verdict = guard(ws, start)
-        if verdict is not None:
-            return verdict
-    return None
+def guards_with(*hooks: str) -> list[Guard]:
+    """Those that define any of these methods, so that no other costs a call."""
+    return [guard for guard in GUARDS if any(getattr(type(guard), hook) is not getattr(Guard, hook) for hook in hooks)]

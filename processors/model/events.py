@@ -170,15 +170,6 @@ def read_event(document: Json, value: bytes = b"", *, is_command: bool = False) 
     return Event(id, workspace, type, source, subject, time, data, conversation, party, priority == "low")
 
 
-def check_event(document: object) -> None:
-    """Raises `BadInput` for what would become a dead letter."""
-    try:
-        value = orjson.dumps(document)
-    except TypeError as error:
-        raise BadInput("bad_json", f"the input can't be written as JSON: {error}") from None
-    read_event(read_document(value), value)
-
-
 def _required(document: Json, name: str, value: bytes) -> str:
     text = _optional(document, name, value)
     if text is None:

@@ -1,4 +1,4 @@
-"""Every fixed bound, with its reason. What a workspace can set for itself is in `definitions.settings`."""
+"""The fixed bounds, each with its reason. What one guard or step alone needs is in its file."""
 
 from typing import Final
 
@@ -7,6 +7,7 @@ SECOND: Final = 1000
 MINUTE: Final = 60 * SECOND
 HOUR: Final = 60 * MINUTE
 DAY: Final = 24 * HOUR
+EVERY: Final = 1 << 62  # as the limit of a scan
 
 # Inputs. Whatever one input causes must fit in Kafka's default message of 1 MB.
 MAX_INPUT_BYTES: Final = 512 * KIB
@@ -24,24 +25,11 @@ MAX_WORKFLOWS: Final = 1000
 MAX_WORKFLOW_STEPS: Final = 200
 MAX_STEP_NESTING: Final = 10
 MAX_CASCADE_DEPTH: Final = 50
-
-# Loops on purpose.
-MAX_JUMPS: Final = 10
 MAX_INLINE_WAIT: Final = 15 * SECOND
-MAX_LAPS_AN_HOUR: Final = 20
-MAX_CHAIN: Final = 5
 
-# What guards remember. No row may grow with traffic.
+# What is remembered. No row may grow with traffic.
 COMMAND_MEMORY: Final = 7 * DAY
-CASCADE_MEMORY: Final = DAY
-THROTTLE_MEMORY: Final = DAY
 COUNTER_BUCKETS: Final = 60
-MAX_EXACT_BURST: Final = 256  # a higher limit is counted in buckets
-SPARE_OPENINGS: Final = 7  # kept beyond a window's limit, for inputs that come out of order
-MAX_THROTTLE_WINDOWS: Final = 300  # a whole day of windows of five minutes
-MAX_SAME_WRITES: Final = 32
-DEBOUNCE_PERIODS: Final = 10
-TOP_WORKFLOWS: Final = 10
 
 # Slices. A unit is one execution read, stored or logged, or 4 KiB of one; so a slice is some 250 executions.
 SLICE_UNITS: Final = 500

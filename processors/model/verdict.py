@@ -1,7 +1,5 @@
 """Why an execution stopped running, as the log tells it."""
 
-from typing import Final
-
 
 class Verdict:
     """`detail` is a sentence for a person. `setting` is the guard's, as a file has it; `until` is when it ends."""
@@ -22,6 +20,3 @@ class Verdict:
         self.setting = setting
         self.until = until
         self.label = status if reason is None else f"{status}/{reason}"
-
-
-COMPLETED: Final = Verdict("completed", None, None)

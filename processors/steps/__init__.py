@@ -1,1 +1,1 @@
-"""The step language. `interpreter` runs a workflow; each other module has one family of steps."""
+"""A file for each kind of step. `kinds` lists them, `interpreter` runs them, and `kit` has what they are made with."""

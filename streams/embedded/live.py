@@ -15,8 +15,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Final, NoReturn, Self, TypeVar
 
+from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.model.port import Feed, Gauges, Json, Output
-from flowbrake.processors.publishing import Rejection
 from flowbrake.state.store import StoreError
 from flowbrake.streams.embedded.lanes import Lanes, LiveLane, Submission, Turn
 from flowbrake.streams.embedded.runtime import open_runtime

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
-from flowbrake.processors.commands import COMMAND_TYPES
+from flowbrake.processors.commands.catalog import COMMAND_TYPES
 from flowbrake.processors.model.events import BadInput, read_document, read_event
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.port import Feed, Json

@@ -9,9 +9,9 @@ from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
 from flowbrake.client import Event, Step
-from flowbrake.processors.commands import COMMAND_TYPES
-from flowbrake.processors.definitions.program import CAP_KINDS
+from flowbrake.processors.commands.catalog import COMMAND_TYPES
 from flowbrake.processors.engine import Engine
+from flowbrake.processors.language import ACTIONS
 from flowbrake.processors.model.limits import MINUTE
 from flowbrake.processors.model.port import Feed
 from flowbrake.state.memory import MemoryStore
@@ -154,12 +154,12 @@ def test_no_topic_command_or_action_is_left_out():
     internal = {"state-changelog", "workspace-facts", *(name for name in topics if "forwards" in topics[name])}
     assert PAYLOADS.keys() == topics.keys() - internal
     assert set(PAYLOADS["commands"][0]["properties"]["type"]["enum"]) == COMMAND_TYPES
-    assert set(PAYLOADS["step-executions"][0]["properties"]["type"]["enum"]) == {f"step.{do}" for do in CAP_KINDS}
+    assert set(PAYLOADS["step-executions"][0]["properties"]["type"]["enum"]) == {f"step.{do}" for do in ACTIONS}
 
 
 def test_the_client_reads_every_kind_of_step(messages):
     steps = [message for topic, message in messages if topic.startswith("step-executions")]
-    assert {Step.from_json(step).do for step in steps} == CAP_KINDS.keys()
+    assert {Step.from_json(step).do for step in steps} == ACTIONS.keys()
 
 
 @pytest.mark.parametrize(

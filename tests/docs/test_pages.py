@@ -6,9 +6,7 @@ from pathlib import Path
 import pytest
 
 from flowbrake.files import Document
-from flowbrake.processors.definitions.settings import DEFAULTS, Settings
-from flowbrake.processors.definitions.workspace import read_policy
-from flowbrake.processors.steps.interpreter import HANDLERS
+from flowbrake.processors.language import LANGUAGE
 from flowbrake.simulator import load_scenario, simulate
 
 ROOT = Path(__file__).parents[2]
@@ -34,15 +32,14 @@ def test_an_example_meets_its_expectations(text, tmp_path):
 
 
 def test_each_kind_of_step_has_an_example():
-    assert set(re.findall(r"do: (\w+)", "".join(yaml_blocks("docs/steps.md")))) == set(HANDLERS)
+    assert set(re.findall(r"do: (\w+)", "".join(yaml_blocks("docs/steps.md")))) == set(LANGUAGE.kinds)
 
 
 def test_the_listed_defaults_are_the_engines(tmp_path):
     (tmp_path / "policy.yaml").write_text(DEFAULT_POLICY, encoding="utf-8")
     written = Document(tmp_path / "policy.yaml").value["policy"]
-    assert written.keys() == DEFAULTS.keys()
-    listed, default = Settings(read_policy(written)), Settings()
-    assert [name for name in written if getattr(listed, name) != getattr(default, name)] == []
+    assert written.keys() == LANGUAGE.settings().values.keys()
+    assert LANGUAGE.settings(LANGUAGE.read_policy(written)).values == LANGUAGE.settings().values
 
 
 def anchors(page):

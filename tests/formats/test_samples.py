@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from flowbrake.processors import keys
+from flowbrake.processors.tables.table import TABLES
 from flowbrake.state.store import FORMAT_VERSION
 from flowbrake.streams.kafka.topics import CHANGELOG
 from tests.formats import story
@@ -37,7 +37,7 @@ def texts(steps):
 
 
 def test_the_current_sample_has_every_kind_of_row():
-    kinds = {value for name, value in vars(keys).items() if name.isupper() and isinstance(value, str)}
+    kinds = set(TABLES)
     assert kinds - {key[0] for key, _ in changelog_of(HERE / f"v{FORMAT_VERSION}")} == set()
 
 

@@ -9,11 +9,12 @@ import orjson
 import pytest
 
 from flowbrake.processors.definitions.problems import InvalidDefinition
-from flowbrake.processors.definitions.workspace import check_workspace
+from flowbrake.processors.language import check_workspace
 from flowbrake.processors.model.clock import format_duration, format_time, parse_duration, parse_time
-from flowbrake.processors.model.events import BadInput, check_event
+from flowbrake.processors.model.events import BadInput
 from flowbrake.processors.model.limits import DAY, MAX_DURATION
 from tests.simulation import workspaces
+from tests.support.engine import check_event
 from tests.support.hostile import (
     NO_WINDOWS,
     ODD_JSON,
@@ -100,7 +101,7 @@ def test_damaged_bytes_that_become_a_dead_letter_would_be_refused_at_the_door(te
             start = chance.randrange(len(value))
             value[start : start + chance.choice((0, 1, 9, 10**6))] = chance.randbytes(chance.randrange(3))
         if [each["type"] for each in tenants.send(bytes(value))] == ["dead_letter"]:
-            with pytest.raises((BadInput, orjson.JSONDecodeError)):
+            with pytest.raises((BadInput, orjson.JSONDecodeError, orjson.JSONEncodeError)):
                 check_event(orjson.loads(value))
 
 

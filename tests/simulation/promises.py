@@ -5,7 +5,9 @@ from datetime import datetime
 
 import orjson
 
-from flowbrake.processors import keys
+from flowbrake.processors.workspaces.ledger import LEDGERS
+from flowbrake.processors.workspaces.partition import PARTITION
+from flowbrake.processors.workspaces.workspace import POLICIES, WORKFLOWS
 
 HOUR = 3_600_000
 WINDOWS = {"30s": 30_000, "5m": 300_000}
@@ -15,7 +17,7 @@ CAP_KINDS = {"send_email": "email", "notify": "notification", "webhook": "webhoo
     ("send_message", "ai_reply", "ask_question"), "message"
 )
 FINAL = ("completed", "failed", "canceled", "skipped")
-LASTING_ROWS = {keys.PARTITION, keys.LEDGER, keys.POLICY, keys.WORKFLOW}
+LASTING_ROWS = {table.letter for table in (PARTITION, LEDGERS, POLICIES, WORKFLOWS)}
 
 
 def check_outputs(script, events):

@@ -4,10 +4,10 @@ import sys
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from flowbrake.processors import scheduler
 from flowbrake.processors.engine import Engine
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.port import Feed
+from flowbrake.processors.scheduling import scheduler
 from flowbrake.state.memory import MemoryStore
 from flowbrake.state.store import RESERVED
 

@@ -6,10 +6,12 @@ from contextlib import suppress
 import orjson
 import pytest
 
-from flowbrake.processors import arrivals, commands, scheduler
+from flowbrake.processors.commands import catalog
+from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.engine import Engine
 from flowbrake.processors.model.port import DEAD_LETTERS
-from flowbrake.processors.publishing import Rejection
+from flowbrake.processors.pipeline import arrivals
+from flowbrake.processors.scheduling import handlers
 from flowbrake.state.memory import MemoryStore
 from tests.simulation.script import IS_COMPILED, Input, Result, Settle, rows_of, run_undisturbed, sizes
 from tests.simulation.seeds import same_outputs, same_rows
@@ -73,8 +75,8 @@ def poisoned_commands(monkeypatch):
 
         return carry_out_and_fail
 
-    for type, (model, handler) in commands.COMMANDS.items():
-        monkeypatch.setitem(commands.COMMANDS, type, (model, failing(handler)))
+    for type, (model, handler) in catalog.COMMANDS.items():
+        monkeypatch.setitem(catalog.COMMANDS, type, (model, failing(handler)))
 
 
 @pytest.mark.parametrize("type", ["record.created", "record.archived"])
@@ -129,7 +131,7 @@ def emailed(outputs):
 @pytest.mark.parametrize("slice_units", [1, 500])
 @pytest.mark.parametrize("fired_by", ["a slice", "an input"])
 def test_a_faulty_timer_is_given_up_and_its_neighbours_fire(monkeypatch, fired_by, slice_units):
-    wake, woken = scheduler.TIMERS["wake"], []
+    wake, woken = handlers.ON_TIMER["wake"], []
 
     def wake_and_fail_the_second(ws, about):
         wake(ws, about)
@@ -138,7 +140,7 @@ def test_a_faulty_timer_is_given_up_and_its_neighbours_fire(monkeypatch, fired_b
         if woken.index(about) == 1:
             raise ZeroDivisionError
 
-    monkeypatch.setitem(scheduler.TIMERS, "wake", wake_and_fail_the_second)
+    monkeypatch.setitem(handlers.ON_TIMER, "wake", wake_and_fail_the_second)
     later = [Input("w", "regular", 3, START + 70_000, event("dan"))] if fired_by == "an input" else []
     with sizes(SLICE_UNITS=slice_units):
         found = run_undisturbed([*signups("ann", "bob", "cyd"), *later, Settle(START + 200_000)])

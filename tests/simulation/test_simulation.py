@@ -4,14 +4,14 @@ from collections import Counter
 
 import pytest
 
-from flowbrake.processors import keys
+from flowbrake.processors.pipeline.releases import LATEST
+from flowbrake.processors.tables.table import TABLES
 from tests.simulation.broker import CRASH_POINTS
 from tests.simulation.cluster import DISK_FATES
 from tests.simulation.script import IS_COMPILED
 from tests.simulation.seeds import simulate
 
 SEEDS = 300
-ROW_KINDS = [value for name, value in vars(keys).items() if name.isupper() and isinstance(value, str)]
 VERDICTS = {
     "skipped": "duplicate no_change own_message auto_reply conditions self_trigger cycle depth cascade_budget "
     "debounce cooldown dedup burst",
@@ -40,7 +40,7 @@ def test_the_seeds_meet_every_verdict(seen):
 @pytest.mark.skipif(IS_COMPILED, reason="needs tiny slices")
 def test_the_seeds_commit_every_kind_of_row(seen):
     # LATEST lives only within a sliced `held: latest`, which few seeds commit half done. tests/formats holds one.
-    assert {f"row {kind}" for kind in ROW_KINDS if kind != keys.LATEST} - seen.keys() == set()
+    assert {f"row {kind}" for kind in TABLES if kind != LATEST.letter} - seen.keys() == set()
 
 
 def test_a_seed_repeats_itself():

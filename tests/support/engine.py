@@ -6,6 +6,7 @@ from itertools import count
 
 import orjson
 
+from flowbrake.processors.model.events import read_document, read_event
 from flowbrake.processors.model.port import Feed
 from flowbrake.state.memory import MemoryStore
 from flowbrake.streams.embedded.runtime import Runtime
@@ -200,6 +201,12 @@ def refusal(definition):
     [answer] = Driver().publish(definition).data("command.")
     assert answer["reason"] in (None, "invalid_definition")
     return answer["detail"] if answer["reason"] else None
+
+
+def check_event(document):
+    """Raises `BadInput` for what would become a dead letter."""
+    value = orjson.dumps(document)
+    read_event(read_document(value), value)
 
 
 def _milliseconds(at):

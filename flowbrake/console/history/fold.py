@@ -11,21 +11,14 @@ import orjson
 from flowbrake.console.history import facts
 from flowbrake.console.history.database import BLOCK_BITS
 from flowbrake.console.history.rollups import Tally
+from flowbrake.processors.executions.states import PARKED
+from flowbrake.processors.language import REASONS
 from flowbrake.processors.model.port import BULK_STEPS, LOG, NOTIFICATIONS, STEPS, Json
 
 FACTS: Final = "workspace-facts"
 TOPICS: Final = (LOG, NOTIFICATIONS, STEPS, BULK_STEPS, FACTS)
 
-UNFINISHED: Final = frozenset({"waiting", "held", "paused_by_failure"})
-REMEDIES: Final = {
-    "rate_cap": "workflow.resume",
-    "paused": "workflow.resume",
-    "ping_pong": "workflow.resume",
-    "breaker": "breaker.reset",
-    "paced": "breaker.reset",
-    "go_to_limit": "execution.restart",
-    "step_budget": "execution.restart",
-}
+REMEDIES: Final = {name: reason.remedy for name, reason in REASONS.items() if reason.remedy}
 """The command that sets an unfinished execution going again, by the reason for which it stands."""
 
 logger = logging.getLogger(__name__)
@@ -135,7 +128,7 @@ class Fold:
             self._tally.stepped(workspace, workflow, time, steps)
         if reason and (previous is None or previous.kind != kind):
             self._tally.stopped(workspace, workflow, time, status, reason)
-        if status in UNFINISHED:
+        if status in PARKED:
             pile = self._pile(workspace, workflow, REMEDIES.get(reason, ""))
             self._unfinished[workspace, execution] = Unfinished(
                 seq, workspace, execution, kind, pile, subject, ran or had_begun

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any, Final
 
 from flowbrake.console.history.database import Database
-from flowbrake.processors.definitions.program import CAP_KINDS
+from flowbrake.processors.language import ACTIONS
 from flowbrake.processors.model.limits import DAY, HOUR, MINUTE, SECOND
 
 BREAKER_GRAIN: Final = 5 * SECOND
@@ -41,7 +41,7 @@ class Tally:
 
     def stepped(self, workspace: str, workflow: str, time: int, steps: list[Any]) -> None:
         for step in steps:
-            if isinstance(step, dict) and step.get("status") == "ok" and (kind := CAP_KINDS.get(str(step.get("do")))):
+            if isinstance(step, dict) and step.get("status") == "ok" and (kind := ACTIONS.get(str(step.get("do")))):
                 self._meters[workspace, workflow, kind, time - time % MINUTE] += 1
 
     def clear_meters(self, workspace: str, workflow: str) -> None:

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Response
 
 from flowbrake.console.errors import Refused
 from flowbrake.console.history import Item, LogFilter, explain
-from flowbrake.console.history.fold import UNFINISHED
 from flowbrake.console.pages.rendering import Visit, VisitDep, cursor
+from flowbrake.processors.executions.states import PARKED
 from flowbrake.processors.model.port import Json
 
 PAGE_SIZE: Final = 50
@@ -58,7 +58,7 @@ def execution(visit: VisitDep, id: str) -> Response:
     return visit.render(
         "execution.html",
         entries=entries,
-        unfinished=entries[-1]["data"]["status"] in UNFINISHED,
+        unfinished=entries[-1]["data"]["status"] in PARKED,
         truncated=len(items) == MAX_EXECUTION_ENTRIES,
     )
 

@@ -39,7 +39,13 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals.update(link=link, Permission=Permission, REASONS=wording.REASONS, new_id=lambda: uuid.uuid4().hex)
+templates.globals.update(
+    link=link,
+    Permission=Permission,
+    REASONS=wording.REASONS,
+    HEADINGS=wording.HEADINGS,
+    new_id=lambda: uuid.uuid4().hex,
+)
 templates.filters.update(
     number="{:,}".format,
     counted=wording.counted,

@@ -8,7 +8,8 @@ from flowbrake.console.history import Workspace
 from flowbrake.console.history.workspace import Pile
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.settings import Settings
-from flowbrake.processors.definitions.workspace import read_policy
+from flowbrake.processors.guards import breaker, hourly_caps
+from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.port import Json
 
 
@@ -37,7 +38,7 @@ class Situation:
     def __init__(self, workspace: Workspace, now: int) -> None:
         self._workspace = workspace
         self._now = now
-        self._policy = read_policy(workspace.policy())
+        self._policy = LANGUAGE.read_policy(workspace.policy())
         self.workflows = workspace.workflows()
         self.standing = workspace.standing()
         self.resumable = workspace.piles("workflow.resume")
@@ -67,12 +68,12 @@ class Situation:
 
     def settings(self, workflow: str) -> Settings:
         state = self.workflows[workflow]
-        own = read_policy(state.definition.get("guards") or None)
-        return Settings(self._policy, own, {"hourly_caps": state.hourly_caps} if state.hourly_caps else {})
+        own = LANGUAGE.read_policy(state.definition.get("guards") or None)
+        return LANGUAGE.settings(self._policy, own, {"hourly_caps": state.hourly_caps} if state.hourly_caps else {})
 
     def cap_use(self, workflow: str, kinds: tuple[str, ...] = ()) -> list[CapUse]:
         """The caps that the workflow used in the last hour, and those of `kinds`, fullest first."""
-        caps = self.settings(workflow).hourly_caps
+        caps = hourly_caps.SETTING.of(self.settings(workflow))
         used = dict.fromkeys(kinds, 0) | self._used.get(workflow, {})
         uses = [CapUse(workflow, kind, count, caps.get(kind)) for kind, count in used.items()]
         return sorted(uses, key=lambda use: -use.share)
@@ -80,10 +81,10 @@ class Situation:
     def caps_to_raise(self, workflow: str) -> dict[str, int]:
         """The caps that are used up. If the pause is older than the counts, those of all its own steps."""
         full = {use.kind: use.cap for use in self.cap_use(workflow) if use.cap is not None and use.share >= 1}
-        caps = self.settings(workflow).hourly_caps
+        caps = hourly_caps.SETTING.of(self.settings(workflow))
         if full:
             return full
-        kinds = {step.cap for step in Workflow(self.workflows[workflow].definition, {}).steps}
+        kinds = {step.cap for step in Workflow(LANGUAGE, self.workflows[workflow].definition, {}).steps}
         return {kind: cap for kind, cap in caps.items() if kind in kinds} or caps
 
     def all_cap_use(self) -> list[CapUse]:
@@ -92,14 +93,12 @@ class Situation:
 
     def breaker_load(self) -> Load | None:
         """None where the policy switches the breaker off."""
-        breaker = Settings(self._policy).breaker
-        if breaker is None:
+        limits, state = breaker.SETTING.of(LANGUAGE.settings(self._policy)), self._workspace.breaker().state
+        if limits is None:
             return None
-        limit, paced_limit = breaker.limit, breaker.paced
-        if self._workspace.breaker().state == "half_open":
-            limit, paced_limit = max(2, limit // 10), paced_limit and max(2, paced_limit // 10)
-        live, paced = self._workspace.rollups.breaker_load(self._now, breaker.window)
-        return Load(live, limit, paced, paced_limit, breaker.window)
+        live, paced = self._workspace.rollups.breaker_load(self._now, limits.window)
+        paced_limit = limits.paced and breaker.in_force(state, limits.paced)
+        return Load(live, breaker.in_force(state, limits.limit), paced, paced_limit, limits.window)
 
     def ran_most(self) -> list[Json]:
         """The engine's ranking from when the breaker last opened, if that notification is still kept."""

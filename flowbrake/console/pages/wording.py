@@ -6,45 +6,13 @@ from typing import Final, NamedTuple
 import orjson
 from markupsafe import Markup, escape
 
+from flowbrake.processors import language
 from flowbrake.processors.model.clock import format_time, parse_time
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.port import Json
 
-REASONS: Final = {
-    "duplicate": "The same event was delivered again",
-    "no_change": "The field was set to the value it had",
-    "own_message": "The message was one of our own",
-    "auto_reply": "The message was an auto-reply",
-    "conditions": "The workflow's conditions didn't hold",
-    "self_trigger": "The workflow's own step set it off",
-    "cycle": "A loop came back to the same record",
-    "depth": "A chain of workflows went too deep",
-    "cascade_budget": "One event set off too many starts",
-    "debounce": "A later start took its place",
-    "throttle": "Its trigger had just fired on this record",
-    "cooldown": "It had just run in this conversation",
-    "dedup": "It had just run on this record",
-    "burst": "Too many starts on one record at once",
-    "rate_cap": "An hourly cap was reached",
-    "paused": "The workflow was paused",
-    "breaker": "The breaker was open",
-    "paced": "Bulk or released work waits for its turn",
-    "ping_pong": "It looked like two machines answering each other",
-    "overflow": "The workspace held all that it may",
-    "expired": "It was held for too long",
-    "go_to_limit": "It looped too often in an hour",
-    "step_budget": "It ran too many steps",
-    "discarded": "Held work was discarded",
-    "manual": "Someone canceled it",
-    "stopped": "It reached a stop step",
-    "cancel_on": "An event that cancels it arrived",
-    "record_archived": "Its record was archived",
-    "unsafe_edit": "The workflow was edited where it stood",
-    "bad_time": "A wait's time couldn't be read",
-    "no_conversation": "A question had no conversation to go to",
-    "jump_target_not_found": "A jump's target was out of reach",
-    "too_large": "A step or its state was too large",
-}
+REASONS: Final = {name: reason.words for name, reason in language.REASONS.items()}
+HEADINGS: Final = {kind: notice.heading for kind, notice in language.NOTICES.items()}
 
 ACCEPTED: Final = {
     "workflow.resume": "The workflow is resumed.",

@@ -18,7 +18,9 @@ from flowbrake.console.pages.activity import PERIODS, Activity, PeriodName
 from flowbrake.console.pages.graph import draw
 from flowbrake.console.pages.rendering import Visit, VisitDep, link
 from flowbrake.console.pages.situation import Situation
-from flowbrake.processors.definitions.program import Step, Workflow
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.step import Step
+from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.limits import DAY, HOUR
 from flowbrake.processors.model.port import Json
 
@@ -73,7 +75,7 @@ def workflow(visit: VisitDep, id: str, period: PeriodName = "24h") -> Response:
         raise Refused(404, "This workspace has no such workflow. It may have been deleted.")
     state = situation.workflows[id]
     analysis = _analysis(visit, situation)
-    steps = Workflow(state.definition, {}).steps
+    steps = Workflow(LANGUAGE, state.definition, {}).steps
     arms: defaultdict[tuple[str, str] | None, list[Step]] = defaultdict(list)
     for step in steps:
         arms[step.enclosing[-1] if step.enclosing else None].append(step)

@@ -7,7 +7,7 @@ import pytest
 
 from flowbrake.client import Event, Step, messages
 from flowbrake.processors.model import limits
-from flowbrake.processors.model.events import check_event
+from tests.support.engine import check_event
 
 EVENT = {"workspace": "acme", "type": "record.created", "source": "user:ann", "subject": "deal:42"}
 STEP = {

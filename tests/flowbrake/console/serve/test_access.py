@@ -8,7 +8,7 @@ import pytest
 from fastapi import FastAPI
 
 from flowbrake.console import pages
-from flowbrake.processors.commands import COMMAND_TYPES
+from flowbrake.processors.commands.catalog import COMMAND_TYPES
 from tests.support.console import MAIL, event, publish, read_all
 from tests.support.workers import FLOWBRAKE
 

@@ -1,0 +1,115 @@
+"""Changes to a workspace's definitions, and what each means for the executions under way."""
+
+from typing import Annotated, Any, Final, TypedDict
+
+from pydantic import Field
+
+from flowbrake.processors.commands.command import Command, OneWorkflow, Rejection, workflow_named
+from flowbrake.processors.definitions.edits import unsafe_steps
+from flowbrake.processors.definitions.problems import InvalidDefinition, Problem, Strict
+from flowbrake.processors.definitions.templates import is_too_large
+from flowbrake.processors.executions import outputs
+from flowbrake.processors.executions.holding import HOLD_FOR
+from flowbrake.processors.executions.reasons import UNSAFE_EDIT
+from flowbrake.processors.guards import hourly_caps
+from flowbrake.processors.guards.kit.counts import WORKFLOW_COUNTS
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.limits import COMMAND_MEMORY, MAX_WORKFLOWS
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import same
+from flowbrake.processors.pipeline import bulk, selections
+from flowbrake.processors.pipeline.admission import PIPELINE
+from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.workspaces.workspace import Deployed, Workspace
+
+
+class Publish(Strict):
+    definition: dict[str, Any]
+    expected_version: Annotated[int, Field(ge=0)] | None = None
+
+
+class SetPolicy(Strict):
+    policy: dict[str, Any]
+
+
+class Deleted(TypedDict, total=False):
+    version: int
+
+
+DELETED: Final = ExpiringTable[Deleted]("v")
+"""By workflow. For a while versions go on rising across a deletion, so that an edit made before it is found stale."""
+
+
+def publish(ws: Workspace, definition: Any, expected_version: int | None, by: str) -> str:
+    try:
+        new = Deployed(ws, definition)
+    except InvalidDefinition as error:
+        raise Rejection("invalid_definition", str(error)) from None
+    old = ws.workflows.get(new.id)
+    current = 0 if old is None else old.version
+    if expected_version is not None and expected_version != current:
+        found = f"is at version {current}" if old else "doesn't exist"
+        raise Rejection("version_conflict", f"`{new.id}` {found}, and the edit was made to version {expected_version}")
+    if old is not None and same(old.definition, definition):
+        return f"`{new.id}` is unchanged, at version {current}"
+    if old is None and len(ws.workflows) >= MAX_WORKFLOWS:
+        raise Rejection("too_many_workflows", f"a workspace has at most {MAX_WORKFLOWS:,} workflows")
+
+    new.version = (current or _version_when_deleted(ws, new)) + 1
+    if old is not None:
+        new.paused, new.raised_caps = old.paused, hourly_caps.caps_that_stay(old, new)
+        new.apply(ws.policy)
+    ws.save_workflow(new)
+    data = {"workflow": new.id, "version": new.version, "definition": definition, "hourly_caps": new.raised_caps}
+    outputs.change(ws, "workflow.published", {**data, "initiated_by": by}, f"workflow/{new.id}")
+    if old is not None:
+        if ws.ledger.unfinished and (unsafe := unsafe_steps(old, new)):
+            selections.cancel_unsafe(ws, new, unsafe)
+        own = selections.of_workflow(ws, new, None)
+        selections.retime(ws, own, HOLD_FOR.of(old.settings), HOLD_FOR.of(new.settings))
+    return f"`{new.id}` is at version {new.version}"
+
+
+def _version_when_deleted(ws: Workspace, workflow: Deployed) -> int:
+    row = DELETED.live(ws, DELETED.key(workflow.scope), ws.now)
+    return 0 if row is None else row["version"]
+
+
+def _delete(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:
+    workflow = workflow_named(ws, given.workflow)
+    ws.remove_workflow(workflow)
+    WORKFLOW_COUNTS.delete(ws, WORKFLOW_COUNTS.key(workflow.scope))
+    key = DELETED.key(workflow.scope)
+    row = DELETED.edit(ws, key)
+    row["version"] = workflow.version
+    DELETED.keep(ws, key, row, ws.now + COMMAND_MEMORY)
+    data = {"workflow": workflow.id, "version": workflow.version, "initiated_by": command.source}
+    outputs.change(ws, "workflow.deleted", data, f"workflow/{workflow.id}", f"pause/{workflow.id}")
+    detail = f"`{workflow.id}` was deleted"
+    bulk.cancel_pending(ws, workflow, None, UNSAFE_EDIT, detail)
+    selections.cancel(ws, selections.inside_workflow(ws, workflow), UNSAFE_EDIT, detail)
+    return f"`{workflow.id}` is deleted"
+
+
+def set_policy(ws: Workspace, written: Json, by: str) -> str:
+    try:
+        if is_too_large(written):
+            raise InvalidDefinition([Problem((), "the policy is too large")])
+        policy = ws.partition.language.read_policy(written)
+    except InvalidDefinition as error:
+        raise Rejection("invalid_policy", str(error)) from None
+    if same(written, ws.written_policy):
+        return "the policy is unchanged"
+    held_for = HOLD_FOR.of(ws.settings)
+    ws.save_policy(written, policy)
+    outputs.change(ws, "policy.changed", {"policy": written, "initiated_by": by}, "policy")
+    PIPELINE.limits_changed(ws)
+    selections.retime(ws, selections.of_workspace(ws), held_for, HOLD_FOR.of(ws.settings))
+    return "the policy is replaced"
+
+
+PUBLISH: Final = Command(
+    Publish, lambda ws, given, command, at: publish(ws, given.definition, given.expected_version, command.source)
+)
+DELETE: Final = Command(OneWorkflow, _delete)
+SET_POLICY: Final = Command(SetPolicy, lambda ws, given, command, at: set_policy(ws, given.policy, command.source))

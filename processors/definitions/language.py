@@ -1,0 +1,77 @@
+"""All that a workspace file may say, put together from the guards' settings and the kinds of step."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache, reduce
+from operator import or_
+from typing import Annotated, Any
+
+import orjson
+from pydantic import Field, create_model
+
+from flowbrake.processors.definitions.models import Listener, WorkflowModel, WorkspaceModel
+from flowbrake.processors.definitions.problems import Strict, validate
+from flowbrake.processors.definitions.settings import Setting, Settings
+from flowbrake.processors.definitions.step import StepKind
+from flowbrake.processors.definitions.written import UNSET, as_given
+from flowbrake.processors.model.port import Json
+
+
+class Language:
+    def __init__(self, settings: Sequence[Setting[Any]], kinds: Sequence[StepKind], misplaced: dict[str, str]) -> None:
+        """`misplaced` has what to say of keys that people take for settings."""
+        self.kinds = {kind.do: kind for kind in kinds}
+        self.known_settings = [setting for setting in settings if setting.place != "trigger"]
+        self._trigger_settings = [setting for setting in settings if setting.place == "trigger"]
+        self._misplaced = misplaced | {
+            setting.name: f"`{setting.name}` {_WHERE_IT_GOES[setting.place]}"
+            for setting in settings
+            if setting.place != "anywhere"
+        }
+        self._settings_of = lru_cache(maxsize=256)(lambda layers: Settings(self.known_settings, orjson.loads(layers)))
+
+    def settings(self, *layers: Json) -> Settings:
+        """Most workflows have the same settings. With one object for them all, it stays in the processor's cache."""
+        return self._settings_of(orjson.dumps([layer for layer in layers if layer]))
+
+    def read_policy(self, policy: object) -> Json:
+        """The layer that `settings` takes. Raises `InvalidDefinition`."""
+        layer: Json = {} if policy is None else as_given(validate(self._models["PolicyModel"], policy))
+        return layer
+
+    def read_workflow(self, definition: object) -> WorkflowModel:
+        return validate(self._workflow_model, definition)
+
+    def schema(self) -> Json:
+        assert self._workflow_model
+        WorkspaceModel.model_rebuild(_types_namespace=self._models)
+        return WorkspaceModel.model_json_schema()
+
+    @cached_property
+    def _workflow_model(self) -> type[WorkflowModel]:
+        for model in (*(kind.model for kind in self.kinds.values() if kind.branches), WorkflowModel):
+            model.model_rebuild(_types_namespace=self._models)
+        return WorkflowModel
+
+    @cached_property
+    def _models(self) -> dict[str, Any]:
+        """What `models` refers to by name."""
+        own = [setting for setting in self.known_settings if setting.place == "anywhere"]
+        on_trigger: dict[str, Any] = {setting.name: (setting.form | None, None) for setting in self._trigger_settings}
+        any_step = reduce(or_, (kind.model for kind in self.kinds.values()))
+        return {
+            "AnyStep": Annotated[any_step, Field(discriminator="do")],
+            "TriggerModel": create_model("TriggerModel", __base__=Listener, **on_trigger, intercept=(bool, False)),
+            "GuardsModel": self._settings_model("GuardsModel", "One workflow's own settings.", own),
+            "PolicyModel": self._settings_model(
+                "PolicyModel", "The settings of a whole workspace.", self.known_settings
+            ),
+        }
+
+    def _settings_model(self, name: str, about: str, settings: Sequence[Setting[Any]]) -> type[Strict]:
+        fields: dict[str, Any] = {setting.name: (setting.form, UNSET) for setting in settings}
+        model: type[Strict] = create_model(name, __base__=Strict, __doc__=about, **fields)
+        model.misplaced = self._misplaced
+        return model
+
+
+_WHERE_IT_GOES = {"policy": "is for the whole workspace: set it in `policy`", "trigger": "is set on a trigger"}

@@ -1,0 +1,35 @@
+"""What an admin is told of. Each kind is declared once, beside the code that sends it."""
+
+from typing import Final, Literal
+
+from flowbrake.processors.executions import outputs
+from flowbrake.processors.model.limits import HOUR
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.workspaces.workspace import Workspace
+
+DECLARED: Final[dict[str, "Notice"]] = {}
+TOLD: Final = ExpiringTable[Json]("o")  # by kind and matter; only that it is there counts
+
+
+class Notice:
+    """`heading` stands above it in the console, and `headline` ends the subject of an email."""
+
+    def __init__(self, kind: str, severity: Literal["info", "warning", "urgent"], heading: str, headline: str) -> None:
+        if DECLARED.setdefault(kind, self) is not self:
+            raise ValueError(f"the notification {kind} is declared twice")
+        self.kind = kind
+        self.severity = severity
+        self.heading = heading
+        self.headline = headline
+
+    def send(self, ws: Workspace, detail: str, about: Json, action: Json | None) -> None:
+        outputs.notify(ws, self.kind, self.severity, detail, about, action)
+
+    def is_news(self, ws: Workspace, matter: str = "") -> bool:
+        """True at most once an hour for each matter."""
+        key = TOLD.key(ws.scope, f"{self.kind}:{matter}" if matter else self.kind)
+        if TOLD.live(ws, key, ws.now) is not None:
+            return False
+        TOLD.keep(ws, key, TOLD.edit(ws, key), ws.now + HOUR)
+        return True

@@ -1,0 +1,135 @@
+"""The shape of everything that the engine says.
+
+Steps and log entries are two to an event, so they are written as text and not built as mappings first. Whatever came
+from outside goes through `to_json`; the rest is our own names, numbers and hexadecimal ids.
+"""
+
+import base64
+from typing import Final
+
+import orjson
+from xxhash import xxh3_128_hexdigest
+
+from flowbrake.processors.definitions.step import Step
+from flowbrake.processors.executions.execution import Execution
+from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.events import BadInput, Event
+from flowbrake.processors.model.limits import DEAD_LETTER_BYTES, MAX_DETAIL_LENGTH
+from flowbrake.processors.model.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, STEPS, Json
+from flowbrake.processors.model.values import clip, to_json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.workspaces.partition import Partition
+from flowbrake.processors.workspaces.workspace import Deployed, Workspace
+from flowbrake.state.overlay import encode
+
+ENGINE: Final = "flowbrake"
+
+
+def _passed_on(event: Event) -> str:
+    text = "" if event.conversation is None else f',"conversation":{to_json(event.conversation)}'
+    return text if event.party is None else f'{text},"party":{to_json(event.party)}'
+
+
+def step_execution(
+    ws: Workspace, ex: Execution, workflow: Deployed, step: Step, subject: str, cause: str, params: str
+) -> None:
+    """`params` is JSON."""
+    ex.seq += 1
+    output = (
+        f'{{"specversion":"1.0","id":"{ex.id}-s{ex.seq}","type":"step.{step.do}","source":{workflow.tag_json},'
+        f'"workspace":{ws.id_json},"subject":{to_json(subject)},"time":"{ws.partition.time_text(ws.now)}",'
+        f'"cause":"{cause}","priority":"{"low" if ex.low else "regular"}"{_passed_on(ex.event)},'
+        f'"data":{{"execution":"{ex.id}","seq":{ex.seq},"workflow":{workflow.id_json},"version":{workflow.version},'
+        f'"step":{step.id_json},"event":{to_json(ex.event.id)},"cascade":"{ex.cascade}",'
+        f'"sender":{step.sender_json},"params":{params}}}}}'
+    )
+    ws.partition.emit(BULK_STEPS if ex.low else STEPS, f"{ws.id}/{subject}".encode(), output.encode(), step.do)
+
+
+def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
+    """`ex.entries` already counts this one."""
+    workflow, event, status = ex.workflow, ex.event, verdict.status
+    detail = None if verdict.detail is None else clip(verdict.detail, MAX_DETAIL_LENGTH)
+    reason = "null" if verdict.reason is None else f'"{verdict.reason}"'
+    timeline = "false" if status == "skipped" or verdict.reason == "throttle" else "true"
+    more = "" if verdict.setting is None else f',"setting":{to_json(verdict.setting)}'
+    if verdict.until is not None:
+        more += f',"until":"{format_time(verdict.until)}"'
+    if ex.began_paced:
+        more += ',"paced":true'
+    output = (
+        f'{{"specversion":"1.0","id":"{ex.id}-e{ex.entries}","type":"execution.{status}","source":{workflow.tag_json},'
+        f'"workspace":{ws.id_json},"subject":{to_json(event.subject)},"time":"{ws.partition.time_text(ws.now)}"'
+        f'{_passed_on(event)},"data":{{"execution":"{ex.id}","workflow":{workflow.id_json},'
+        f'"version":{workflow.version},"event":{to_json(event.id)},"initiated_by":{to_json(event.source)},'
+        f'"status":"{status}","reason":{reason},"detail":{to_json(detail)},'
+        f'"cascade":"{ex.cascade}","parent":{to_json(ex.parent)},"depth":{ex.depth},"timeline":{timeline},'
+        f'"steps":[{",".join(ex.logged)}]{more}}}}}'
+    )
+    ws.partition.emit(LOG, ws.key, output.encode(), verdict.label)
+
+
+def _announce(ws: Workspace, topic: str, type: str, data: Json, label: str) -> bytes:
+    ws.ledger.notices += 1
+    gist = {name: value for name, value in data.items() if name != "detail"}  # which may hold the time
+    output = {
+        "specversion": "1.0",
+        "id": xxh3_128_hexdigest(orjson.dumps([ws.id, ws.ledger.notices, type, gist])),
+        "type": type,
+        "source": ENGINE,
+        "workspace": ws.id,
+        "time": ws.partition.time_text(ws.now),
+        "data": data,
+    }
+    value = encode(output)
+    ws.partition.emit(topic, ws.key, value, label)
+    return value
+
+
+def answer(ws: Workspace, command: Event, reason: str | None, detail: str) -> None:
+    type = "command.accepted" if reason is None else "command.rejected"
+    data = {
+        "command": command.id,
+        "command_type": command.type,
+        "initiated_by": command.source,
+        "reason": reason,
+        "detail": clip(detail, MAX_DETAIL_LENGTH),
+    }
+    _announce(ws, LOG, type, data, type)
+
+
+def change(ws: Workspace, type: str, data: Json, *facts: str) -> None:
+    """Logs a change of state. Each of `facts` names something of which this entry is now the last word."""
+    value = _announce(ws, LOG, type, data, type)
+    ws.partition.facts.extend((f"{ws.scope}/{fact}".encode(), value) for fact in facts)
+
+
+def notify(ws: Workspace, kind: str, severity: str, detail: str, about: Json, action: Json | None) -> None:
+    data = {"severity": severity, "detail": clip(detail, MAX_DETAIL_LENGTH), **about, "action": action}
+    _announce(ws, NOTIFICATIONS, f"notification.{kind}", data, kind)
+
+
+def command(type: str, **arguments: object) -> Json:
+    """A notification's `action`."""
+    return {"type": type, "data": arguments}
+
+
+def dead_letter(
+    partition: Partition, fault: BadInput, origin: Json, value: bytes, at: int, workspace: str | None
+) -> None:
+    kept = value[:DEAD_LETTER_BYTES]
+    output: Json = {
+        "specversion": "1.0",
+        "id": xxh3_128_hexdigest(orjson.dumps(origin) + kept),
+        "type": "dead_letter",
+        "source": ENGINE,
+        **({} if workspace is None else {"workspace": workspace}),
+        "time": format_time(at),
+        "data": {
+            "reason": fault.reason,
+            "detail": clip(fault.detail, MAX_DETAIL_LENGTH),
+            "origin": origin,
+            "bytes": base64.b64encode(kept).decode(),
+        },
+    }
+    partition.emit(DEAD_LETTERS, (workspace or "").encode(), encode(output), fault.reason)

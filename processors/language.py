@@ -1,0 +1,67 @@
+"""The language of workspace files, as the lists of guards and steps make it, and the checking of a whole file."""
+
+from typing import Annotated, Any, Final
+
+from pydantic import Field
+
+from flowbrake.processors.definitions.language import Language
+from flowbrake.processors.definitions.problems import Id, InvalidDefinition, Problem, Strict, validate
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.executions import holding, notices, reasons
+from flowbrake.processors.guards.order import GUARDS
+from flowbrake.processors.model.limits import MAX_WORKFLOWS
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.steps.kinds import KINDS
+
+LANGUAGE: Final = Language(
+    [*(setting for guard in GUARDS for setting in guard.settings), *holding.SETTINGS],
+    list(KINDS.values()),
+    {key: advice for guard in GUARDS for key, advice in guard.misplaced.items()},
+)
+ACTIONS: Final = {do: kind.cap for do, kind in KINDS.items() if kind.cap is not None}
+"""The kinds of step that a host carries out, each with the cap that it counts against."""
+
+# Each reason and notification declares itself, so these are whole only once the guards and steps are loaded.
+REASONS: Final = reasons.DECLARED
+NOTICES: Final = notices.DECLARED
+
+
+class _Outline(Strict):
+    workspace: Id
+    policy: Any = None
+    workflows: Annotated[list[Any], Field(max_length=MAX_WORKFLOWS)] = Field(default_factory=list)
+
+
+def compile_workspace(document: object) -> dict[str, Workflow]:
+    """Raises `InvalidDefinition` with the problems of every part."""
+    outline = validate(_Outline, document)
+    problems: list[Problem] = []
+    policy: Json = {}
+    try:
+        policy = LANGUAGE.read_policy(outline.policy)
+    except InvalidDefinition as error:
+        problems += error.under("policy")
+    workflows: dict[str, Workflow] = {}
+    for n, definition in enumerate(outline.workflows):
+        try:
+            workflow = Workflow(LANGUAGE, definition, policy)
+        except InvalidDefinition as error:
+            problems += error.under("workflows", n)
+            continue
+        if workflows.setdefault(workflow.id, workflow) is not workflow:
+            problems.append(Problem(("workflows", n, "id"), f"another workflow has the id `{workflow.id}`"))
+    if problems:
+        raise InvalidDefinition(problems)
+    return workflows
+
+
+def check_workspace(document: object) -> None:
+    compile_workspace(document)
+
+
+def workspace_schema() -> Json:
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **LANGUAGE.schema(),
+        "title": "Flowbrake workspace",
+    }

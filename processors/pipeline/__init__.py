@@ -1,0 +1,1 @@
+"""The way from an event to a running execution, and the jobs that take many executions along it."""

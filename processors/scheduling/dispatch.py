@@ -1,0 +1,116 @@
+"""Hands each input, slice and sweep of a partition to its workspace. `engine` wraps this with the undoing of faults."""
+
+from typing import Any
+
+from flowbrake.processors.commands import publishing
+from flowbrake.processors.commands.catalog import COMMAND_TYPES
+from flowbrake.processors.executions import outputs
+from flowbrake.processors.model.events import (
+    BadInput,
+    binary_attributes,
+    read_document,
+    read_event,
+    whole_number_as_text,
+)
+from flowbrake.processors.model.limits import DEFINITION_CACHE_BYTES, MAX_ID_LENGTH, SLICE_UNITS
+from flowbrake.processors.model.port import Feed, Headers, Json, Stray
+from flowbrake.processors.scheduling import scheduler
+from flowbrake.processors.scheduling.scheduler import Scheduler
+from flowbrake.processors.workspaces.partition import Partition
+from flowbrake.processors.workspaces.workspace import Workspace
+
+
+class Dispatcher:
+    def __init__(self, partition: Partition, scheduler: Scheduler) -> None:
+        self.partition = partition
+        self._scheduler = scheduler
+        self._workspaces: dict[str, Workspace] = {}
+        self._has_grown = False
+
+    def _workspace(self, id: str) -> Workspace:
+        ws = self._workspaces.get(id)
+        if ws is None:
+            ws = self._workspaces[id] = Workspace(self.partition, id)
+            self._has_grown = True
+        return ws
+
+    def savepoint(self) -> None:
+        self.partition.savepoint()
+        if self._has_grown:
+            self._has_grown = False
+            excess = sum(ws.memory for ws in self._workspaces.values()) - DEFINITION_CACHE_BYTES
+            while excess > 0 and len(self._workspaces) > 1:
+                excess -= self._workspaces.pop(next(iter(self._workspaces))).memory
+
+    def handle(self, feed: Feed, position: int, at: int, value: bytes, headers: Headers, parsed: Any) -> None:
+        partition = self.partition
+        document: Json | None = None
+        lane: str = feed.lane
+        try:
+            attributes = binary_attributes(headers) if headers else None
+            document = read_document(value, attributes, parsed)
+            is_command = lane == "commands" or (lane == "mixed" and _names_a_command(document))
+            event = read_event(document, value, is_command=is_command)
+        except BadInput as fault:
+            self.reject(feed, position, at, value, fault, _workspace_named(document))
+            return
+        ws = self._workspaces.get(event.workspace)
+        if ws is None:
+            if partition.owns is not None and not partition.owns(event.workspace):
+                partition.strays.append(Stray(event.workspace, feed, position, at, value, headers))
+                return
+            ws = self._workspace(event.workspace)
+        if lane == "low":
+            event.low = True
+        if at > partition.clock and not (feed.overtakes and partition.clock):
+            partition.clock = at
+
+        has_its_turn = not scheduler.is_behind(ws) or self._scheduler.catch_up(ws)
+        if has_its_turn:
+            ws.now = partition.clock
+        if not (has_its_turn and scheduler.deliver(ws, event, at, document.get("cause"), is_command)):
+            scheduler.park(ws, value, attributes, at, is_command, event.low)
+        if ws.rescheduled:
+            scheduler.reschedule(ws)
+        if is_command:
+            self._has_grown = True
+        partition.end_input()
+
+    def reject(self, feed: Feed, position: int, at: int, value: bytes, fault: BadInput, workspace: str | None) -> None:
+        outputs.dead_letter(self.partition, fault, {**feed.place, feed.counts_in: position}, value, at, workspace)
+
+    def install(self, workspace: str, policy: Json | None, definitions: list[Json], at: int) -> None:
+        partition, ws = self.partition, self._workspace(whole_number_as_text(workspace))
+        while scheduler.is_behind(ws):
+            self._scheduler.catch_up(ws)
+        ws.now = partition.clock or max(at, 0)
+        if policy is not None:
+            partition.allowance = partition.spent + SLICE_UNITS
+            publishing.set_policy(ws, policy, "system")
+        for definition in definitions:
+            partition.allowance = partition.spent + SLICE_UNITS
+            publishing.publish(ws, definition, None, "system")
+        scheduler.reschedule(ws)
+
+    def tick(self, now: int) -> None:
+        self.partition.clock = max(self.partition.clock, now)
+
+    def work(self) -> None:
+        agenda = self.partition.agenda
+        end = self.partition.spent + SLICE_UNITS
+        while agenda.next_due is not None and agenda.next_due <= self.partition.clock and self.partition.spent < end:
+            self._scheduler.give_slice(self._workspace(agenda.first()))
+            self.partition.spent += 1
+
+    def sweep(self, horizon: int) -> None:
+        self.partition.expiry.sweep(horizon)
+
+
+def _names_a_command(document: Json) -> bool:
+    type = document.get("type")
+    return isinstance(type, str) and type in COMMAND_TYPES
+
+
+def _workspace_named(document: Json | None) -> str | None:
+    name = None if document is None else whole_number_as_text(document.get("workspace"))
+    return name if isinstance(name, str) and 0 < len(name) <= MAX_ID_LENGTH else None

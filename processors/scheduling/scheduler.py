@@ -1,0 +1,169 @@
+"""Keeps each workspace's work in order, however it is cut into slices.
+
+An input comes after the workspace's urgent jobs and the timers that are due by then. If those are more than one slice,
+the input waits behind them in the workspace's stored inbox, and the partition goes on with other workspaces. Background
+work runs when nothing else of that workspace is due.
+"""
+
+import base64
+from typing import Any, Final, TypedDict
+
+import orjson
+
+from flowbrake.processors.commands import catalog
+from flowbrake.processors.executions import outputs
+from flowbrake.processors.guards import pacing
+from flowbrake.processors.model.events import BadInput, Event, read_document, read_event
+from flowbrake.processors.model.limits import CATCH_UP_UNITS, SLICE_UNITS
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.pipeline import arrivals
+from flowbrake.processors.scheduling.handlers import ON_TIMER, WORKERS
+from flowbrake.processors.workspaces import timers
+from flowbrake.processors.workspaces.agenda import Entry
+from flowbrake.processors.workspaces.jobs import BACKGROUND, URGENT, Job
+from flowbrake.processors.workspaces.queues import Queue
+from flowbrake.processors.workspaces.timers import TIMERS
+from flowbrake.processors.workspaces.workspace import Workspace
+
+
+class Parked(TypedDict):
+    """An input that waits for its turn."""
+
+    value: str
+    attributes: Json | None
+    at: int
+    now: int
+    is_command: bool
+    low: bool
+
+
+INBOX: Final = Queue[Parked]("I")
+
+
+def deliver(ws: Workspace, event: Event, at: int, cause: object, is_command: bool) -> bool:
+    """Acts on an input whose turn it is. False if it must be delivered again."""
+    ws.partition.allowance = ws.partition.spent + SLICE_UNITS
+    if is_command:
+        catalog.obey(ws, event, at)
+        return True
+    return arrivals.arrive(ws, event, at, cause)
+
+
+def is_behind(ws: Workspace) -> bool:
+    ledger = ws.ledger
+    if ledger.queues and not (INBOX.is_empty(ws) and URGENT.is_empty(ws)):
+        return True
+    return bool(ledger.timer_cursor) and timers.due_of(ledger.timer_cursor) <= ws.partition.clock
+
+
+def park(ws: Workspace, value: bytes, attributes: Json | None, at: int, is_command: bool, low: bool) -> None:
+    parked: Parked = {
+        "value": base64.b64encode(value).decode(),
+        "attributes": attributes,
+        "at": at,
+        "now": ws.partition.clock,
+        "is_command": is_command,
+        "low": low,
+    }
+    INBOX.push(ws, parked, at)
+
+
+class Scheduler:
+    """`in_hand` is the key of the stored work that is being done, so that a fault can be laid at its door."""
+
+    def __init__(self) -> None:
+        self.in_hand: str | None = None
+        self.faulty: dict[str, str] = {}  # work to be given up when its turn comes, and its fault
+
+    def catch_up(self, ws: Workspace) -> bool:
+        """Before an input. True if it is now that input's turn."""
+        has_backlog = not INBOX.is_empty(ws)
+        self._work(ws, CATCH_UP_UNITS if has_backlog else SLICE_UNITS, background=False)
+        return not is_behind(ws)
+
+    def give_slice(self, ws: Workspace) -> None:
+        self._work(ws, SLICE_UNITS, background=True)
+        reschedule(ws, to_the_back=True)
+
+    def _work(self, ws: Workspace, units: int, *, background: bool) -> None:
+        """Each piece may take a whole slice, so that what it does never depends on what went before it."""
+        partition = ws.partition
+        end = partition.spent + units
+        while partition.spent < end:
+            partition.allowance = partition.spent + SLICE_UNITS
+            if not self._do_next(ws, background):
+                break
+            partition.spent += 1
+            self.in_hand = None
+        ws.save_ledger()
+
+    def _do_next(self, ws: Workspace, background: bool) -> bool:
+        clock = ws.partition.clock
+        if (key := URGENT.head_key(ws)) is not None:
+            ws.now = URGENT.require(ws, key)["now"]
+            return self._do_job(ws, URGENT, key)
+        parked = INBOX.head_key(ws)
+        if (timer := timers.first_due(ws, clock if parked is None else INBOX.require(ws, parked)["now"])) is not None:
+            return self._fire(ws, timer)
+        if parked is not None:
+            return self._deliver_parked(ws, parked)
+        ws.now = clock
+        if background and (timer := pacing.timer_for_next_slice(ws)) is not None:
+            return self._fire(ws, timer)
+        if background and (key := BACKGROUND.head_key(ws)) is not None:
+            return self._do_job(ws, BACKGROUND, key)
+        return False
+
+    def _fire(self, ws: Workspace, timer: str) -> bool:
+        key = timers.key_of(ws, timer)
+        row = TIMERS.require(ws, key)
+        ws.now = timers.due_of(timer)
+        TIMERS.delete(ws, key)
+        if not self._gives_up(ws, key, list(row)):
+            ON_TIMER[row.kind](ws, row.about)
+        return True
+
+    def _do_job(self, ws: Workspace, queue: Queue[Job], key: str) -> bool:
+        job = queue.require(ws, key)
+        queue.put(ws, key, job)
+        if self._gives_up(ws, key, job) or WORKERS[job["do"]](ws, job):
+            queue.pop(ws)
+        return True
+
+    def _deliver_parked(self, ws: Workspace, key: str) -> bool:
+        parked = INBOX.require(ws, key)
+        ws.now = parked["now"]
+        if not self._gives_up(ws, key, parked):
+            value = base64.b64decode(parked["value"])
+            document = read_document(value, parked["attributes"])
+            event = read_event(document, value, is_command=parked["is_command"])
+            event.low = parked["low"]
+            if not deliver(ws, event, parked["at"], document.get("cause"), parked["is_command"]):
+                return True
+        INBOX.pop(ws)
+        return True
+
+    def _gives_up(self, ws: Workspace, key: str, row: Any) -> bool:
+        self.in_hand = key
+        if key not in self.faulty:
+            return False
+        fault = BadInput("internal_error", self.faulty[key])
+        outputs.dead_letter(ws.partition, fault, {"row": key}, orjson.dumps(row), ws.now, ws.id)
+        return True
+
+
+def reschedule(ws: Workspace, *, to_the_back: bool = False) -> None:
+    """Brings the workspace's entry in the agenda up to date."""
+    partition, ledger = ws.partition, ws.ledger
+    clock, agenda = partition.clock, partition.agenda
+    ws.rescheduled = False
+    ws.save_ledger()
+    due = timers.due_of(ledger.timer_cursor) if ledger.timer_cursor else None
+    reached = clock if due is None else due
+    if ledger.queues or ledger.pacing:
+        due, reached = clock, min(reached, ws.now, ledger.queued_since if ledger.queues else clock)
+    if due is None:
+        agenda.set(ws.id, None)
+    elif to_the_back or not agenda.covers(ws.id, due, reached, clock):
+        partition.turns += 1
+        agenda.set(ws.id, Entry(max(due, clock), partition.turns, ws.id, reached))

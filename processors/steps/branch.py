@@ -1,0 +1,27 @@
+"""Runs one of two lists of steps, and then the step after the branch."""
+
+from typing import Any, Final, Literal
+
+from pydantic import Field
+
+from flowbrake.processors.definitions.models import StepModel, Steps
+from flowbrake.processors.definitions.step import Step
+from flowbrake.processors.steps.kit.kind import Kind
+from flowbrake.processors.steps.kit.run import Frame, Run
+
+
+class Branch(StepModel):
+    do: Literal["branch"]
+    condition: dict[str, Any] = Field(alias="if")
+    then: Steps
+    otherwise: Steps | None = Field(default=None, alias="else")
+
+
+def _run(run: Run, frame: Frame, step: Step) -> bool:
+    holds = step.condition is None or step.condition.holds(run.ex.event, run.ex.answers)
+    run.log(step)
+    frame.at = (step.then if holds else step.otherwise) or 0
+    return True
+
+
+KIND: Final = Kind(model=Branch, condition="if", branches=True, run=_run)

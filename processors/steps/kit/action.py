@@ -1,0 +1,65 @@
+"""Steps that ask the host to do one thing. Each meets the guards on actions."""
+
+from typing import Any, Final, Literal
+
+from flowbrake.processors.definitions.step import Report, Step
+from flowbrake.processors.definitions.templates import compile_template
+from flowbrake.processors.executions import outputs
+from flowbrake.processors.executions.reasons import TOO_LARGE, Reason
+from flowbrake.processors.executions.states import FAILED
+from flowbrake.processors.guards.kit.guard import Action
+from flowbrake.processors.guards.order import guards_with
+from flowbrake.processors.model.events import whole_number_as_text
+from flowbrake.processors.model.limits import KIB, MAX_ID_LENGTH, MAX_STORED_BYTES
+from flowbrake.processors.model.lineage import write_cause
+from flowbrake.processors.model.values import quote, to_json
+from flowbrake.processors.steps.kit.kind import Kind
+from flowbrake.processors.steps.kit.run import Frame, Run
+
+BAD_SUBJECT: Final = Reason("bad_subject", FAILED, "A step's `subject` came out as no record's id")
+SURELY_FITS: Final = MAX_STORED_BYTES // 4  # characters
+_CHECKING: Final = guards_with("check_action")
+_REMEMBERING: Final = guards_with("remember_action")[::-1]
+
+
+def action(
+    model: Any, *, cap: str, sender: Literal["system", "ai"] | None = None, report: Report | None = None
+) -> Kind:
+    return Kind(model=model, cap=cap, sender=sender, report=report, prepare=compile_params, run=_act)
+
+
+def compile_params(step: Step, own_keys: tuple[str, ...] = ()) -> None:
+    """Every key but the engine's own reaches the host."""
+    own = ("id", "do", "subject", *own_keys)
+    step.params = compile_template({key: value for key, value in step.spec.items() if key not in own})
+    step.subject = None if step.model.subject is None else compile_template(step.model.subject)
+
+
+def _act(run: Run, frame: Frame, step: Step) -> bool:
+    return emit(run, frame, step) and run.go_on(step)
+
+
+def emit(run: Run, frame: Frame, step: Step) -> bool:
+    """False if the execution has failed or stopped here instead. The caller logs the step."""
+    ws, ex = run.ws, run.ex
+    subject = ex.event.subject
+    if step.subject is not None:
+        aim = None if step.subject.would_overflow(ex.event, ex.answers) else step.subject.fill(ex.event, ex.answers)
+        aim = whole_number_as_text(aim)
+        if not isinstance(aim, str) or not 0 < len(aim) <= MAX_ID_LENGTH:
+            return run.fail(step, BAD_SUBJECT, f"`subject` came out as {quote(aim)}, which is no record's id")
+        subject = aim
+    params = None if step.params.would_overflow(ex.event, ex.answers) else step.params.fill(ex.event, ex.answers)
+    params_json = to_json(params)
+    if params is None or (len(params_json) > SURELY_FITS and len(params_json.encode()) > MAX_STORED_BYTES):
+        return run.fail(step, TOO_LARGE, f"its parameters, filled in, would pass {MAX_STORED_BYTES // KIB} KiB")
+
+    cause = write_cause(ws.seed, ex.cascade, ex.id, ex.depth, ex.low, run.path())
+    asked = Action(frame.workflow, step, subject, params, cause)
+    for guard in _CHECKING:
+        if (verdict := guard.check_action(ws, ex, asked)) is not None:
+            return run.stop_before(verdict)
+    outputs.step_execution(ws, ex, frame.workflow, step, subject, cause, params_json)
+    for guard in _REMEMBERING:
+        guard.remember_action(ws, ex, asked)
+    return True

@@ -1,0 +1,47 @@
+"""The ways in which a step parks its execution. The engine never sleeps: each wait is a stored timer."""
+
+from typing import Any, Final
+
+from flowbrake.processors.definitions.paths import save_answer
+from flowbrake.processors.definitions.step import Step
+from flowbrake.processors.executions import lifecycle
+from flowbrake.processors.executions.execution import Execution, Index
+from flowbrake.processors.executions.states import WAITING
+from flowbrake.processors.model.clock import format_moment
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.steps.kit.run import Run
+from flowbrake.processors.tables import keys
+from flowbrake.processors.workspaces.timers import Timer
+
+WAKE: Final = Timer[str]("wake")  # about an execution
+
+
+def suspend(run: Run) -> None:
+    """Clears what inline waits and jumps have counted, and puts the steps so far out of a jump's reach."""
+    run.ex.inline_wait, run.ex.jumps = 0, None
+    for frame in run.frames:
+        frame.reach = frame.at + 1
+
+
+def wait_until(run: Run, step: Step, due: int, doing: str = "waits") -> bool:
+    """Logs the step, and parks the execution behind it."""
+    ws, ex, due = run.ws, run.ex, max(due, run.ws.now)
+    run.log(step)
+    run.save_place(passed=True)
+    ex.timer = WAKE.set(ws, due, ex.id)
+    lifecycle.park(ws, ex, Verdict(WAITING, None, f"{doing} until {format_moment(due, ws.now)}", None, due))
+    return False
+
+
+def listen(run: Run, step: Step, index: Index, prefix: str, doing: str) -> bool:
+    """Waits for an event, or for the step's `timeout`. Under its prefix, the one that began first sorts first."""
+    suspend(run)
+    index.file(run.ws, prefix + keys.number(run.ws.ledger.timers), run.ex)
+    return wait_until(run, step, run.ws.now + step.model.timeout, doing)
+
+
+def save(ex: Execution, step: Step, value: Any) -> None:
+    """Under the step's `save_as`, if it has one."""
+    if step.model.save_as is not None:
+        ex.answers = ex.answers or {}
+        save_answer(ex.answers, step.model.save_as, value)

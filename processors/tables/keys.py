@@ -1,0 +1,21 @@
+"""The pieces of a key, which is a table's letter, the scope of a workspace or a workflow, and the rest.
+
+Each id but a key's last is preceded by its length, so no id, whatever it holds, can run into the next or reach another
+workspace's range. Numbers are hexadecimal and of fixed width, so that keys sort as the numbers do.
+"""
+
+from typing import Final
+
+NUMBER_WIDTH: Final = 12
+
+
+def part(id: str) -> str:
+    return f"{len(id)}:{id}"
+
+
+def number(value: int) -> str:
+    return f"{value:012x}"
+
+
+def last_number(key: str) -> int:
+    return int(key[-NUMBER_WIDTH:], 16)

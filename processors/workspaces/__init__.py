@@ -1,0 +1,1 @@
+"""A partition and its tenants: their definitions, ledgers, timers, queues and jobs."""

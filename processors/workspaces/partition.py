@@ -1,0 +1,82 @@
+"""What the workspaces of one partition share: the rows, the clock, the agenda and the outputs gathered so far."""
+
+from collections.abc import Callable
+from typing import Final, TypedDict
+
+from flowbrake.processors.definitions.language import Language
+from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.limits import UNIT_BYTES
+from flowbrake.processors.model.port import Output, Stray
+from flowbrake.processors.tables.expiry import Expiry
+from flowbrake.processors.tables.table import Owner, Table
+from flowbrake.processors.workspaces.agenda import Agenda
+from flowbrake.state.overlay import Overlay
+from flowbrake.state.store import FORMAT_VERSION, require_readable
+
+
+class PartitionRow(TypedDict, total=False):
+    format: int
+    clock: int
+    turns: int
+    executions: dict[str, int]
+    breakers: dict[str, int]
+
+
+PARTITION: Final = Table[PartitionRow]("P")
+
+
+class Partition(Owner):
+    def __init__(self, overlay: Overlay, language: Language, owns: Callable[[str], bool] | None, sweeps: bool) -> None:
+        super().__init__(overlay, Expiry(overlay, sweeps), "")
+        row = PARTITION.get(self, PARTITION.key("")) or {}
+        require_readable(row.get("format", FORMAT_VERSION), "The stored state")
+        self.language = language
+        self.owns = owns
+        self.agenda = Agenda(self)
+        self.clock: int = row.get("clock", 0)
+        self.turns: int = row.get("turns", 0)
+        self.executions: dict[str, int] = dict(row.get("executions", {}))
+        self.breakers: dict[str, int] = dict(row.get("breakers", {}))
+        self.outputs: list[Output] = []
+        self.output_bytes = 0
+        self.strays: list[Stray] = []
+        self.facts: list[tuple[bytes, bytes]] = []
+        self.spent = 0  # units of work, ever rising
+        self.allowance = 0  # the value of `spent` at which the work in hand must leave a continuation
+        self._time = -1
+        self._time_text = ""
+
+    def savepoint(self) -> None:
+        row: PartitionRow = {
+            "format": FORMAT_VERSION,
+            "clock": self.clock,
+            "turns": self.turns,
+            "executions": dict(sorted(self.executions.items())),
+            "breakers": dict(sorted(self.breakers.items())),
+        }
+        PARTITION.put(self, PARTITION.key(""), row)
+        self.expiry.savepoint()
+        self.overlay.savepoint()
+
+    def end_input(self) -> None:
+        self.overlay.cool()
+
+    def time_text(self, time: int) -> str:
+        if time != self._time:
+            self._time, self._time_text = time, format_time(time)
+        return self._time_text
+
+    def emit(self, topic: str, key: bytes, value: bytes, label: str) -> None:
+        self.outputs.append((topic, key, value, label))
+        self.output_bytes += len(value)
+        self.spent += 1 + len(value) // UNIT_BYTES
+
+    @property
+    def may_go_on(self) -> bool:
+        return self.spent < self.allowance
+
+
+def tally(gauge: dict[str, int], name: str, change: int) -> None:
+    count = gauge[name] = gauge.get(name, 0) + change
+    if not count:
+        del gauge[name]

@@ -1,0 +1,142 @@
+"""One tenant as the engine holds it: its policy, its workflows, and a ledger of what it has in hand."""
+
+from typing import Any, Final, TypedDict
+
+from xxhash import xxh32_intdigest
+
+from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.triggers import TriggerIndex
+from flowbrake.processors.model.limits import KIB, MAX_WORKFLOWS
+from flowbrake.processors.model.lineage import code_of
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import to_json
+from flowbrake.processors.tables import keys
+from flowbrake.processors.tables.table import OrderedTable, Owner, Table
+from flowbrake.processors.workspaces.ledger import LEDGERS, Ledger
+from flowbrake.processors.workspaces.partition import Partition
+
+# What a compiled definition takes in memory, roughly: so much for each, and so many times its JSON.
+BASE_BYTES: Final = 4 * KIB
+COMPILED_FACTOR: Final = 16
+
+
+class WorkflowRow(TypedDict):
+    definition: Json
+    version: int
+    paused: str | None
+    raised_caps: Json
+
+
+POLICIES: Final = Table[Json]("Y")  # as it was written
+WORKFLOWS: Final = OrderedTable[WorkflowRow]("W")  # by code
+
+
+class Deployed(Workflow):
+    """A workflow in its workspace, with its version and what an admin or a cap has done to it."""
+
+    def __init__(self, workspace: "Workspace", definition: Any) -> None:
+        super().__init__(workspace.partition.language, definition, workspace.policy)
+        self.id_json, self.tag_json = to_json(self.id), to_json(self.tag)
+        self.version = 0
+        self.paused: str | None = None  # the reason with which it holds
+        self.raised_caps: Json = {}  # those that `workflow.resume` set
+        self.scope = workspace.scope + keys.part(self.id)
+        self.code = workspace.code_of(self.id)
+
+    def apply(self, policy: Json) -> None:
+        raised = {"hourly_caps": self.raised_caps} if self.raised_caps else {}
+        self.settings = self.language.settings(policy, self.guards, raised)
+
+
+class Workspace(Owner):
+    def __init__(self, partition: Partition, id: str) -> None:
+        super().__init__(partition.overlay, partition.expiry, keys.part(id))
+        self.partition = partition
+        self.id = id
+        self.id_json = to_json(id)
+        self.key = id.encode()
+        self.seed = xxh32_intdigest(self.key)
+        self.now = partition.clock  # the engine's clock, for the work in hand
+        self.rescheduled = False  # its entry in the agenda may be out of date
+        self._ledger_key = LEDGERS.key(self.scope)
+        stored = LEDGERS.get(self, self._ledger_key)
+        self.ledger: Ledger = stored if isinstance(stored, Ledger) else Ledger(**stored or {})
+        self.written_policy: Json = (POLICIES.get(self, POLICIES.key(self.scope)) if stored else None) or {}
+        self.policy = partition.language.read_policy(self.written_policy) if self.written_policy else {}
+        self.settings = partition.language.settings(self.policy)
+        self.workflows: dict[str, Deployed] = {}
+        self.names: dict[str, str] = {}  # of workflows, by code
+        self.memory = BASE_BYTES
+        self._index: Listeners | None = None
+        for key in WORKFLOWS.scan(self, WORKFLOWS.key(self.scope), MAX_WORKFLOWS) if stored else ():
+            self._load(WORKFLOWS.require(self, key))
+
+    def _load(self, row: WorkflowRow) -> None:
+        workflow = Deployed(self, row["definition"])
+        workflow.version, workflow.paused, workflow.raised_caps = row["version"], row["paused"], row["raised_caps"]
+        if workflow.raised_caps:
+            workflow.apply(self.policy)
+        self._add(workflow)
+
+    def _add(self, workflow: Deployed) -> None:
+        self.workflows[workflow.id] = workflow
+        self.names[workflow.code] = workflow.id
+        self.memory += BASE_BYTES + COMPILED_FACTOR * workflow.size
+        self._index = None
+
+    def code_of(self, workflow_id: str) -> str:
+        return code_of(self.scope + workflow_id)
+
+    def save_ledger(self) -> None:
+        LEDGERS.put(self, self._ledger_key, self.ledger)
+
+    def save_workflow(self, workflow: Deployed) -> None:
+        key = WORKFLOWS.key(self.scope, workflow.code)
+        row: WorkflowRow = {
+            "definition": workflow.definition,
+            "version": workflow.version,
+            "paused": workflow.paused,
+            "raised_caps": workflow.raised_caps,
+        }
+        if self.workflows.get(workflow.id) is workflow:
+            WORKFLOWS.put(self, key, row)
+            return
+        if workflow.id in self.workflows:
+            self.remove_workflow(self.workflows[workflow.id])
+        WORKFLOWS.add(self, key, row)
+        self._add(workflow)
+
+    def remove_workflow(self, workflow: Deployed) -> None:
+        WORKFLOWS.delete(self, WORKFLOWS.key(self.scope, workflow.code))
+        del self.workflows[workflow.id], self.names[workflow.code]
+        self.memory -= BASE_BYTES + COMPILED_FACTOR * workflow.size
+        self._index = None
+
+    def save_policy(self, written: Json, policy: Json) -> None:
+        POLICIES.put(self, POLICIES.key(self.scope), written)
+        self.written_policy, self.policy, self.settings = written, policy, self.partition.language.settings(policy)
+        for workflow in self.workflows.values():
+            workflow.apply(policy)
+
+    def workflow_or_remains(self, id: str, version: int) -> Deployed:
+        """A deleted workflow's executions still get their last entry, which needs no more than this."""
+        workflow = self.workflows.get(id)
+        if workflow is None:
+            workflow = Deployed(self, {"id": id, "steps": []})
+            workflow.version = version
+        return workflow
+
+    @property
+    def listeners(self) -> "Listeners":
+        if self._index is None:
+            self._index = Listeners(list(self.workflows.values()))
+        return self._index
+
+
+class Listeners:
+    """Who may care about an event, so that one that concerns nobody costs no read."""
+
+    def __init__(self, workflows: list[Deployed]) -> None:
+        self.triggers = TriggerIndex(trigger for one in workflows if one.published for trigger in one.triggers)
+        self.cancel_on = TriggerIndex(trigger for one in workflows for trigger in one.cancel_on)
+        self.awaited = {step.awaits for one in workflows for step in one.steps if step.awaits is not None}
