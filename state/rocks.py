@@ -46,7 +46,7 @@ class RocksStore:
             folder.mkdir(parents=True, exist_ok=True)
             self._db = rocksdict.Rdict(str(folder), _options())
         except Exception as error:  # rocksdict raises nothing narrower
-            if "lock" in str(error).lower().replace("block", ""):
+            if "lock" in str(error).lower().replace("block", ""):  # nor has it any code, so only the text tells
                 raise StoreError(f"The data folder {folder} is locked: another process is using it.") from error
             raise StoreError(f"The data folder {folder} can't be opened: {error}") from error
         try:

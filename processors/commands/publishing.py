@@ -12,7 +12,6 @@ from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.holding import HOLD_FOR
 from flowbrake.processors.executions.reasons import UNSAFE_EDIT
 from flowbrake.processors.guards import hourly_caps
-from flowbrake.processors.guards.kit.counts import WORKFLOW_COUNTS
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import COMMAND_MEMORY, MAX_WORKFLOWS
 from flowbrake.processors.model.port import Json
@@ -20,7 +19,7 @@ from flowbrake.processors.model.values import same
 from flowbrake.processors.pipeline import bulk, selections
 from flowbrake.processors.pipeline.admission import PIPELINE
 from flowbrake.processors.tables.table import ExpiringTable
-from flowbrake.processors.workspaces.workspace import Deployed, Workspace
+from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS, Deployed, Workspace
 
 
 class Publish(Strict):
@@ -78,7 +77,7 @@ def _version_when_deleted(ws: Workspace, workflow: Deployed) -> int:
 def _delete(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:
     workflow = workflow_named(ws, given.workflow)
     ws.remove_workflow(workflow)
-    WORKFLOW_COUNTS.delete(ws, WORKFLOW_COUNTS.key(workflow.scope))
+    WORKFLOW_COUNTS.delete(ws, workflow.counts_key)
     key = DELETED.key(workflow.scope)
     row = DELETED.edit(ws, key)
     row["version"] = workflow.version

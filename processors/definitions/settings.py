@@ -1,12 +1,14 @@
 """A setting, and the settings in force: a workflow's own lie over the policy, and that over the defaults."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, Literal, TypeVar, cast
+from itertools import count
+from typing import Any, Final, Generic, Literal, TypeVar, cast
 
 from flowbrake.processors.model.port import Json
 
 Value = TypeVar("Value")
 Place = Literal["anywhere", "policy", "trigger"]
+_SLOTS: Final = count()
 
 
 class Setting(Generic[Value]):
@@ -31,22 +33,23 @@ class Setting(Generic[Value]):
         self.read = read
         self.place = place
         self.separate = separate
+        self.slot: int = next(_SLOTS)  # its place in `Settings.values`, since a list is quicker than a mapping
 
     def of(self, settings: "Settings") -> Value:
-        return cast("Value", settings.values[self.name])
+        return cast("Value", settings.values[self.slot])
 
 
 class Settings:
     """From layers as `written.as_given` gives them, the lowest first."""
 
     def __init__(self, known: Sequence[Setting[Any]], layers: Sequence[Json]) -> None:
-        self.values: dict[str, Any] = {}
+        self.values: list[Any] = [None] * (1 + max(setting.slot for setting in known))
         for setting in known:
             given = setting.default
             for layer in layers:
                 if setting.name in layer:
                     given = _lay_over(given, layer[setting.name], setting.default, setting.separate)
-            self.values[setting.name] = setting.read(given)
+            self.values[setting.slot] = setting.read(given)
 
 
 def _lay_over(below: Any, above: Any, default: Any, separate: bool) -> Any:

@@ -63,9 +63,10 @@ class Step:
         self.named: bool = model.id is not None
         self.cap = kind.cap
         self.id_json = to_json(id)
-        self.sender_json = to_json(kind.sender)
+        self.sender_json = sys.intern(to_json(kind.sender))
         self.entry: Json = {"id": id, "do": self.do, "status": "ok", "reason": None}
         self.entry_json = to_json(self.entry)
+        self.entry_bytes = len(self.entry_json.encode())
 
         # Set by the compiler.
         self.next = 0

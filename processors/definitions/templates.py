@@ -22,13 +22,17 @@ class Template:
     def __init__(self, value: Any) -> None:
         self.value = value
         self.lookups: list[Lookup] = []
+        self._has_many = False
+
+    def _reads(self, lookups: list[Lookup]) -> None:
+        self.lookups, self._has_many = lookups, len(lookups) > FEW_PLACEHOLDERS
 
     def fill(self, event: Event, answers: Json | None) -> Any:
         return self.value
 
     def would_overflow(self, event: Event, answers: Json | None) -> bool:
         """Tells, without building it, that many copies of a large value would pass the limit."""
-        if len(self.lookups) <= FEW_PLACEHOLDERS:
+        if not self._has_many:
             return False
         size = 0
         for path, copies in Counter(lookup.path for lookup in self.lookups).items():
@@ -43,7 +47,7 @@ class Whole(Template):
 
     def __init__(self, path: str) -> None:
         super().__init__(None)
-        self.lookups = [Lookup(path)]
+        self._reads([Lookup(path)])
 
     def fill(self, event: Event, answers: Json | None) -> Any:
         value = self.lookups[0].find(event, answers)
@@ -55,7 +59,7 @@ class Text(Template):
         """`pieces` are literal text and paths, in turn."""
         super().__init__(None)
         self.pieces = pieces
-        self.lookups = [Lookup(path) for path in pieces[1::2]]
+        self._reads([Lookup(path) for path in pieces[1::2]])
 
     def fill(self, event: Event, answers: Json | None) -> Any:
         pieces = self.pieces
@@ -72,7 +76,7 @@ class Container(Template):
         """`parts` are those entries of the mapping or list that have something to fill in."""
         super().__init__(value)
         self._parts = parts
-        self.lookups = [lookup for _, part in parts for lookup in part.lookups]
+        self._reads([lookup for _, part in parts for lookup in part.lookups])
 
     def fill(self, event: Event, answers: Json | None) -> Any:
         value = self.value

@@ -10,7 +10,6 @@ from flowbrake.processors.executions import holding, outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.notices import Notice
 from flowbrake.processors.executions.reasons import HELD_QUEUES, Hold
-from flowbrake.processors.guards.kit.counts import WORKFLOW_COUNTS, Counts
 from flowbrake.processors.guards.kit.guard import EVERY_WAY, Guard, Pipeline
 from flowbrake.processors.guards.kit.paper import Foresight, Leg
 from flowbrake.processors.model.clock import format_duration
@@ -18,11 +17,12 @@ from flowbrake.processors.model.limits import MINUTE
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import counters
+from flowbrake.processors.tables.counters import Counts
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces import timers
 from flowbrake.processors.workspaces.partition import tally
 from flowbrake.processors.workspaces.timers import Timer
-from flowbrake.processors.workspaces.workspace import Workspace
+from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS, Workspace
 
 # (state, what happens) -> state. Anything else leaves it as it is.
 TRANSITIONS: Final = {
@@ -92,13 +92,12 @@ def _has_run_out(ws: Workspace, row: Counts) -> bool:
     return until is not None and ws.now >= until
 
 
-def counter(ws: Workspace, name: str) -> list[int] | None:
-    row = COUNTS.edit_often(ws, COUNTS.key(ws.scope))
+def counter(ws: Workspace, key: str, name: str) -> list[int] | None:
+    row = COUNTS.edit_often(ws, key)
     return None if _has_run_out(ws, row) else row.get(name)
 
 
-def count(ws: Workspace, table: ExpiringTable[Counts], scope: str, name: str, window: int) -> None:
-    key = table.key(scope)
+def count(ws: Workspace, table: ExpiringTable[Counts], key: str, name: str, window: int) -> None:
     row = table.edit_often(ws, key)
     if _has_run_out(ws, row):
         table.empty(row)
@@ -138,7 +137,7 @@ def _load(limit: int, window: int) -> str:
 def _top_workflows(ws: Workspace, limits: Limits) -> list[Json]:
     runs = []
     for workflow in ws.workflows.values():
-        row = WORKFLOW_COUNTS.live(ws, WORKFLOW_COUNTS.key(workflow.scope), ws.now)
+        row = WORKFLOW_COUNTS.live(ws, workflow.counts_key, ws.now)
         if row is not None and (total := counters.total(row.get("runs"), ws.now, limits.window)):
             runs.append((-total, workflow.id))
     return [{"workflow": workflow, "executions": -total} for total, workflow in sorted(runs)[:TOP_WORKFLOWS]]
@@ -156,9 +155,10 @@ class Breaker(Guard):
         if state != "open":
             if limits is None or start.begun or is_paced(start):
                 return True
-            if not counters.is_full(counter(ws, "live"), ws.now, limits.window, in_force(state, limits.limit)):
-                count(ws, COUNTS, ws.scope, "live", limits.window)
-                count(ws, WORKFLOW_COUNTS, start.workflow.scope, "runs", limits.window)
+            key = COUNTS.key(ws.scope)
+            if not counters.is_full(counter(ws, key, "live"), ws.now, limits.window, in_force(state, limits.limit)):
+                count(ws, COUNTS, key, "live", limits.window)
+                count(ws, WORKFLOW_COUNTS, start.workflow.counts_key, "runs", limits.window)
                 return True
             move(ws, "limit_passed", pipeline)
         holding.hold(ws, start, _verdict(limits))

@@ -34,11 +34,14 @@ SETTING: Final = Setting(
     lambda given: Limit(**given) if given else None,
 )
 REASON: Final = Reason("burst", SKIPPED, "Too many starts on one record at once")
+OF_FIRST_TRIGGER: Final = Field[list[int]]("burst0")
 
 
 def _field(start: Execution, setting: Limit) -> Field[list[int]]:
     """A counter, or openings. Starts by commands and steps share one."""
-    return Field(f"{'count' if setting.limit > MAX_EXACT else 'burst'}{start.trigger}")
+    if setting.limit > MAX_EXACT:
+        return Field(f"count{start.trigger}")
+    return OF_FIRST_TRIGGER if start.trigger == 0 else Field(f"burst{start.trigger}")
 
 
 class Burst(Guard):

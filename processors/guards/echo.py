@@ -10,7 +10,7 @@ from flowbrake.processors.definitions import written
 from flowbrake.processors.definitions.settings import Setting, length_or_none
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.guards.kit.guard import Action, Arrival, Guard
-from flowbrake.processors.guards.kit.windows import RECORDS, RecordMemory
+from flowbrake.processors.guards.kit.windows import RECORDS, RecordMemory, record_key
 from flowbrake.processors.model.events import AUTOMATION
 from flowbrake.processors.model.limits import HOUR
 from flowbrake.processors.model.lineage import Lineage, code_of, read_cause
@@ -113,7 +113,8 @@ class Echo(Guard):
         window = SETTING.of(workflow.settings)
         if window is None:
             return
-        key = RECORDS.key(workflow.scope, action.subject)
+        is_own = workflow is ex.workflow and action.step.subject is None
+        key = record_key(ex) if is_own else RECORDS.key(workflow.scope, action.subject)
         record = RECORDS.edit(ws, key)
         LAST_STEP.set(record, list(LastStep(now, window, action.cause)))
         RECORDS.keep(ws, key, record, now + window)

@@ -9,7 +9,6 @@ from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.notices import Notice
 from flowbrake.processors.guards import paused
-from flowbrake.processors.guards.kit.counts import WORKFLOW_COUNTS
 from flowbrake.processors.guards.kit.guard import Action, Guard
 from flowbrake.processors.guards.kit.paper import Foresight, Leg, if_fast
 from flowbrake.processors.model.limits import HOUR
@@ -17,7 +16,7 @@ from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import same
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import counters
-from flowbrake.processors.workspaces.workspace import Deployed, Workspace
+from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS, Deployed, Workspace
 
 DEFAULTS: Final = {"email": 100, "notification": 200, "webhook": 500, "update": 1000, "message": 1000}
 
@@ -51,7 +50,7 @@ def caps_that_stay(old: Deployed, new: Deployed) -> Json:
 
 
 def clear_counts(ws: Workspace, workflow: Deployed) -> None:
-    key = WORKFLOW_COUNTS.key(workflow.scope)
+    key = workflow.counts_key
     if row := WORKFLOW_COUNTS.edit_often(ws, key):
         for kind in DEFAULTS:
             row.pop(kind, None)
@@ -74,7 +73,7 @@ class HourlyCaps(Guard):
         cap = SETTING.of(workflow.settings).get(kind)
         if cap is None:
             return None
-        key = WORKFLOW_COUNTS.key(workflow.scope)
+        key = workflow.counts_key
         row = WORKFLOW_COUNTS.edit_often(ws, key)
         counter = row.get(kind)
         if counters.is_full(counter, ws.now, HOUR, cap):

@@ -9,6 +9,7 @@ from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.guards.kit.guard import BY_EVENT, BY_STEP, Guard
 from flowbrake.processors.guards.kit.paper import Foresight, Lap
+from flowbrake.processors.model.events import AUTOMATION
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -19,7 +20,9 @@ REASON: Final = Reason("self_trigger", SKIPPED, "The workflow's own step set it 
 class SelfTrigger(Guard):
     def check(self, ws: Workspace, start: Execution) -> Verdict | None:
         workflow, lineage = start.workflow, start.lineage
-        is_own = start.event.source == workflow.tag or (lineage is not None and lineage.ends_in(workflow.code))
+        source = start.event.source
+        has_own_tag = source.startswith(AUTOMATION) and source == workflow.tag  # most never need to fetch the tag
+        is_own = has_own_tag or (lineage is not None and lineage.ends_in(workflow.code))
         if not is_own or not SETTING.of(workflow.settings):
             return None
         return REASON.verdict(f"a step of `{workflow.id}` itself caused this", "self_trigger: on")

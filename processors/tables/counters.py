@@ -6,6 +6,9 @@ should, and never shorter. Only `add` changes a counter.
 
 from flowbrake.processors.model.limits import COUNTER_BUCKETS
 
+Counts = dict[str, list[int]]
+"""A row of counters, by name."""
+
 
 def add(counter: list[int] | None, now: int, window: int) -> list[int]:
     if counter is None:

@@ -11,7 +11,8 @@ from flowbrake.processors.model.lineage import code_of
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import to_json
 from flowbrake.processors.tables import keys
-from flowbrake.processors.tables.table import OrderedTable, Owner, Table
+from flowbrake.processors.tables.counters import Counts
+from flowbrake.processors.tables.table import ExpiringTable, OrderedTable, Owner, Table
 from flowbrake.processors.workspaces.ledger import LEDGERS, Ledger
 from flowbrake.processors.workspaces.partition import Partition
 
@@ -29,6 +30,7 @@ class WorkflowRow(TypedDict):
 
 POLICIES: Final = Table[Json]("Y")  # as it was written
 WORKFLOWS: Final = OrderedTable[WorkflowRow]("W")  # by code
+WORKFLOW_COUNTS: Final = ExpiringTable[Counts]("n")  # by workflow; the caps and the breaker each count their own in it
 
 
 class Deployed(Workflow):
@@ -42,6 +44,7 @@ class Deployed(Workflow):
         self.raised_caps: Json = {}  # those that `workflow.resume` set
         self.scope = workspace.scope + keys.part(self.id)
         self.code = workspace.code_of(self.id)
+        self.counts_key = WORKFLOW_COUNTS.key(self.scope)
 
     def apply(self, policy: Json) -> None:
         raised = {"hourly_caps": self.raised_caps} if self.raised_caps else {}

@@ -7,11 +7,12 @@ from typing import Final
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
+from flowbrake.processors.executions.states import HELD, MOVES, WAITING
+from flowbrake.processors.language import REASONS
 from flowbrake.processors.model import port
 from flowbrake.processors.model.port import Gauges, Output
 
 SECONDS: Final = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
-_STATUSES: Final = frozenset({"completed", "waiting", "held", "paused_by_failure", "failed", "canceled", "skipped"})
 _topic_and_label = itemgetter(0, 3)
 
 
@@ -48,7 +49,8 @@ class Metrics:
         for lane in ("commands", "regular", "low"):
             self.inputs.labels(lane)
             self.inputs_lost.labels(lane)
-        self._unfinished = dict.fromkeys(("waiting", "held/rate_cap", "held/breaker", "held/paced", "held/paused"), 0)
+        held = [f"{HELD}/{name}" for name, reason in REASONS.items() if reason.status == HELD]
+        self._unfinished = dict.fromkeys((WAITING, *held), 0)
         self.show_work([])
 
     def count_batch(self, inputs: Mapping[str, int], outputs: Iterable[Output], forwarded: int) -> None:
@@ -69,7 +71,7 @@ class Metrics:
         for label, count in executions.items():
             status, _, reason = label.partition("/")
             self.unfinished.labels(status, reason).set(count)
-            if status == "held":
+            if status == HELD:
                 self.held.labels(reason).set(count)
         for state, count in breakers.items():
             self.breakers.labels(state).set(count)
@@ -84,7 +86,7 @@ class Metrics:
         if label.startswith("command."):
             return self.commands.labels(label.removeprefix("command."))
         status, _, reason = label.partition("/")
-        return self.executions.labels(status, reason) if status in _STATUSES else None
+        return self.executions.labels(status, reason) if status in MOVES else None
 
     def _counter(self, name: str, about: str, *labels: str) -> Counter:
         return Counter(f"flowbrake_{name}_total", about, labels, registry=self.registry)

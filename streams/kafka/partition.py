@@ -45,7 +45,7 @@ class Partition:
         }
         self._offsets = {name: source.position for name, source in self.sources.items()}
         self._lanes = Lanes(list(self.sources.values()))
-        self._horizon = Horizon()
+        self._sweep_limit = SweepLimit()
         self._taken: Counter[str] = Counter()
         self._input_bytes = 0
 
@@ -53,7 +53,7 @@ class Partition:
         """Step 1 of the commit, for up to `most` regular inputs. None if there is nothing to commit."""
         engine, lanes = self.engine, self._lanes
         self._taken, self._input_bytes = Counter(), 0
-        self._horizon.observe(now, lanes.oldest_at, engine.clock)
+        self._sweep_limit.observe(now, lanes.oldest_at, engine.clock)
         self._report_lost_input(now)
 
         if not lanes.blind:
@@ -68,8 +68,8 @@ class Partition:
             if engine.has_work:
                 engine.work()
         for _ in range(tuning.SLICES + taken // tuning.INPUTS_PER_EXTRA_SWEEP):
-            if self._horizon.due is not None and not engine.sweep(self._horizon.due):
-                self._horizon.due = None
+            if self._sweep_limit.due is not None and not engine.sweep(self._sweep_limit.due):
+                self._sweep_limit.due = None
         return self._seal()
 
     async def commit(self, decided: Decided) -> None:
@@ -122,7 +122,7 @@ class Partition:
         return Decided(self.number, batch, messages, moved, checkpoint, self._taken, size)
 
 
-class Horizon:
+class SweepLimit:
     """Up to when rows may be swept: the oldest input that waited in any lane during the last interval.
 
     Looking at a whole interval, and sweeping nothing in the first, gives another partition's backlog the time to show

@@ -38,7 +38,7 @@ def test_each_kind_of_step_has_an_example():
 def test_the_listed_defaults_are_the_engines(tmp_path):
     (tmp_path / "policy.yaml").write_text(DEFAULT_POLICY, encoding="utf-8")
     written = Document(tmp_path / "policy.yaml").value["policy"]
-    assert written.keys() == LANGUAGE.settings().values.keys()
+    assert written.keys() == {setting.name for setting in LANGUAGE.known_settings}
     assert LANGUAGE.settings(LANGUAGE.read_policy(written)).values == LANGUAGE.settings().values
 
 
@@ -50,7 +50,8 @@ def anchors(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     broken = []
-    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+    prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / file if file else page
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{file}#{anchor}")

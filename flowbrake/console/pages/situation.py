@@ -9,7 +9,8 @@ from flowbrake.console.history.workspace import Pile
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.settings import Settings
 from flowbrake.processors.guards import breaker, hourly_caps
-from flowbrake.processors.language import LANGUAGE
+from flowbrake.processors.guards.paused import Pause
+from flowbrake.processors.language import LANGUAGE, REASONS
 from flowbrake.processors.model.port import Json
 
 
@@ -53,11 +54,17 @@ class Situation:
 
     def needs_resume(self, workflow: str) -> bool:
         state = self.workflows.get(workflow)
-        return state is not None and (state.pause is not None or workflow in self._ping_pong)
+        return state is not None and (state.pause is not None or workflow in self.held_in_part)
 
     @cached_property
-    def _ping_pong(self) -> set[str]:
-        return {each.workflow for each in self.standing if each.reason == "ping_pong"}
+    def held_in_part(self) -> dict[str, str]:
+        """The workflows of which a guard holds some work for `workflow.resume`, each with the reason."""
+        reasons = ((each.workflow, REASONS.get(each.reason)) for each in self.standing)
+        return {
+            workflow: reason.name
+            for workflow, reason in reasons
+            if reason and reason.remedy == "workflow.resume" and not isinstance(reason, Pause)
+        }
 
     def held(self, workflow: str) -> Pile:
         return self.resumable.get(workflow, Pile())

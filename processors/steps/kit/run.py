@@ -60,7 +60,7 @@ class Run:
             outcome = {**(outcome or {}), "workflow": self.frames[-1].workflow.id}
         entry = step.entry_json if outcome is None else to_json({**step.entry, **outcome})
         ex.steps_run += 1
-        ex.logged_bytes += len(entry.encode()) + 1
+        ex.logged_bytes += 1 + (step.entry_bytes if outcome is None else len(entry.encode()))
         ex.logged.append(entry)
 
     def go_on(self, step: Step, outcome: Json | None = None) -> bool:

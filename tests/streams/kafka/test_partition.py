@@ -12,7 +12,7 @@ from aiokafka.partitioner import DefaultPartitioner
 from flowbrake.state.memory import MemoryStore
 from flowbrake.streams.kafka import tuning
 from flowbrake.streams.kafka.lanes import NEVER
-from flowbrake.streams.kafka.partition import Horizon, Partition
+from flowbrake.streams.kafka.partition import Partition, SweepLimit
 from flowbrake.streams.kafka.partitioner import partition_of
 from flowbrake.streams.kafka.records import Fetched
 from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, event, workflow, workspace_on
@@ -144,14 +144,14 @@ def test_a_forwarded_input_keeps_its_first_time_origin_and_headers():
 
 
 def test_sweeping_follows_the_oldest_input_that_waited_in_the_last_interval():
-    horizon, interval = Horizon(), tuning.SWEEP_INTERVAL_MS
-    horizon.observe(0, NEVER, clock=900)
-    horizon.observe(1, 100, clock=900)
-    assert horizon.due is None
-    horizon.observe(interval, NEVER, clock=900)
-    assert horizon.due == 100
-    horizon.observe(2 * interval, NEVER, clock=900)
-    assert horizon.due == 900
+    limit, interval = SweepLimit(), tuning.SWEEP_INTERVAL_MS
+    limit.observe(0, NEVER, clock=900)
+    limit.observe(1, 100, clock=900)
+    assert limit.due is None
+    limit.observe(interval, NEVER, clock=900)
+    assert limit.due == 100
+    limit.observe(2 * interval, NEVER, clock=900)
+    assert limit.due == 900
 
 
 class RefusesOutputs:
