@@ -10,6 +10,7 @@ from flowbrake.cli import Unusable
 from flowbrake.cli.options import broker_options, setting
 from flowbrake.state.store import StoreError
 from flowbrake.streams.kafka.connection import Connection
+from flowbrake.streams.kafka.environment import drop_foreign_variables
 
 
 @click.command("worker")
@@ -38,6 +39,7 @@ from flowbrake.streams.kafka.connection import Connection
 @setting("--log-level", type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False), default="info")
 def command(connection: Connection, log_level: str, **settings: Any) -> None:
     """Run one worker. Workers with the same --broker and --prefix share the partitions."""
+    drop_foreign_variables()
     from flowbrake.streams.kafka.worker import (  # Faust is slow to import, and --help needs none of it
         Settings,
         run_worker,

@@ -36,6 +36,7 @@ class App(faust.App):
             connection.group,
             broker=[f"kafka://{server}" for server in connection.servers],
             broker_session_timeout=session_seconds,
+            env={},  # or variables as common as APP_VERSION and WEB_PORT would override these settings
             Table=Table,
             TableManager=Tables,
             agent_supervisor=mode.CrashingSupervisor,  # not restarted in place
@@ -81,6 +82,10 @@ class App(faust.App):
     async def _on_partitions_revoked(self, revoked: Any) -> None:
         await self.end_tenure()  # Faust skips its own steps where the assignment was empty
         await super()._on_partitions_revoked(revoked)
+
+    def _init_fixups(self) -> list[Any]:
+        """Faust would set Django up wherever DJANGO_SETTINGS_MODULE is set."""
+        return []
 
     def _create_directories(self) -> None:
         """Faust keeps nothing on disk."""
