@@ -33,7 +33,7 @@ from flowbrake.streams.kafka.environment import drop_foreign_variables
     "--stall-timeout",
     type=click.FloatRange(min=1),
     default=60,
-    help="Seconds that the worker waits for Kafka before it exits.",
+    help="Seconds that the worker waits for Kafka, or for its own code, before it exits.",
 )
 @setting("--skip-lost-input", is_flag=True, help="Where retention removed unread input, report it and go on.")
 @setting("--log-level", type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False), default="info")

@@ -1,5 +1,10 @@
-"""Ends a worker that can't go on. It has its own thread, so it also sees an event loop that is stuck."""
+"""Ends a worker that can't go on. It has its own thread, so it also sees an event loop that is stuck.
 
+Compiled code can keep that thread from running too. Then `faulthandler`'s timer, which needs no interpreter, prints
+where each thread stands and exits with status 1.
+"""
+
+import faulthandler
 import os
 import sys
 import threading
@@ -10,6 +15,7 @@ from typing import Final, NoReturn
 
 UNUSABLE: Final = 2
 LATE_SECONDS: Final = 10.0
+LOOK_SECONDS: Final = 0.5
 
 
 class Watchdog:
@@ -47,7 +53,8 @@ class Watchdog:
 
     def _watch(self) -> None:
         while not (what := self._older_than(self._stall_seconds)):
-            time.sleep(0.5)
+            faulthandler.dump_traceback_later(self._stall_seconds + LOOK_SECONDS, exit=True)  # replaces the last
+            time.sleep(LOOK_SECONDS)
         abort(f"The worker has waited {self._stall_seconds:g} s for {what}, and exits so that it can be restarted.")
 
 
