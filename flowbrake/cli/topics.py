@@ -5,6 +5,7 @@ import asyncio
 import click
 
 from flowbrake.cli.options import broker_options, setting
+from flowbrake.streams.kafka.cautions import cautions
 from flowbrake.streams.kafka.connection import Connection
 from flowbrake.streams.kafka.topics import DEFAULT_PARTITIONS, apply_topics
 
@@ -29,3 +30,5 @@ def apply(connection: Connection, partitions: int | None, replication: int | Non
         verdict = "created" if name in created else "ok"
         shape = f"partitions: {topic.partitions}, replication: {topic.replication}"
         click.echo(f"{verdict:8}{connection.topic(name)} ({shape})")
+    for caution in cautions(connection, layout):
+        click.echo(f"warning: {caution}", err=True)

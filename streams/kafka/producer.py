@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Iterable, Mapping
 
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
 from flowbrake.streams.kafka import tuning
 from flowbrake.streams.kafka.changelog import BARRIER
 from flowbrake.streams.kafka.commit import Message
-from flowbrake.streams.kafka.connection import Connection
-from flowbrake.streams.kafka.topics import CHANGELOG, declared
+from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
+from flowbrake.streams.kafka.topics import CHANGELOG, MESSAGE_LIMIT, Layout, declared
 from flowbrake.streams.kafka.wire.batches import fill
 from flowbrake.streams.kafka.wire.clients import learn_leaders
 
@@ -17,14 +17,16 @@ from flowbrake.streams.kafka.wire.clients import learn_leaders
 class KafkaLog:
     """The transactional id is fixed for the partition, since aiokafka can't fence by the group's generation."""
 
-    def __init__(self, connection: Connection, partition: int) -> None:
+    def __init__(self, connection: Connection, partition: int, layout: Layout) -> None:
         self._connection, self._partition = connection, partition
+        # A tenth is left free, since compression can make a batch a little larger.
+        send_bytes = min([tuning.SEND_BYTES, *(limit * 9 // 10 for limit in layout.message_limits.values())])
         self._producer = AIOKafkaProducer(
             **connection.client_kwargs(),
             client_id="flowbrake-worker",
             transactional_id=f"{connection.group}-{partition}",
             compression_type=tuning.COMPRESSION,
-            max_batch_size=tuning.SEND_BYTES,
+            max_batch_size=send_bytes,
             request_timeout_ms=tuning.REQUEST_TIMEOUT_MS,
             retry_backoff_ms=tuning.SEND_RETRY_MS,
         )
@@ -44,7 +46,13 @@ class KafkaLog:
     async def send(self, topic: str, partition: int, messages: Iterable[Message]) -> int:
         name, batches = self._connection.topic(topic), fill(self._producer, messages)
         sent = [await self._producer.send_batch(batch, name, partition=partition) for batch in batches]
-        first, *_ = await asyncio.gather(*sent)
+        try:
+            first, *_ = await asyncio.gather(*sent)
+        except errors.MessageSizeTooLargeError as error:
+            raise KafkaUnusable(
+                f"The topic {name} refused a write as larger than its max.message.bytes: raise that setting to "
+                f"{declared()[topic].defaults[MESSAGE_LIMIT]}, and restart the worker."
+            ) from error
         return int(first.offset)
 
     async def send_offsets(self, offsets: Mapping[str, int]) -> None:

@@ -40,6 +40,11 @@ async def ask(connection: Connection, workspace: str, commands: Sequence[Json], 
                         if (name := answer["data"].get("command")) in unanswered:
                             unanswered.remove(name)
                             answers[name] = answer
+    except errors.MessageSizeTooLargeError as error:
+        raise KafkaUnusable(
+            f"The topic {connection.topic(COMMANDS)} refused the commands as larger than its max.message.bytes: "
+            "raise that setting, and publish again."
+        ) from error
     except errors.KafkaError as error:
         raise KafkaUnusable(f"The Kafka broker at {connection.broker} failed a request: {error}") from error
     finally:

@@ -24,7 +24,7 @@ from flowbrake.streams.kafka.partition import Partition
 from flowbrake.streams.kafka.producer import KafkaLog
 from flowbrake.streams.kafka.reader import Reader
 from flowbrake.streams.kafka.records import Fetched
-from flowbrake.streams.kafka.topics import CHANGELOG
+from flowbrake.streams.kafka.topics import CHANGELOG, Layout
 from flowbrake.streams.kafka.tuning import IN_FLIGHT_BYTES
 from flowbrake.streams.kafka.watchdog import Watchdog
 
@@ -38,7 +38,7 @@ class Resources:
     """What a worker keeps from one tenure to the next."""
 
     connection: Connection
-    partitions: int
+    layout: Layout
     folder: DataFolder
     reader: Reader
     metrics: Metrics
@@ -114,7 +114,7 @@ class Tenure:
 
     async def _own(self, number: int) -> None:
         resources = self._resources
-        log = KafkaLog(resources.connection, number)
+        log = KafkaLog(resources.connection, number, resources.layout)
         self._logs.push_async_callback(log.close)
         async with self._busy[number]:
             with self._watchdog.waiting_for(f"Kafka to hand over partition {number}"):
@@ -122,7 +122,7 @@ class Tenure:
         await self._recover(number, barrier)
 
         store, owner = resources.folder.open(number), uuid.uuid4().hex
-        partition = Partition(number, resources.partitions, store, log, owner, resources.connection.prefix)
+        partition = Partition(number, resources.layout.partitions, store, log, owner, resources.connection.prefix)
         news = self._fetching.add(partition)
         self._running.append(partition)
         self._show_gauges()

@@ -20,6 +20,7 @@ FORWARDED_COMMANDS: Final = "commands-forwarded"
 CHANGELOG: Final = "state-changelog"
 FACTS: Final = "workspace-facts"
 
+MESSAGE_LIMIT: Final = "max.message.bytes"
 DEFAULT_PARTITIONS: Final = 8
 BROKER_DEFAULT: Final = -1
 SETTLE_SECONDS: Final = 30
@@ -47,8 +48,18 @@ class Layout(NamedTuple):
     """The topics of an installation that is fit for use, by their names in topics.yaml."""
 
     cluster: str
+    brokers: int
     partitions: int
     topics: dict[str, Found]
+
+    @property
+    def message_limits(self) -> dict[str, int]:
+        """The largest record batch that each topic takes, of those that workers write."""
+        return {
+            name: int(topic.settings[MESSAGE_LIMIT])
+            for name, topic in self.topics.items()
+            if MESSAGE_LIMIT in topic.settings and (declared()[name].forwards or not declared()[name].lane)
+        }
 
 
 @cache
@@ -62,14 +73,14 @@ async def check_topics(connection: Connection, names: Iterable[str] | None = Non
     wanted = list(names or declared())
     async with _admin(connection) as admin:
         found = await _describe(admin, connection, wanted)
-        cluster = await admin.cluster_id()
+        cluster, brokers = await admin.cluster_id(), len(admin.advertised())
     if missing := [connection.topic(name) for name in wanted if name not in found]:
         others = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
         raise KafkaUnusable(
             f"The topic {missing[0]}{others} is missing on {connection.broker}: "
             "run `flowbrake topics apply` with the same --broker and --prefix."
         )
-    return Layout(cluster, _require_fit(connection, found), found)
+    return Layout(cluster, brokers, _require_fit(connection, found), found)
 
 
 async def apply_topics(
@@ -90,8 +101,8 @@ async def apply_topics(
         if missing:
             await _create(admin, connection, missing, partitions or DEFAULT_PARTITIONS, replication or BROKER_DEFAULT)
             found = await _settled(admin, connection)
-        cluster = await admin.cluster_id()
-    return Layout(cluster, _require_fit(connection, found), found), [topic.name for topic in missing]
+        cluster, brokers = await admin.cluster_id(), len(admin.advertised())
+    return Layout(cluster, brokers, _require_fit(connection, found), found), [topic.name for topic in missing]
 
 
 @asynccontextmanager

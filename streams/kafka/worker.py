@@ -14,6 +14,7 @@ from typing import Final, NoReturn
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
 from flowbrake.state.store import StoreError
+from flowbrake.streams.kafka.cautions import cautions
 from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
 from flowbrake.streams.kafka.faust_app.app import App, Worker
 from flowbrake.streams.kafka.folder import DataFolder
@@ -82,6 +83,8 @@ class Process:
     async def _prepare(self) -> Resources:
         connection = self._connection
         layout = await check_topics(connection)
+        for caution in cautions(connection, layout):
+            logger.warning(caution)
         self._folder.bind(layout.cluster, connection.prefix)
         reader = Reader(connection, declared())
         try:
@@ -90,9 +93,7 @@ class Process:
         except errors.KafkaError as error:
             _fail(error)
         skip = self._settings.skip_lost_input
-        return Resources(
-            connection, layout.partitions, self._folder, reader, self._metrics, self._watchdog, skip, _fail
-        )
+        return Resources(connection, layout, self._folder, reader, self._metrics, self._watchdog, skip, _fail)
 
     def _serve_health(self) -> None:
         host, port = self._settings.host, self._settings.metrics_port

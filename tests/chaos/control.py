@@ -14,7 +14,7 @@ ROWS_LAG_SECONDS = 0.3
 
 
 class PlainLog(KafkaLog):
-    def __init__(self, connection, partition):
+    def __init__(self, connection, partition, _layout):
         self._connection, self._partition = connection, partition
         self._producer = AIOKafkaProducer(**connection.client_kwargs(), max_batch_size=tuning.SEND_BYTES)
 

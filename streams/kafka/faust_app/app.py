@@ -56,7 +56,7 @@ class App(faust.App):
         inputs = [connection.topic(name) for name, topic in declared().items() if topic.lane]
         self.agent(self.topic(*inputs, schema=Untouched(), acks=False), name="inputs")(_fill_lanes)
         changelog = self.topic(connection.topic(CHANGELOG), schema=Untouched(), acks=False)
-        self.Table("state", partitions=resources.partitions, changelog_topic=changelog)
+        self.Table("state", partitions=resources.layout.partitions, changelog_topic=changelog)
         self._expect_assignment()
 
     async def start_fetcher(self) -> None:

@@ -14,6 +14,7 @@ class Shape(NamedTuple):
     partitions: int
     """This and `replication` are 0 for a topic that the broker doesn't have."""
     replication: int
+    """Of the partition that has the fewest copies."""
 
 
 class Configuration(NamedTuple):
@@ -51,7 +52,7 @@ class Admin:
         shapes = []
         for topic in reply.to_object()["topics"]:
             partitions = topic["partitions"]
-            replication = len(partitions[0]["replicas"]) if partitions else 0
+            replication = min((len(each["replicas"]) for each in partitions), default=0)
             shapes.append(Shape(topic["topic"], topic["error_code"], len(partitions), replication))
         return shapes
 

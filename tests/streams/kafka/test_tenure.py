@@ -8,7 +8,7 @@ from flowbrake.streams.kafka.folder import DataFolder
 from flowbrake.streams.kafka.metrics import Metrics
 from flowbrake.streams.kafka.reader import Reader
 from flowbrake.streams.kafka.tenure import Resources, Tenure
-from flowbrake.streams.kafka.topics import declared
+from flowbrake.streams.kafka.topics import check_topics, declared
 from flowbrake.streams.kafka.watchdog import Watchdog
 from tests.support.workers import PATIENCE
 
@@ -19,7 +19,8 @@ def test_a_tenure_ends_even_if_a_partition_has_only_just_recovered(kafka, tmp_pa
     async def end_each_a_little_later(folder):
         reader = Reader(kafka.connection, declared())
         await reader.start()
-        resources = Resources(kafka.connection, 2, folder, reader, Metrics(), Watchdog(60), False, failures.append)
+        layout = await check_topics(kafka.connection)
+        resources = Resources(kafka.connection, layout, folder, reader, Metrics(), Watchdog(60), False, failures.append)
         for turns in range(5):
             async with asyncio.timeout(PATIENCE):
                 tenure = Tenure(resources, [0], Delivery.accept)
