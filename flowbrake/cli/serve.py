@@ -40,11 +40,11 @@ def read_with(read: Callable[[str], object]) -> Callable[[click.Context, click.P
     return callback
 
 
-def read_retention(text: str) -> int:
-    retention = parse_duration(text)
-    if retention < SECOND:
+def read_duration(text: str) -> int:
+    duration = parse_duration(text)
+    if duration < SECOND:
         raise ValueError("it must be 1s or more")
-    return retention
+    return duration
 
 
 def read_admin(text: str) -> tuple[str, str]:
@@ -83,9 +83,16 @@ def mail_settings(
 @setting(
     "--retention",
     default="30d",
-    callback=read_with(read_retention),
+    callback=read_with(read_duration),
     metavar="DURATION",
     help="How long the log, step executions and notifications are kept.",
+)
+@setting(
+    "--client-timeout",
+    default="30s",
+    callback=read_with(read_duration),
+    metavar="DURATION",
+    help="How long a client may take over a request's head, or over each 64 KiB of a body or a reply.",
 )
 @setting(
     "--smtp", callback=read_with(MailServer.from_url), metavar="URL", help="smtp://USER:PASSWORD@HOST, or smtps://"
@@ -113,6 +120,7 @@ def command(
     port: int,
     public_url: str | None,
     retention: int,
+    client_timeout: int,
     smtp: MailServer | None,
     smtp_ca: Path | None,
     mail_from: str,
@@ -126,10 +134,9 @@ def command(
     mail = mail_settings(smtp, smtp_ca, mail_from, admin)
     workspace_file = load_workspace(workspace) if workspace else None
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    settings = Settings(data, host, port, retention, workspace_file, connection, mail, public_url, client_timeout)
     try:
-        asyncio.run(
-            serve(Settings(data, host, port, retention, workspace_file, connection, mail, public_url), click.echo)
-        )
+        asyncio.run(serve(settings, click.echo))
     except (CannotServe, Refused, StoreError, UnusableHistory) as error:
         raise Unusable(str(error)) from error
     except sqlite3.OperationalError as error:

@@ -11,12 +11,14 @@ from starlette.types import ASGIApp
 
 from flowbrake.console import api, pages
 from flowbrake.console.api.shapes import reply
+from flowbrake.console.bodies import LargeBodies
 from flowbrake.console.context import Console
 from flowbrake.console.errors import Refused
 from flowbrake.console.middleware import BodyLimit, SecurityHeaders
+from flowbrake.console.shares import Shares
 
 
-def create_app(console: Console) -> ASGIApp:
+def create_app(console: Console, client_timeout: float, max_connections: int) -> ASGIApp:
     app = FastAPI(
         title="Flowbrake",
         summary="Post events, send commands, and read step executions and the reason for each decision.",
@@ -33,6 +35,7 @@ def create_app(console: Console) -> ASGIApp:
         },
     )
     app.state.console = console
+    app.state.long_polls = Shares(max_connections * 9 // 10)  # the rest stay free for requests that end at once
 
     @app.get("/healthz", tags=["health"])
     async def health() -> dict[str, str]:
@@ -41,7 +44,7 @@ def create_app(console: Console) -> ASGIApp:
 
     app.include_router(api.router)
     app.include_router(pages.router, include_in_schema=False)
-    return SecurityHeaders(BodyLimit(app))
+    return SecurityHeaders(BodyLimit(LargeBodies(app, console.tokens, client_timeout)))
 
 
 async def _refused(request: Request, refusal: Refused, headers: Mapping[str, str] | None = None) -> Response:

@@ -42,6 +42,10 @@ class SecurityHeaders:
         await self._app(scope, receive, send_guarded)
 
 
+def body_limit(scope: Scope) -> int:
+    return MAX_EVENTS_BODY_BYTES if scope["path"] == "/v1/events" else MAX_BODY_BYTES
+
+
 class BodyLimit:
     """Refuses by the declared length before reading anything, and a chunked body as soon as it passes the limit."""
 
@@ -49,7 +53,7 @@ class BodyLimit:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        limit = MAX_EVENTS_BODY_BYTES if scope["path"] == "/v1/events" else MAX_BODY_BYTES
+        limit = body_limit(scope)
         detail = f"The body is too large: the limit is {limit // MIB} MiB."
         if int(Headers(scope=scope).get("content-length", 0)) > limit:
             await JSONResponse({"detail": detail, "field": "body"}, 413)(scope, receive, send)

@@ -4,9 +4,12 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Final, TypeVar
 
 T = TypeVar("T")
+
+# Or pages of megabytes would pile up between the threads that read them and the loop that sends them.
+READS_AT_ONCE: Final = 6
 
 
 class News:
@@ -14,6 +17,7 @@ class News:
 
     def __init__(self) -> None:
         self.ended = False
+        self._reading = asyncio.Semaphore(READS_AT_ONCE)
         self._grown: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
     def announce(self, workspaces: Iterable[str]) -> None:
@@ -34,7 +38,8 @@ class News:
         deadline = clock() + seconds
         while True:
             grown = self._grown[workspace]  # taken before the read, so that no fold slips between the two
-            result = await asyncio.to_thread(read)
+            async with self._reading:
+                result = await asyncio.to_thread(read)
             if until(result) or self.ended or clock() >= deadline:
                 return result
             with suppress(TimeoutError):

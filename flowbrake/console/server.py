@@ -10,13 +10,15 @@ import sqlite3
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, cast
 
 import uvicorn
 
 from flowbrake.console.access import Role
 from flowbrake.console.app import create_app
+from flowbrake.console.connections import Awaited, TimedConnection, claim_open_files
 from flowbrake.console.context import Console
 from flowbrake.console.database import Database, now
 from flowbrake.console.errors import CannotServe
@@ -40,6 +42,9 @@ DEFAULT_WORKSPACE: Final = "demo"
 # Longer than the notifications topic keeps them, so that a rebuilt history mails none again.
 RECEIPTS_KEPT: Final = 365 * DAY
 STOP_SECONDS: Final = 10
+BACKLOG: Final = 2048
+# asyncio accepts as many at once as its backlog, before any can be dropped. A flood would use up the open files.
+ACCEPTED_AT_ONCE: Final = 32
 ALLOCATIONS_PER_COLLECTION: Final = 100_000
 
 
@@ -54,6 +59,7 @@ class Settings:
     connection: Connection | None = None
     mail: MailSettings | None = None
     public_url: str | None = None
+    client_timeout: int = 30 * SECOND
 
 
 async def serve(settings: Settings, say: Callable[[str], None]) -> None:
@@ -89,7 +95,7 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
             say("\n".join(lines))
 
         chores.spawn(asyncio.to_thread(compile_templates))
-        await WebServer(console, chores, greet).serve([listener])
+        await WebServer(console, chores, greet, settings.client_timeout / SECOND).serve([listener])
 
 
 def collect_garbage_seldom() -> None:
@@ -123,9 +129,13 @@ class Chores:
 
 
 class WebServer(uvicorn.Server):
-    def __init__(self, console: Console, chores: Chores, on_ready: Callable[[], None]) -> None:
+    def __init__(self, console: Console, chores: Chores, on_ready: Callable[[], None], client_timeout: float) -> None:
+        max_connections = claim_open_files()
+        self._awaited = Awaited(client_timeout, max_connections)
         config = uvicorn.Config(
-            create_app(console),
+            create_app(console, client_timeout, max_connections),
+            http=cast(type[asyncio.Protocol], partial(TimedConnection, awaited=self._awaited)),
+            backlog=ACCEPTED_AT_ONCE,
             lifespan="off",
             ws="none",
             log_config=None,
@@ -143,9 +153,12 @@ class WebServer(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(BACKLOG)
         self._on_ready()
 
     async def on_tick(self, counter: int) -> bool:
+        self._awaited.drop_overdue()
         return await super().on_tick(counter) or self._chores.fault is not None
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -47,7 +47,8 @@ def read_all(client, path, **params):
 class Serve:
     """`arguments` are a workspace file and flags. It may be stopped or killed, and started again on the same port."""
 
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, **popen):
+        self._popen = popen
         self.data = Path(folder) / "console"
         self.arguments = [str(each) for each in arguments if each is not None]
         (self.port,) = free_ports(1)
@@ -78,7 +79,7 @@ class Serve:
         program = [sys.executable, "-m", "flowbrake", "serve", "--data", self.data, "--port", str(self.port)]
         self._output.parent.mkdir(parents=True, exist_ok=True)
         with self._output.open("w") as output:
-            self.process = subprocess.Popen([*program, *self.arguments], stdout=output, stderr=subprocess.STDOUT)
+            self.process = subprocess.Popen([*program, *self.arguments], stdout=output, stderr=output, **self._popen)
         try:
             eventually(self._serving, "serve to start")
         except BaseException:

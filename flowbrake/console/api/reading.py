@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Final, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from flowbrake.console import history
 from flowbrake.console.access import Permission, Principal
 from flowbrake.console.api.shapes import Explanation, Page, Status, Workflow, WorkflowList, problems, reply
 from flowbrake.console.context import Console, ConsoleDep, Reader, allowed_to
 from flowbrake.console.errors import Refused
+from flowbrake.console.shares import Shares
 from flowbrake.processors.model.clock import format_time
 from flowbrake.processors.model.limits import MAX_ID_LENGTH
 from flowbrake.processors.model.port import Json
@@ -31,11 +32,15 @@ class Paging:
     after: int
     limit: int
     wait: float
+    long_polls: Shares
 
     async def page(self, console: Console, reader: Principal, read: Callable[..., history.Page]) -> Response:
-        page = await console.news.wait(
-            reader.workspace, partial(read, after=self.after, limit=self.limit), self.wait, lambda page: page.items
-        )
+        if self.wait and not self.long_polls.has_room(reader.workspace, 1):
+            raise Refused(503, "Too many long polls are waiting: try again, or leave out `wait`.", "wait")
+        with self.long_polls.holding(reader.workspace, 1 if self.wait else 0):
+            page = await console.news.wait(
+                reader.workspace, partial(read, after=self.after, limit=self.limit), self.wait, lambda page: page.items
+            )
         if self.wait and not console.tokens.is_live(reader.id):
             raise Refused(401, "That token was revoked while this request waited.")
         items = b",".join(item.body for item in page.items)
@@ -43,12 +48,13 @@ class Paging:
 
 
 async def paging(
+    request: Request,
     after: Annotated[str | None, Query(description="The `next` of an earlier reply; else from the oldest.")] = None,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)] = 1000,
     wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for a first item.")] = 0,
 ) -> Paging:
     try:
-        return Paging(history.parse_cursor(after), limit, wait)
+        return Paging(history.parse_cursor(after), limit, wait, request.app.state.long_polls)
     except history.BadCursor as error:
         raise Refused(422, f"`after` {error}.", "after") from None
 
