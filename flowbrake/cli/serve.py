@@ -4,7 +4,6 @@ import asyncio
 import logging
 import re
 import sqlite3
-import ssl
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -68,7 +67,7 @@ def mail_settings(
     if server is None or not admins:
         raise Unusable("Email needs both --smtp URL and --admin WORKSPACE=ADDRESS.")
     try:
-        trust = ssl.create_default_context(cafile=authority)
+        trust = server.trust(authority)
     except OSError as error:
         raise Unusable(f"--smtp-ca {authority} can't be read as PEM certificates: {error.strerror}.") from error
     return MailSettings(server, trust, sender, frozenset(admins))

@@ -1,4 +1,4 @@
-"""Notifications by email. Each is queued on disk for each admin, and leaves the queue once a server has taken it."""
+"""Notifications by email. Each is queued on disk for each admin, and leaves the queue once it is taken or refused."""
 
 import asyncio
 import hashlib
@@ -12,6 +12,7 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import format_datetime
 from functools import partial
+from pathlib import Path
 from typing import Final
 from urllib.parse import unquote, urlsplit
 
@@ -55,16 +56,26 @@ class MailServer:
         user, password = (unquote(part) if part else None for part in (parts.username, parts.password))
         return cls(parts.hostname, port, parts.scheme == "smtps", user, password)
 
+    @property
+    def is_local_relay(self) -> bool:
+        """Only this may do without TLS, so no password is ever sent in the clear."""
+        return self.host in LOOPBACK and self.user is None
+
+    def trust(self, authority: Path | None) -> ssl.SSLContext:
+        context = ssl.create_default_context(cafile=authority)
+        if self.is_local_relay and authority is None:  # as Debian's Postfix, it may have signed its own certificate
+            context.check_hostname = False
+            context.verify_mode = ssl.CERT_NONE
+        return context
+
     def client(self, trust: ssl.SSLContext) -> aiosmtplib.SMTP:
-        # Only a relay on this machine may do without TLS, and no password is ever sent in the clear.
-        optional = self.host in LOOPBACK and self.user is None
         return aiosmtplib.SMTP(
             hostname=self.host,
             port=self.port,
             username=self.user,
             password=self.password,
             use_tls=self.implicit_tls,
-            start_tls=False if self.implicit_tls else None if optional else True,
+            start_tls=False if self.implicit_tls else None if self.is_local_relay else True,
             tls_context=trust,
             timeout=SMTP_TIMEOUT_SECONDS,
         )
@@ -111,6 +122,13 @@ def compose(notification: Json, sender: str, address: str, url: str) -> EmailMes
     return message
 
 
+def _is_final(error: Exception) -> bool:
+    """A reply of 5xx says that the same request will never succeed."""
+    if isinstance(error, aiosmtplib.SMTPRecipientsRefused):
+        return all(map(_is_final, error.recipients))
+    return isinstance(error, aiosmtplib.SMTPResponseException) and error.code >= 500
+
+
 class Mailer:
     """Mails one workspace's notifications to one address, so that a full mailbox delays no other."""
 
@@ -136,7 +154,8 @@ class Mailer:
             notifications = [item.event for item in page.items]
             await asyncio.to_thread(console.receipts.queue_mail, self._workspace, self._address, notifications)
             cursor = page.next
-            self._queued.set()
+            if notifications:
+                self._queued.set()
 
     async def _keep_sending(self) -> None:
         delay = FIRST_RETRY_SECONDS
@@ -145,12 +164,18 @@ class Mailer:
             try:
                 await self._send_queue()
             except (aiosmtplib.SMTPException, OSError) as error:
-                logger.warning("Mail to %s is delayed; the next try is in %d s: %s", self._address, delay, error)
-                await asyncio.sleep(delay)
-                delay = min(2 * delay, LONGEST_RETRY_SECONDS)
-            else:
-                delay = FIRST_RETRY_SECONDS
-                await self._queued.wait()
+                if not _is_final(error):
+                    logger.warning("Mail to %s is delayed; the next try is in %d s: %s", self._address, delay, error)
+                    await asyncio.sleep(delay)
+                    delay = min(2 * delay, LONGEST_RETRY_SECONDS)
+                    continue
+                logger.error(
+                    "Mail to %s is kept until the next notification or start. Check --smtp and --mail-from: %s",
+                    self._address,
+                    error,
+                )
+            delay = FIRST_RETRY_SECONDS
+            await self._queued.wait()
 
     async def _send_queue(self) -> None:
         receipts, settings = self._console.receipts, self._settings
@@ -162,9 +187,14 @@ class Mailer:
             for notification in unsent:
                 try:
                     await smtp.send_message(compose(notification, settings.sender, self._address, self._url))
-                except aiosmtplib.SMTPDataError as error:
-                    refusal = error  # of this message alone: it stays queued, and the rest go on
-                else:
-                    await asyncio.to_thread(receipts.mark_mailed, self._workspace, self._address, notification["id"])
+                except (aiosmtplib.SMTPDataError, aiosmtplib.SMTPRecipientsRefused) as error:
+                    if _is_final(error):
+                        logger.error("A message to %s is dropped, since it was refused: %s", self._address, error)
+                    elif isinstance(error, aiosmtplib.SMTPDataError):
+                        refusal = error  # of this message alone: it stays queued, and the rest go on
+                        continue
+                    else:
+                        raise
+                await asyncio.to_thread(receipts.mark_mailed, self._workspace, self._address, notification["id"])
         if refusal:
             raise refusal

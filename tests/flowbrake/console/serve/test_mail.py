@@ -18,11 +18,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data is deprecated
 
 
 class MailServer:
-    """Takes mail for anyone but `full@…`, and any login, and notes both."""
+    """Takes mail for anyone but `full@…` and `gone@…`, and any login, and notes both."""
 
     def __init__(self, folder):
         (self.port,) = free_ports(1)
-        self.received, self.logins, self.encrypted = [], [], []
+        self.received, self.logins, self.encrypted, self.refused = [], [], [], []
         authority = trustme.CA()
         self.authority_file = folder / "authority.pem"
         authority.cert_pem.write_to_path(self.authority_file)
@@ -51,13 +51,25 @@ class MailServer:
         self.logins.append((given.login, given.password))
         return AuthResult(success=True)
 
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if address.startswith("stranger@"):
+            return "550 Unknown sender"
+        envelope.mail_from = address
+        return "250 OK"
+
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("gone@"):
+            self.refused.append(address)
+            return "550 No such user"
         if address.startswith("full@"):
             return "452 Mailbox full"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
+        if b"Workflow: spam" in envelope.content:
+            self.refused.append("spam")
+            return "554 Looks like spam"
         self.encrypted.append(server.transport.get_extra_info("ssl_object") is not None)
         self.received.append((envelope.rcpt_tos, message_from_bytes(envelope.content, policy=policy.default)))
         return "250 OK"
@@ -123,6 +135,31 @@ def test_no_password_goes_to_a_server_that_is_not_proven(tmp_path, smtp, offers_
         eventually(lambda: "is delayed" in serve.output)
     assert (smtp.logins, smtp.received) == ([], [])
     assert "hunter2" not in serve.output
+
+
+@pytest.mark.parametrize("scheme", ["smtp", "smtps"])
+def test_a_relay_on_loopback_needs_no_trusted_certificate(tmp_path, smtp, scheme):
+    tls = {"tls_context" if scheme == "smtp" else "ssl_context": smtp.tls}
+    with smtp.running(**tls), smtp.serve(tmp_path, scheme=scheme, trusted=False) as serve:
+        pass_a_cap(serve, "welcome")
+        eventually(lambda: smtp.received or "is delayed" in serve.output)
+    assert smtp.encrypted == [True]
+
+
+def test_a_refused_message_is_dropped_and_a_refused_sender_s_mail_is_kept(tmp_path, smtp):
+    flags = ["--admin", "acme=gone@acme.test", "--mail-from", "stranger@acme.test"]
+    with smtp.running(), smtp.serve(tmp_path, *flags) as serve:
+        pass_a_cap(serve, "spam")
+        eventually(lambda: "550" in serve.output)
+        assert "--mail-from" in serve.output
+        serve.stop()
+        serve.arguments[-1] = "flowbrake@acme.test"
+        serve.start()
+        eventually(lambda: serve.output.count("is dropped") == 2)
+        pass_a_cap(serve, "welcome")
+        assert workflows_in(smtp.wait(1)) == ["welcome"]
+        eventually(lambda: serve.output.count("is dropped") >= 3)
+    assert sorted(smtp.refused) == ["gone@acme.test", "gone@acme.test", "spam"]
 
 
 def test_a_user_s_text_stays_in_the_body():
