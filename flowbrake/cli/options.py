@@ -17,10 +17,18 @@ Command = Callable[..., Any]
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
+class _Setting(click.Option):
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        """For a service named `flowbrake` or `flowbrake-metrics`, Kubernetes sets our `…_PORT` to its address."""
+        value = super().resolve_envvar_value(ctx)
+        is_link = value and str(self.envvar).endswith("_PORT") and value.startswith(("tcp://", "udp://", "sctp://"))
+        return None if is_link else value
+
+
 def setting(flag: str, **attributes: Any) -> Callable[[Command], Command]:
     """An option that is also read from the environment: `--metrics-port` from FLOWBRAKE_METRICS_PORT."""
     variable = "FLOWBRAKE_" + flag.removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, envvar=variable, show_envvar=True, **attributes)
+    return click.option(flag, cls=_Setting, envvar=variable, show_envvar=True, **attributes)
 
 
 def broker_options(*, required: bool = True) -> Callable[[Command], Command]:

@@ -11,6 +11,8 @@ from itertools import count
 import httpx
 import pytest
 
+from flowbrake.cli.serve import command as serve_command
+from flowbrake.cli.worker import command as worker_command
 from tests.support.broker import free_ports
 from tests.support.console import MAIL, Serve, event, publish, read_all
 from tests.support.workers import FLOWBRAKE, eventually
@@ -132,3 +134,15 @@ def test_a_bad_setting_is_named(tmp_path, flags, cause):
     message = refusal("--data", tmp_path, "--port", 0, *flags)
     assert cause in message
     assert "hunter2" not in message
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "default"), [(serve_command, "port", 8080), (worker_command, "metrics_port", None)]
+)
+def test_the_address_that_kubernetes_sets_for_a_service_is_not_taken_for_a_port(monkeypatch, command, name, default):
+    def port_with(value):
+        monkeypatch.setenv(f"FLOWBRAKE_{name.upper()}", value)
+        return command.make_context("flowbrake", ["--broker", "127.0.0.1:1", "--data", "data"]).params[name]
+
+    assert port_with("tcp://127.0.0.1:80") == default
+    assert port_with("81") == 81
