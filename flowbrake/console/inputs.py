@@ -1,13 +1,15 @@
 """From a request's body to inputs that the engine will take. What it would make a dead letter is refused here."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Final, Literal, NamedTuple
+from urllib.parse import unquote_to_bytes
 
 import orjson
 
 from flowbrake.console.access import Principal
 from flowbrake.console.errors import Refused
-from flowbrake.processors.model.events import BadInput, read_document, read_event
+from flowbrake.processors.model.events import BadInput, binary_attributes, read_document, read_event
 from flowbrake.processors.model.limits import MAX_DEPTH, MAX_ID_LENGTH
 from flowbrake.processors.model.port import Json
 
@@ -24,6 +26,29 @@ def read_json(body: bytes) -> Any:
         return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
         raise Refused(400, f"The body is not JSON: {error}.", "body") from error
+
+
+def read_events(headers: Iterable[tuple[bytes, bytes]], body: bytes) -> Any:
+    """One event or a list. In the binary mode of CloudEvents, the headers are the event and the body is its `data`."""
+    as_on_kafka = [
+        (f"ce_{name[3:].decode()}", _header_text(value)) if name.startswith(b"ce-") else ("content-type", value.lower())
+        for name, value in headers
+        if name.startswith(b"ce-") or name == b"content-type"
+    ]
+    try:
+        attributes = binary_attributes(as_on_kafka)
+    except BadInput:
+        raise Refused(422, "A `ce-` header is not UTF-8 text, once its percent-encoding is undone.") from None
+    if attributes is None:
+        return read_json(body)
+    return {**attributes, "data": read_json(body) if body.strip() else None}
+
+
+def _header_text(value: bytes) -> bytes:
+    """The HTTP binding has a reader undo quoting, then percent-encoding."""
+    if quoted := re.fullmatch(rb'"(.*)"', value):
+        value = re.sub(rb"\\(.)", rb"\1", quoted[1])
+    return unquote_to_bytes(value)
 
 
 def read_id(given: object, field: str) -> str:

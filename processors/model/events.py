@@ -107,7 +107,7 @@ def read_document(value: bytes, attributes: Json | None = None, parsed: Any = No
         if not isinstance(found, dict):
             raise BadInput("not_an_object", f"an event is a JSON object, not {quote(found)}")
         document = found
-        if "data_base64" in document:
+        if document.get("data_base64") is not None:
             document = {**document, "data": _parse(_decode_base64(document["data_base64"]))}
     if nests_deeper(document, MAX_DEPTH):
         raise BadInput("too_deep", f"the input is nested more than {MAX_DEPTH} levels deep")

@@ -18,6 +18,7 @@ def test_the_three_forms_of_an_event_give_the_same_outputs():
     plain = outputs(EVENT | {"data": data, "traceparent": "ignored"})
     assert plain.texts == ["Zoë"]
     assert outputs(full | {"data": data}, [("content-type", b"application/cloudevents+json")]) == plain
+    assert outputs(full | {"data": data, "data_base64": None}) == plain
     assert outputs(data, [(f"ce_{name}", value.encode()) for name, value in full.items()]) == plain
 
 

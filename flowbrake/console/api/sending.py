@@ -8,7 +8,7 @@ from flowbrake.console.access import Permission, Principal
 from flowbrake.console.api.shapes import Accepted, Command, Event, Output, json_body, problems, reply
 from flowbrake.console.context import ConsoleDep, SignedIn, allowed_to
 from flowbrake.console.errors import Refused
-from flowbrake.console.inputs import MAX_EVENTS, event_inputs, read_json
+from flowbrake.console.inputs import MAX_EVENTS, event_inputs, read_events, read_json
 
 router = APIRouter(tags=["send"])
 
@@ -25,8 +25,11 @@ _EVENT = Event.model_json_schema()
 async def post_events(
     request: Request, console: ConsoleDep, principal: Annotated[Principal, allowed_to(Permission.POST_EVENTS)]
 ) -> Response:
-    """One event or a list. The reply comes once they are durable. If one is bad, none is taken."""
-    inputs = event_inputs(principal, read_json(await request.body()))
+    """One event or a list. The reply comes once they are durable. If one is bad, none is taken.
+
+    With `ce-*` headers, it is one CloudEvent in binary mode, and the body is its `data`.
+    """
+    inputs = event_inputs(principal, read_events(request.headers.raw, await request.body()))
     await console.link.send(principal.workspace, inputs)
     return reply({"accepted": len(inputs)}, 202)
 

@@ -4,6 +4,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from cloudevents.core.bindings.http import to_binary_event, to_structured_event
+from cloudevents.core.v1.event import CloudEvent
 
 from tests.support.console import event, publish, read_all
 
@@ -110,3 +112,39 @@ def test_an_oversized_body_is_refused_though_its_end_never_comes(serve, owner, p
         if chunked:
             connection.sendall((b"80000\r\na=" + b"x" * (0x80000 - 3) + b"&\r\n") * 17)
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+@pytest.mark.parametrize("encode", [to_binary_event, to_structured_event])
+def test_the_cloudevents_sdk_posts_in_either_mode(owner, encode):
+    publish(owner, steps=[{"do": "notify", "text": "{{ subject }}"}])
+    attributes = event(1, subject='Zoë "100%41"', priority="low", datacontenttype="application/json")
+    message = encode(CloudEvent(attributes, event("that looks like an envelope")))
+    assert owner.post("/v1/events", headers=message.headers, content=message.body).status_code == 202
+    (step,) = read_all(owner, "/v1/steps")
+    assert (step["subject"], step["priority"], step["data"]["event"]) == ('Zoë "100%41"', "low", "e1")
+    assert step["data"]["params"]["text"] == "deal:that looks like an envelope"
+
+
+BINARY = {f"ce-{name}": value for name, value in event(1, specversion="1.0").items()}
+
+
+def test_in_binary_mode_a_header_may_be_quoted_and_the_body_empty(owner):
+    publish(owner)
+    assert owner.post("/v1/events", headers=BINARY | {"ce-subject": r'"a \"b\""'}).status_code == 202
+    assert [step["subject"] for step in read_all(owner, "/v1/steps")] == ['a "b"']
+
+
+@pytest.mark.parametrize(
+    ("headers", "body", "status", "field"),
+    [
+        ({}, json.dumps([event(2)]), 422, "data"),
+        ({}, "plain text", 400, "body"),
+        ({"ce-source": ""}, json.dumps(event(2)), 422, "source"),
+        ({"ce-subject": "%ff"}, "{}", 422, None),
+        ({"ce-workspace": "another"}, "{}", 403, "workspace"),
+        ({"content-type": "Application/CloudEvents+json"}, "{}", 422, "id"),
+    ],
+)
+def test_a_bad_event_in_binary_mode_is_refused(owner, headers, body, status, field):
+    reply = owner.post("/v1/events", headers=BINARY | headers, content=body)
+    assert (reply.status_code, reply.json().get("field")) == (status, field)
