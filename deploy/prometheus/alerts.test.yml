@@ -84,6 +84,20 @@ tests:
           - exp_labels: {severity: warning, instance: b}
             exp_annotations: {summary: Commits on b take over a second. Check the brokers and its disk.}
 
+  - name: a transaction that stays open alerts, and short ones don't
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_open_transaction_seconds{topic="commands", partition="0"}', values: 2x5}
+      - {series: 'flowbrake_open_transaction_seconds{topic="mutations", partition="3"}', values: 0 30 90 150 0 0}
+    alert_rule_test:
+      - {alertname: FlowbrakeOpenTransaction, eval_time: 1m}
+      - alertname: FlowbrakeOpenTransaction
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: mutations}
+            exp_annotations: {summary: An open transaction withholds input in mutations. More workers won't help; end it.}
+      - {alertname: FlowbrakeOpenTransaction, eval_time: 4m}
+
   - name: a loss that was counted before the first scrape alerts too
     interval: 1m
     input_series:

@@ -45,6 +45,12 @@ groups:
         annotations:
           summary: Low-priority input has waited over a day. Add workers before retention removes it.
 
+      - alert: FlowbrakeOpenTransaction
+        expr: max by (topic) (flowbrake_open_transaction_seconds) > 60
+        labels: {severity: critical}
+        annotations:
+          summary: "An open transaction withholds input in {{ $labels.topic }}. More workers won't help; end it."
+
       - alert: FlowbrakeSlowCommits
         expr: histogram_quantile(0.99, sum by (instance, le) (rate(flowbrake_commit_seconds_bucket[5m]))) > 1
         for: 10m

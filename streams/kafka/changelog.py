@@ -1,7 +1,8 @@
 """What a partition's changelog holds beside the engine's rows, and how a store is brought up to date from it.
 
 - A *checkpoint* opens every transaction. It holds the input offsets that go with the rows, so that state and position
-  can't part, and outlive the consumer group's offsets, which expire.
+  can't part, and outlive the consumer group's offsets, which expire. It also has the topics' ids, since an
+  offset means nothing in another topic of the same name.
 - A *barrier* is committed by each new owner. It marks where recovery ends, and names that owner's format.
 
 A store remembers the checkpoint of the last transaction that it has whole, and that record's offset. All checkpoints
@@ -18,6 +19,7 @@ import orjson
 from flowbrake.state.store import FORMAT_VERSION, RESERVED, Store, require_readable
 from flowbrake.streams.kafka.connection import KafkaUnusable
 from flowbrake.streams.kafka.records import Fetched
+from flowbrake.streams.kafka.topics import CHANGELOG
 from flowbrake.streams.kafka.wire.batches import Record
 
 CHECKPOINT: Final = RESERVED + b"checkpoint"
@@ -30,14 +32,24 @@ Read = Callable[[int], Awaitable[Fetched]]
 """Fetches the changelog's partition from an offset on."""
 
 
-def checkpoint(owner: str, partitions: int, offsets: Mapping[str, int]) -> bytes:
+def checkpoint(owner: str, partitions: int, offsets: Mapping[str, int], ids: Mapping[str, str] | None = None) -> bytes:
     """`owner` is new with every claim, so that no other log holds the same bytes. Topic names have no prefix."""
-    return orjson.dumps({"owner": owner, "partitions": partitions, "offsets": offsets})
+    return orjson.dumps({"owner": owner, "partitions": partitions, "offsets": offsets, **({"ids": ids} if ids else {})})
 
 
 def input_offsets(store: Store) -> dict[str, int]:
     stored = store.get(CHECKPOINT)
     return orjson.loads(stored)["offsets"] if stored else {}
+
+
+def re_created(store: Store, ids: Mapping[str, str]) -> set[str]:
+    """The topics that are not those in which the store's offsets were reached.
+
+    Where the changelog is another too, all are a copy that kept its offsets. An id that is unknown proves nothing.
+    """
+    before = orjson.loads(store.get(CHECKPOINT) or b"{}").get("ids", {})
+    changed = {name for name, now in ids.items() if now and before.get(name) and before[name] != now}
+    return set() if CHANGELOG in changed else changed
 
 
 def require_same_partitions(store: Store, partitions: int) -> None:

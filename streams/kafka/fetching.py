@@ -20,6 +20,7 @@ from flowbrake.streams.kafka.metrics import Metrics
 from flowbrake.streams.kafka.partition import Partition
 from flowbrake.streams.kafka.reader import OutOfRange, Reader
 from flowbrake.streams.kafka.records import Fetched
+from flowbrake.streams.kafka.topic_watch import TopicWatch
 from flowbrake.streams.kafka.wire.requests import Place
 
 logger = logging.getLogger(__name__)
@@ -48,9 +49,15 @@ class Delivery:
 
 class Fetching:
     def __init__(
-        self, reader: Reader, deliver: Callable[[Delivery], None], metrics: Metrics, assigned: int, skip_lost: bool
+        self,
+        reader: Reader,
+        watch: TopicWatch,
+        deliver: Callable[[Delivery], None],
+        metrics: Metrics,
+        assigned: int,
+        skip_lost: bool,
     ) -> None:
-        self._reader, self._deliver, self._metrics = reader, deliver, metrics
+        self._reader, self._watch, self._deliver, self._metrics = reader, watch, deliver, metrics
         self._assigned, self._skip_lost = assigned, skip_lost
         # Two lanes of each partition may have a backlog, each with up to two fetches in hand.
         self._size = min(tuning.FETCH_BYTES, tuning.READ_AHEAD_BYTES // (4 * max(assigned, 1)))
@@ -145,7 +152,17 @@ class Fetching:
             self._partitions[number][1].set()
         return len(with_records)
 
+    async def start_over(self, source: Source) -> None:
+        """For a source whose position was reached in an earlier topic of its name. Call it before `add`."""
+        place = _place(source)
+        beginning = (await self._reader.beginnings([place]))[place]
+        what = f"{source.topic} partition {source.partition} was re-created after offset {source.fetched - 1} was read"
+        self._skip(source, beginning, what, "the topic was re-created, so whatever the old one had unread is gone")
+
     async def _lost(self, source: Source) -> None:
+        if not await self._watch.look():  # a new topic must not be read under the old one's id
+            await asyncio.sleep(tuning.RETRY_MS / 1000)
+            return
         place = _place(source)
         beginning = (await self._reader.beginnings([place]))[place]
         where = f"{source.topic} partition {source.partition}"
@@ -155,11 +172,17 @@ class Fetching:
             what = f"{where} ends before offset {source.fetched}, which was reached, so it was re-created or cut short"
         else:
             return  # a new leader had yet to catch up
+        first, end = sorted((source.fetched, beginning))
+        self._skip(
+            source, beginning, what, f"the broker no longer has offsets {first} to {end - 1}, so they were skipped"
+        )
+
+    def _skip(self, source: Source, beginning: int, what: str, detail: str) -> None:
         if not self._skip_lost:
             raise KafkaUnusable(f"{what}: start with --skip-lost-input to go on from offset {beginning}.")
         logger.error("Input is lost. %s; going on from offset %d.", what, beginning)
-        self._metrics.inputs_lost.labels(source.lane).inc(abs(beginning - source.fetched))
-        source.skip_to(beginning)
+        self._metrics.inputs_lost.labels(source.lane).inc(abs(beginning - source.fetched) or 1)
+        source.skip_to(beginning, detail)
 
 
 def _interval_ms(commits: int) -> int:

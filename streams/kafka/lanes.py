@@ -46,8 +46,13 @@ class Source:
         """A time on the wall clock at which the broker had nothing more than is fetched."""
         self.newest_at = 0
         self.bytes_in_hand = 0
-        self.lost: list[range] = []
-        """Offsets that were skipped, and are still to be reported."""
+        self.lost: list[tuple[int, str]] = []
+        """The first offset of each gap that is still to be reported, and what happened."""
+        self.withheld = range(0)
+        """The offsets that wait for an open transaction."""
+        self.withheld_ms = 0
+        """How long the fetches have found that same transaction open."""
+        self._withheld_since = 0
         self._forwarded = forwarded
         self._batches: deque[Appended] = deque()
         self._inputs: deque[Input] = deque()
@@ -58,6 +63,9 @@ class Source:
         if fetched.batches:
             self.newest_at = fetched.batches[-1].at
         self.fetched = fetched.next_offset
+        if not self.withheld or self.withheld[0] not in fetched.withheld:
+            self._withheld_since = asked_at
+        self.withheld, self.withheld_ms = fetched.withheld, asked_at - self._withheld_since
         self.learn_end(fetched.end, asked_at)
 
     def learn_end(self, end: int, asked_at: int) -> None:
@@ -65,8 +73,8 @@ class Source:
         if not self.behind:
             self.quiet_at = max(self.quiet_at, asked_at)
 
-    def skip_to(self, offset: int) -> None:
-        self.lost.append(range(offset, self.fetched) if offset < self.fetched else range(self.fetched, offset))
+    def skip_to(self, offset: int, detail: str) -> None:
+        self.lost.append((min(offset, self.fetched), detail))
         self.fetched, self.end = offset, None
 
     @property
@@ -86,6 +94,11 @@ class Source:
     def position(self) -> int:
         """The offset to go on from, once all that has been taken is committed."""
         return inputs[0][1] if (inputs := self.inputs) else self.fetched
+
+    @property
+    def lag(self) -> int:
+        """The offsets that are not yet taken, readable or not."""
+        return max(0, max(self.end or 0, self.withheld[-1] + 1 if self.withheld else 0) - self.position)
 
     @property
     def behind(self) -> bool:

@@ -38,6 +38,9 @@ class Metrics:
         self.partitions = self._gauge("partitions", "Partitions that this worker is processing.")
         self.lag = self._gauge("lag", "Offsets between the last input taken and the end.", "lane", "partition")
         self.lag_seconds = self._gauge("lag_seconds", "Age of the oldest waiting input.", "lane", "partition")
+        self.open_transaction = self._gauge(
+            "open_transaction_seconds", "How long an open transaction has withheld input.", "topic", "partition"
+        )
         self.unfinished = self._gauge("unfinished_executions", "Waiting, held and paused work.", "status", "reason")
         self.held = self._gauge("held_executions", "Held work.", "reason")
         self.breakers = self._gauge("breakers", "Workspaces whose breaker isn't closed.", "state")

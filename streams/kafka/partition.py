@@ -4,7 +4,7 @@ The time, the store and the log are given to it, so a simulation can drive it as
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Final
@@ -27,9 +27,18 @@ HEADER_OVERHEAD: Final = 2  # the two lengths
 class Partition:
     """Feed `sources`, then `await commit(decided)` for as long as `decide` gives a batch."""
 
-    def __init__(self, number: int, partitions: int, store: Store, log: Log, owner: str, prefix: str = "") -> None:
+    def __init__(
+        self,
+        number: int,
+        partitions: int,
+        store: Store,
+        log: Log,
+        owner: str,
+        prefix: str = "",
+        ids: Mapping[str, str] | None = None,
+    ) -> None:
         self.number, self._partitions = number, partitions
-        self._store, self._log, self._owner = store, log, owner
+        self._store, self._log, self._owner, self._ids = store, log, owner, ids
 
         @lru_cache(REMEMBERED_WORKSPACES)
         def owns(workspace: str) -> bool:
@@ -105,9 +114,8 @@ class Partition:
     def _report_lost_input(self, now: int) -> None:
         for source in self.sources.values():
             while source.lost:
-                gone = source.lost.pop(0)
-                detail = f"the broker no longer has offsets {gone.start} to {gone.stop - 1}, so they were skipped"
-                self.engine.reject(source.overtaking_feed, gone.start, now, b"", "input_lost", detail)
+                offset, detail = source.lost.pop(0)
+                self.engine.reject(source.overtaking_feed, offset, now, b"", "input_lost", detail)
 
     def _seal(self) -> Decided | None:
         offsets = {name: source.position for name, source in self.sources.items()}
@@ -118,7 +126,7 @@ class Partition:
         size = self._input_bytes + self.engine.output_bytes
         batch = self.engine.seal()
         messages = route(batch, self.number, self._partitions)
-        checkpoint = changelog.checkpoint(self._owner, self._partitions, offsets)
+        checkpoint = changelog.checkpoint(self._owner, self._partitions, offsets, self._ids)
         return Decided(self.number, batch, messages, moved, checkpoint, self._taken, size)
 
 

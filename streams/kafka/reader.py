@@ -13,6 +13,7 @@ from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
 from flowbrake.streams.kafka.records import Fetched, split
 from flowbrake.streams.kafka.topics import FORWARDED_COMMANDS
 from flowbrake.streams.kafka.wire.requests import Place, Requests
+from flowbrake.streams.kafka.wire.shapes import Shape
 
 
 class OutOfRange(Exception):
@@ -54,7 +55,7 @@ class Reader:
                     _require_passing(code, place)
                 else:
                     end = open_end if self._counts_open(place) else stable_end
-                    found[place] = split(data, offsets[place], end, aborted)
+                    found[place] = split(data, offsets[place], end, aborted, range(stable_end, open_end))
         if len(found) < len(offsets):
             self._requests.refresh_leaders()
             await asyncio.sleep(tuning.RETRY_MS / 1000)
@@ -79,6 +80,13 @@ class Reader:
 
     async def beginnings(self, places: Collection[Place]) -> dict[Place, int]:
         return await self._requests.beginnings(places)
+
+    async def shapes(self, topics: Collection[str]) -> list[Shape]:
+        """Empty if the broker that was asked doesn't answer."""
+        try:
+            return await self._requests.shapes(topics)
+        except errors.KafkaError:
+            return []
 
     def _counts_open(self, place: Place) -> bool:
         """Whether a partition's end includes its open transactions.

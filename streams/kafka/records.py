@@ -36,6 +36,8 @@ class Fetched(NamedTuple):
     """Where the next fetch begins. Markers and aborted records move it too."""
     end: int
     """Where the partition ended at that moment."""
+    withheld: range = range(0)
+    """The offsets from its first open transaction on, which no `read_committed` reader is given yet."""
 
 
 class RawBatch(NamedTuple):
@@ -54,7 +56,7 @@ class RawBatch(NamedTuple):
         return records if base >= self.start else [each for each in records if each.offset >= self.start]
 
 
-def split(data: bytes, start: int, end: int, aborted: Iterable[tuple[int, int]]) -> Fetched:
+def split(data: bytes, start: int, end: int, aborted: Iterable[tuple[int, int]], withheld: range) -> Fetched:
     """`aborted` has the producer id and first offset of each aborted transaction in `data`."""
     upcoming = sorted(aborted, key=lambda transaction: transaction[1], reverse=True)
     aborting: set[int] = set()
@@ -74,4 +76,4 @@ def split(data: bytes, start: int, end: int, aborted: Iterable[tuple[int, int]])
                 aborting.remove(producer)
         elif not (attributes & _TRANSACTIONAL and producer in aborting):
             batches.append(RawBatch(at, size, raw, start))
-    return Fetched(batches, next_offset, end)
+    return Fetched(batches, next_offset, end, withheld)

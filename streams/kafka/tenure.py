@@ -8,7 +8,6 @@ import asyncio
 import logging
 import time
 import uuid
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
@@ -18,12 +17,13 @@ from flowbrake.streams.kafka import changelog
 from flowbrake.streams.kafka.connection import Connection
 from flowbrake.streams.kafka.fetching import Delivery, Fetching, wall_clock
 from flowbrake.streams.kafka.folder import DataFolder
-from flowbrake.streams.kafka.lanes import NEVER
+from flowbrake.streams.kafka.lag import Lag
 from flowbrake.streams.kafka.metrics import Metrics
 from flowbrake.streams.kafka.partition import Partition
 from flowbrake.streams.kafka.producer import KafkaLog
 from flowbrake.streams.kafka.reader import Reader
 from flowbrake.streams.kafka.records import Fetched
+from flowbrake.streams.kafka.topic_watch import TopicWatch
 from flowbrake.streams.kafka.topics import CHANGELOG, Layout
 from flowbrake.streams.kafka.tuning import IN_FLIGHT_BYTES
 from flowbrake.streams.kafka.watchdog import Watchdog
@@ -74,13 +74,17 @@ class Tenure:
     def __init__(self, resources: Resources, numbers: Collection[int], deliver: Callable[[Delivery], None]) -> None:
         self._resources, self._numbers = resources, sorted(numbers)
         self._metrics, self._watchdog = resources.metrics, resources.watchdog
-        self._fetching = Fetching(resources.reader, deliver, self._metrics, len(numbers), resources.skip_lost_input)
+        watch = TopicWatch(resources.reader, resources.connection, resources.layout)
+        self._fetching = Fetching(
+            resources.reader, watch, deliver, self._metrics, len(numbers), resources.skip_lost_input
+        )
         self._running: list[Partition] = []
+        self._lag = Lag(self._metrics)
         self._logs, self._in_flight = AsyncExitStack(), InFlight()
         # A task holds its partition's lock while it is in a transaction, which must not be cancelled halfway.
         self._busy = {number: asyncio.Lock() for number in numbers}
         self._owners = {number: asyncio.create_task(self._own(number)) for number in numbers}
-        self._helpers = [asyncio.create_task(self._fetching.run()), asyncio.create_task(self._report())]
+        self._helpers = [asyncio.create_task(each) for each in (self._fetching.run(), watch.run(), self._report())]
         for task in (*self._owners.values(), *self._helpers):
             task.add_done_callback(self._ended)
         self._metrics.rebalances.inc()
@@ -100,8 +104,7 @@ class Tenure:
             await self._logs.aclose()
         self._watchdog.forget(_FETCH)
         self._running.clear()
-        self._metrics.lag.clear()
-        self._metrics.lag_seconds.clear()
+        self._lag.clear()
         self._show_gauges()
 
     async def _release(self, number: int) -> None:
@@ -121,8 +124,12 @@ class Tenure:
                 barrier = await log.claim()
         await self._recover(number, barrier)
 
-        store, owner = resources.folder.open(number), uuid.uuid4().hex
-        partition = Partition(number, resources.layout.partitions, store, log, owner, resources.connection.prefix)
+        store, owner, layout = resources.folder.open(number), uuid.uuid4().hex, resources.layout
+        partition = Partition(number, layout.partitions, store, log, owner, resources.connection.prefix, layout.ids)
+        for name in sorted(changelog.re_created(store, layout.ids)):
+            if partition.sources[name].position:
+                with self._watchdog.waiting_for(f"Kafka to say where {name} partition {number} begins"):
+                    await self._fetching.start_over(partition.sources[name])
         news = self._fetching.add(partition)
         self._running.append(partition)
         self._show_gauges()
@@ -176,11 +183,4 @@ class Tenure:
         metrics.partitions.set(len(self._running))
         metrics.show_work(partition.engine.gauges() for partition in self._running)
         for partition in self._running:
-            offsets: Counter[str] = Counter()
-            oldest: dict[str, int] = {}
-            for source in partition.sources.values():
-                offsets[source.lane] += max(0, (source.end or 0) - source.position)
-                oldest[source.lane] = min(source.oldest_at or NEVER, oldest.get(source.lane, now))
-            for lane, count in offsets.items():
-                metrics.lag.labels(lane, partition.number).set(count)
-                metrics.lag_seconds.labels(lane, partition.number).set((now - oldest[lane]) / 1000)
+            self._lag.show(partition, now)

@@ -42,6 +42,7 @@ class Found(NamedTuple):
     partitions: int
     replication: int
     settings: dict[str, str]
+    id: str
 
 
 class Layout(NamedTuple):
@@ -51,6 +52,11 @@ class Layout(NamedTuple):
     brokers: int
     partitions: int
     topics: dict[str, Found]
+
+    @property
+    def ids(self) -> dict[str, str]:
+        """Of the topics that workers read."""
+        return {name: topic.id for name, topic in self.topics.items() if declared()[name].lane or name == CHANGELOG}
 
     @property
     def message_limits(self) -> dict[str, int]:
@@ -135,7 +141,7 @@ async def _describe(admin: Admin, connection: Connection, names: Iterable[str]) 
     for name, code, settings in await admin.configurations(shapes):
         _require_access(code, name)
         if not code:
-            found[short[name]] = Found(shapes[name].partitions, shapes[name].replication, settings)
+            found[short[name]] = Found(shapes[name].partitions, shapes[name].replication, settings, shapes[name].id)
     return {name: found[name] for name in short.values() if name in found}
 
 

@@ -40,4 +40,6 @@ SWEEP_INTERVAL_MS: Final = 5000
 # Requests.
 REQUEST_TIMEOUT_MS: Final = 15_000
 RETRY_MS: Final = 100
+TOPIC_WATCH_MS: Final = 5000
+LONG_TRANSACTION_MS: Final = 10_000  # input that an open one has withheld so long is worth a line in the log
 SEND_RETRY_MS: Final = 5  # the broker turns a transaction away while it still closes the one before

@@ -8,4 +8,5 @@
     fixes.py     two patches, for every client in the process
     probe.py     one connection to one broker, with its real error
     requests.py  single fetches and look-ups of offsets
+    shapes.py    the partitions and the id of a topic
 """

@@ -7,14 +7,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.protocol.metadata import MetadataRequest
 
-
-class Shape(NamedTuple):
-    topic: str
-    error_code: int
-    partitions: int
-    """This and `replication` are 0 for a topic that the broker doesn't have."""
-    replication: int
-    """Of the partition that has the fewest copies."""
+from flowbrake.streams.kafka.wire.shapes import Shape, ShapesRequest, shapes_in
 
 
 class Configuration(NamedTuple):
@@ -47,14 +40,7 @@ class Admin:
         return str((await self._admin._send_request(MetadataRequest([]))).cluster_id)
 
     async def shapes(self, topics: Iterable[str]) -> list[Shape]:
-        # `describe_topics` would have a broker with auto.create.topics.enable create them, with the wrong settings.
-        reply = await self._admin._send_request(MetadataRequest(list(topics), allow_auto_topic_creation=False))
-        shapes = []
-        for topic in reply.to_object()["topics"]:
-            partitions = topic["partitions"]
-            replication = min((len(each["replicas"]) for each in partitions), default=0)
-            shapes.append(Shape(topic["topic"], topic["error_code"], len(partitions), replication))
-        return shapes
+        return shapes_in(await self._admin._send_request(ShapesRequest(topics)))
 
     async def configurations(self, topics: Iterable[str]) -> list[Configuration]:
         replies = await self._admin.describe_configs(

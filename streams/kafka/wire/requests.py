@@ -10,6 +10,8 @@ from aiokafka.consumer.fetcher import Fetcher
 from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.protocol.fetch import FetchRequest
 
+from flowbrake.streams.kafka.wire.shapes import Shape, ShapesRequest, shapes_in
+
 Place = tuple[str, int]
 """A topic's name on the broker, and a partition."""
 
@@ -70,6 +72,10 @@ class Requests:
             for topic, partitions in reply.topics
             for partition, code, open_end, stable_end, _, aborted, *_, data in partitions
         ]
+
+    async def shapes(self, topics: Collection[str]) -> list[Shape]:
+        """As any one broker has them now."""
+        return shapes_in(await self._client.send(self._client.get_random_node(), ShapesRequest(topics)))
 
     async def ends(self, places: Collection[Place], *, counting_open: bool) -> dict[Place, int]:
         """With or without open transactions. This and `beginnings` retry for ever."""

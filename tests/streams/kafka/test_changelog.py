@@ -38,3 +38,20 @@ def test_a_deleted_row_stays_deleted_wherever_the_recovery_stopped(applied):
     asyncio.run(changelog.recover(store, read, BARRIER))
     assert (rows_of(store), changelog.input_offsets(store)) == ({b"kept": b"1"}, {"mutations": 2})
     assert asyncio.run(changelog.continues(store, read, BARRIER))
+
+
+@pytest.mark.parametrize(
+    ("before", "re_created"),
+    [
+        ({"mutations": "old", "state-changelog": "same"}, {"mutations"}),
+        ({"mutations": "old", "state-changelog": "old"}, set()),
+        ({"mutations": "", "state-changelog": ""}, set()),
+        (None, set()),
+    ],
+    ids=["one topic is new", "all are a copy", "the broker gave no ids", "the checkpoint has no ids"],
+)
+def test_a_topic_counts_as_re_created_only_if_its_id_changed_and_the_changelogs_did_not(before, re_created):
+    store = MemoryStore()
+    store.write({changelog.CHECKPOINT: changelog.checkpoint("owner", 1, {"mutations": 5}, before)})
+
+    assert changelog.re_created(store, {"mutations": "new", "state-changelog": "same"}) == re_created
