@@ -7,6 +7,7 @@ from pydantic import Field
 from flowbrake.processors.definitions.language import Language
 from flowbrake.processors.definitions.problems import Id, InvalidDefinition, Problem, Strict, validate
 from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.settings import PRESET
 from flowbrake.processors.executions import holding, notices, reasons
 from flowbrake.processors.guards.order import GUARDS
 from flowbrake.processors.model.limits import MAX_WORKFLOWS
@@ -14,7 +15,7 @@ from flowbrake.processors.model.port import Json
 from flowbrake.processors.steps.kinds import KINDS
 
 LANGUAGE: Final = Language(
-    [*(setting for guard in GUARDS for setting in guard.settings), *holding.SETTINGS],
+    [PRESET, *(setting for guard in GUARDS for setting in guard.settings), *holding.SETTINGS],
     list(KINDS.values()),
     {key: advice for guard in GUARDS for key, advice in guard.misplaced.items()},
 )

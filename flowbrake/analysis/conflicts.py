@@ -70,7 +70,7 @@ def _conflicts_over(field: str, actors: list[Actor]) -> Iterator[Finding]:
         return not is_meant or _start_together(one, other)
 
     def explain(one: Actor, other: Actor) -> str:
-        first, second = (listed([quote(write.step.spec["value"]) for write in it.effects], "or") for it in (one, other))
+        first, second = (listed([quote(write.parameter("new")) for write in it.effects], "or") for it in (one, other))
         event = one.audience.shared_with(other.audience)
         when = f"One {event} event starts both" if event else "Different events start them"
         return f"{one.steps()} sets {field} to {first}, and {other.steps()} to {second}. {when}, and the last one wins."
@@ -96,7 +96,7 @@ def _record(effect: Effect) -> str:
 
 
 def _value(write: Effect) -> str:
-    return fingerprint(write.step.spec["value"])
+    return fingerprint(write.parameter("new"))
 
 
 def _effects(graph: TriggerGraph) -> Iterator[Effect]:

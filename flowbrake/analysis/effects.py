@@ -1,7 +1,7 @@
 """What a step sets in motion: the event with which a host reports it, or a call of another workflow."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from flowbrake.analysis.partial import GappedText, foresee
 from flowbrake.processors.definitions.program import Workflow
@@ -33,6 +33,11 @@ class Effect:
     @property
     def is_hand_off(self) -> bool:
         return self.step.kind.calls == "hand_off"
+
+    def parameter(self, key: str) -> Any:
+        """As it is written, the step's parameter that this key of the event's data repeats."""
+        assert self.step.kind.report is not None
+        return self.step.spec[self.step.kind.report.repeats[key]]
 
     def untagged(self) -> "Effect":
         """The same change, from a host that reports it under an API key of its own."""

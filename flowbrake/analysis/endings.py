@@ -64,7 +64,7 @@ class Ending:
         path = {(self._first.id, record)}
         runs = Counter([*path, (self._first.id, None)])
         fields = _Fields(self._loop[-1], record)
-        depth, spent = 1, 0
+        depth, spent, in_chain = 1, 0, Counter([self._first.id])
         for link in islice(cycle(self._loop), (LAPS_TO_SETTLE + MAX_CASCADE_DEPTH) * len(self._loop)):
             effect, target = link.effect, self._graph.nodes[link.target].workflow
             if self._waits[link] >= cascade_budget.MEMORY:
@@ -73,9 +73,10 @@ class Ending:
                 record = effect.known.get("event.subject") or object()
             if effect.is_hand_off:
                 path.add((target.id, record))
+                in_chain[target.id] += 1
                 continue
             if not effect.tagged:
-                path, depth, spent = set(), 0, 0
+                path, depth, spent, in_chain = set(), 0, 0, Counter()
             depth += 1
             lap = Lap(
                 target,
@@ -84,6 +85,7 @@ class Ending:
                 on_path=(target.id, record) in path,
                 depth=depth,
                 cascade_starts=spent,
+                runs_in_chain=in_chain[target.id],
                 runs_on_record=runs[target.id, record],
                 has_run=runs[target.id, None] > 0,
                 rewrites_value=fields.rewrites(link, record),
@@ -94,6 +96,7 @@ class Ending:
                 if self.guard is not None:
                     return
             path.add((target.id, record))
+            in_chain[target.id] += 1
             spent += depth > 1
             runs.update([(target.id, record), (target.id, None)])
         self._go_on_for_ever()
@@ -160,7 +163,7 @@ class _Fields:
         if effect.via != "field.changed" or not is_settled(effect.known["field"]):
             self._new = object()
             return False
-        template = compile_template(effect.step.spec["value"])
+        template = compile_template(effect.parameter("new"))
         if not (isinstance(template, Whole) and template.lookups[0].path == "new"):
             self._new = object() if template.lookups else fingerprint(template.value)
         field = (record, fingerprint(effect.known["field"]))

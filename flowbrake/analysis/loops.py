@@ -79,7 +79,9 @@ def _suspects(graph: TriggerGraph, nodes: list[int]) -> Iterator[Loop]:
     def goes_on(node: int, by_own_step: bool = False, on_path: bool = False) -> bool:
         """However long the loop has run."""
         workflow = graph.nodes[node].workflow
-        lap = Lap(workflow, by_own_step=by_own_step, on_path=on_path, depth=EVERY, cascade_starts=EVERY)
+        lap = Lap(
+            workflow, by_own_step=by_own_step, on_path=on_path, depth=EVERY, cascade_starts=EVERY, runs_in_chain=EVERY
+        )
         return all(foreseen.when != "surely" for foreseen in foresee_lap(lap))
 
     def passes(link: Link, on_path: bool) -> bool:

@@ -21,6 +21,8 @@ COMMANDS: Final[dict[str, Command]] = {
     "execution.cancel": running.CANCEL,
     "execution.restart": running.RESTART,
     "breaker.reset": held_work.RESET,
+    "held.release": held_work.RELEASE,
+    "held.discard": held_work.DISCARD,
     "policy.set": publishing.SET_POLICY,
 }
 COMMAND_TYPES: Final = frozenset(COMMANDS)

@@ -1,13 +1,16 @@
-"""Pausing and resuming a workflow, resetting the breaker, and what then becomes of the held work."""
+"""Pausing and resuming a workflow, resetting the breaker, and releasing or discarding held work."""
 
-from typing import TYPE_CHECKING, Any, Final, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, cast
 
-from flowbrake.processors.commands.command import Command, OneWorkflow, workflow_named
-from flowbrake.processors.definitions.problems import Strict
-from flowbrake.processors.definitions.written import as_given
+from pydantic import BeforeValidator, Field
+
+from flowbrake.processors.commands.command import Command, OneWorkflow, Rejection, workflow_named
+from flowbrake.processors.definitions.problems import Id, Strict, unknown
+from flowbrake.processors.definitions.written import UNSET, as_given
 from flowbrake.processors.executions import outputs
-from flowbrake.processors.executions.reasons import workflow_queue
+from flowbrake.processors.executions.reasons import DECLARED, Hold, guard_queue, workflow_queue
 from flowbrake.processors.guards import breaker, hourly_caps, pacing, paused
+from flowbrake.processors.model.clock import parse_time
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.pipeline import releases
 from flowbrake.processors.pipeline.admission import PIPELINE
@@ -28,6 +31,34 @@ class Resume(OneWorkflow):
 class Reset(Strict):
     held: Held = "release"
     to: Literal["half_open", "closed"] = "half_open"
+
+
+class Chosen(Strict):
+    """Each key that is given narrows it."""
+
+    workflow: Id = UNSET
+    reason: Id = UNSET
+    party: Id = UNSET
+    subject: Id = UNSET
+    conversation: Id = UNSET
+    source: Annotated[str, Field(min_length=1)] = UNSET
+    held_before: Annotated[int, BeforeValidator(parse_time)] = UNSET
+
+
+def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event) -> str:
+    holds = [name for name, reason in DECLARED.items() if isinstance(reason, Hold)]
+    if given.reason is not None and given.reason not in holds:
+        raise Rejection("bad_arguments", f"reason: {unknown('reason to hold work', given.reason, holds)}")
+    if command.subject and not given.subject:
+        raise Rejection("bad_arguments", "a command has no `subject` of its own: put it in `data`")
+    workflows = [workflow_named(ws, given.workflow)] if given.workflow else list(ws.workflows.values())
+    queues = [queue(ws, workflow.code) for workflow in workflows for queue in (workflow_queue, guard_queue)]
+    only = cast("releases.Choice", dict(sorted(as_given(given).items())))
+    releases.begin_on_chosen(
+        ws, PIPELINE, do, sorted([*queues, breaker.queue(ws), pacing.queue(ws)]), command.source, only
+    )
+    named = ", ".join(f"{name} {command.data[name]}" for name in only)
+    return f"any held work{' with ' + named if named else ''} is {'released' if do == 'release' else 'discarded'}"
 
 
 def _pause(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:
@@ -70,3 +101,5 @@ def _let_go(ws: Workspace, queues: list[str], held: Held, command: Event) -> str
 PAUSE: Final = Command(OneWorkflow, _pause)
 RESUME: Final = Command(Resume, _resume)
 RESET: Final = Command(Reset, _reset)
+RELEASE: Final = Command(Chosen, lambda ws, given, command, at: _on_chosen("release", ws, given, command))
+DISCARD: Final = Command(Chosen, lambda ws, given, command, at: _on_chosen("discard", ws, given, command))

@@ -12,6 +12,7 @@ from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.holding import HOLD_FOR
 from flowbrake.processors.executions.reasons import UNSAFE_EDIT
 from flowbrake.processors.guards import hourly_caps
+from flowbrake.processors.guards.kit import cap_learning
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import COMMAND_MEMORY, MAX_WORKFLOWS
 from flowbrake.processors.model.port import Json
@@ -83,7 +84,8 @@ def _delete(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:
     row["version"] = workflow.version
     DELETED.keep(ws, key, row, ws.now + COMMAND_MEMORY)
     data = {"workflow": workflow.id, "version": workflow.version, "initiated_by": command.source}
-    outputs.change(ws, "workflow.deleted", data, f"workflow/{workflow.id}", f"pause/{workflow.id}")
+    facts = [f"workflow/{workflow.id}", f"pause/{workflow.id}", *cap_learning.forget(ws, workflow)]
+    outputs.change(ws, "workflow.deleted", data, *facts)
     detail = f"`{workflow.id}` was deleted"
     bulk.cancel_pending(ws, workflow, None, UNSAFE_EDIT, detail)
     selections.cancel(ws, selections.inside_workflow(ws, workflow), UNSAFE_EDIT, detail)

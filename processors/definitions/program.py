@@ -24,6 +24,7 @@ class Trigger:
     def __init__(self, workflow: str, index: int, model: models.Listener, condition: Condition | None) -> None:
         self.workflow = workflow
         self.index = index
+        self.model = model
         self.event = model.event
         self.where = model.where or {}
         self.condition = condition
@@ -52,7 +53,11 @@ class Workflow:
         self.conditions = _condition(model.conditions, ("conditions",), problems)
         self.steps = _Compiler(language, problems).compile(model.steps, definition["steps"])
         self.step_named = {step.id: step for step in self.steps}
-        self.can_answer = any(step.kind.sender or step.kind.calls for step in self.steps)
+        self.speaks = any(step.kind.sender for step in self.steps)
+        self.calls = frozenset(step.model.workflow for step in self.steps if step.kind.calls)
+        self.can_answer = self.speaks or bool(self.calls)
+        self.has_effects = bool(self.calls) or any(step.cap for step in self.steps)
+        self.creates_records = any(step.creates_a_record for step in self.steps)
         if problems:
             raise InvalidDefinition(problems)
 

@@ -1,9 +1,10 @@
-"""A setting, and the settings in force: a workflow's own lie over the policy, and that over the defaults."""
+"""A setting, and the settings in force: a workflow's own lie over the policy, and that over the preset's defaults."""
 
 from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, Final, Generic, Literal, TypeVar, cast
 
+from flowbrake.processors.definitions import written
 from flowbrake.processors.model.port import Json
 
 Value = TypeVar("Value")
@@ -12,9 +13,10 @@ _SLOTS: Final = count()
 
 
 class Setting(Generic[Value]):
-    """`form` is one of `written`'s. `default` is a value in that form, and `read` makes of one what the code uses.
+    """`form` is one of `written`'s, and `read` makes of a value in that form what the code uses.
 
-    In a mapping of `separate` settings, naming one doesn't switch the others back on.
+    `default` is that of the classic preset, and of the adaptive one unless it has its own. In a mapping of `separate`
+    settings, naming one doesn't switch the others back on. One whose `place` is a trigger is in `Trigger.model`.
     """
 
     def __init__(
@@ -24,12 +26,13 @@ class Setting(Generic[Value]):
         default: Any,
         read: Callable[[Any], Value],
         *,
+        adaptive: Any = None,
         place: Place = "anywhere",
         separate: bool = False,
     ) -> None:
         self.name = name
         self.form = form
-        self.default = default
+        self.defaults = {"classic": default, "adaptive": default if adaptive is None else adaptive}
         self.read = read
         self.place = place
         self.separate = separate
@@ -38,28 +41,36 @@ class Setting(Generic[Value]):
     def of(self, settings: "Settings") -> Value:
         return cast("Value", settings.values[self.slot])
 
+    def in_force(self, preset: str, layers: Sequence[Json]) -> Value:
+        given = self.defaults[preset]
+        when_on = next((it for it in (given, *self.defaults.values()) if it is not False), False)
+        for layer in layers:
+            if self.name in layer:
+                given = _lay_over(given, layer[self.name], when_on, self.separate)
+        return self.read(given)
+
+
+PRESET: Final = Setting("preset", written.one_of("classic", "adaptive"), "classic", str, place="policy")
+
 
 class Settings:
     """From layers as `written.as_given` gives them, the lowest first."""
 
     def __init__(self, known: Sequence[Setting[Any]], layers: Sequence[Json]) -> None:
+        preset = PRESET.in_force("classic", layers)
         self.values: list[Any] = [None] * (1 + max(setting.slot for setting in known))
         for setting in known:
-            given = setting.default
-            for layer in layers:
-                if setting.name in layer:
-                    given = _lay_over(given, layer[setting.name], setting.default, setting.separate)
-            self.values[setting.slot] = setting.read(given)
+            self.values[setting.slot] = setting.in_force(preset, layers)
 
 
-def _lay_over(below: Any, above: Any, default: Any, separate: bool) -> Any:
+def _lay_over(below: Any, above: Any, when_on: Any, separate: bool) -> Any:
     if above is True:
-        return default if below is False else below
-    if not isinstance(above, dict):
+        return (when_on or True) if below is False else below
+    if not isinstance(above, dict) or when_on is False:
         return above
     if below is False:
-        below = dict.fromkeys(default, False) if separate else default
-    return {**below, **{key: _lay_over(below[key], value, default[key], False) for key, value in above.items()}}
+        below = dict.fromkeys(when_on, False) if separate else when_on
+    return {**below, **{key: _lay_over(below[key], value, when_on[key], False) for key, value in above.items()}}
 
 
 def length_or_none(given: Any) -> int | None:

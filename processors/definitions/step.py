@@ -62,6 +62,7 @@ class Step:
         self.path = path
         self.named: bool = model.id is not None
         self.cap = kind.cap
+        self.creates_a_record = kind.report is not None and kind.report.on_new_record
         self.id_json = to_json(id)
         self.sender_json = sys.intern(to_json(kind.sender))
         self.entry: Json = {"id": id, "do": self.do, "status": "ok", "reason": None}

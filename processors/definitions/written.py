@@ -28,35 +28,55 @@ def group(name: str, **forms: Any) -> Any:
     return create_model(name, __base__=Strict, **fields)
 
 
+def whole(name: str, **forms: Any) -> Any:
+    """A mapping that needs every key."""
+    fields: dict[str, Any] = {key: (form, ...) for key, form in forms.items()}
+    return create_model(name, __base__=Strict, **fields)
+
+
 def _switch(value: Any, otherwise: ValidatorFunctionWrapHandler) -> Any:
     if isinstance(value, bool):
         return value
     return value == "on" if value in ("on", "off") else otherwise(value)
 
 
-def or_switch(form: Any) -> Any:
-    """That form, or `off`, or `on` for the default."""
-    return Annotated[form, WrapValidator(_switch, json_schema_input_type=form | Literal["on", "off"] | bool)]
+def or_switch(form: Any, *words: str) -> Any:
+    """That form or one of these words, or `off`, or `on` for the default."""
+
+    def read(value: Any, otherwise: ValidatorFunctionWrapHandler) -> Any:
+        return value if value in words else _switch(value, otherwise)
+
+    return Annotated[form, WrapValidator(read, json_schema_input_type=form | one_of("on", "off", *words) | bool)]
 
 
-def length_or_off(name: str, example: str) -> Any:
-    """For a window that has no default length."""
+def switch_or(*words: str) -> Any:
+    def read(value: Any, _: ValidatorFunctionWrapHandler) -> Any:
+        if value in words:
+            return value
+        if not isinstance(value, bool) and value not in ("on", "off"):
+            choices = ", ".join(f"`{word}`" for word in (*words, "on"))
+            raise ValueError(f"must be {choices} or `off`, not {quote(value)}")
+        return value in (True, "on")
+
+    return Annotated[Any, WrapValidator(read, json_schema_input_type=one_of("on", "off", *words) | bool)]
+
+
+def or_off(form: Any, advice: str) -> Any:
+    """For a setting that has no default, and so can't be merely `on`. `advice` says that."""
 
     def read(value: Any, otherwise: ValidatorFunctionWrapHandler) -> Any:
         if value is True or value == "on":
-            raise ValueError(f"`{name}` has no default length: give one, such as {example}")
+            raise ValueError(advice)
         return _switch(value, otherwise)
 
-    return Annotated[Duration, WrapValidator(read, json_schema_input_type=str | float | Literal[False])]
+    return Annotated[form, WrapValidator(read, json_schema_input_type=form | Literal["off", False])]
 
 
-def _only_a_switch(value: Any, _: ValidatorFunctionWrapHandler) -> Any:
-    if not isinstance(value, bool) and value not in ("on", "off"):
-        raise ValueError(f"must be `on` or `off`, not {quote(value)}")
-    return value in (True, "on")
+def length_or_off(name: str, example: str) -> Any:
+    return or_off(Duration, f"`{name}` has no default length: give one, such as {example}")
 
 
-SWITCH: Final[Any] = Annotated[bool, WrapValidator(_only_a_switch, json_schema_input_type=Literal["on", "off"] | bool)]
+SWITCH: Final = switch_or()
 COUNT: Final = whole_number(0)
 LIMIT: Final = whole_number(1)
 DURATION: Final[Any] = Duration

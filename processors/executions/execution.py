@@ -78,6 +78,13 @@ class StoredFields:
     idle_since: int | None = None
     pair: str = ""  # the key of the guard's row that holds it, where that is not its whole workflow's
 
+    # Marks that guards leave on it.
+    opened_at: int | None = None  # of the windows that it gives back if it is canceled
+    event_age: int = 0  # where its event was old news
+    behind: int = 0  # the time that it has lost by being held, which its waits make up
+    excused: list[str] | None = None  # the reasons that an admin has lifted for it, until it next waits
+    was_released: bool = False  # by an admin, until it next waits
+
 
 _DEFAULTS: Final = {name: getattr(StoredFields(), name) for name in vars(StoredFields) if not name.startswith("_")}
 
@@ -90,6 +97,8 @@ class Execution(StoredFields):
     lineage: Lineage | None = None
     record_key: str = ""  # of the row that the windows share
     has_its_turn: bool = False  # among the paced
+    was_held: bool = False
+    counts_as_live: bool = False  # though it was held
     began_paced: bool = False
     logged_bytes: int = 0
 

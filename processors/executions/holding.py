@@ -3,13 +3,13 @@
 from typing import Final
 
 from flowbrake.processors.definitions import written
-from flowbrake.processors.definitions.settings import Setting, count_or_none
+from flowbrake.processors.definitions.settings import Setting, count_or_none, length_or_none
 from flowbrake.processors.executions import execution, lifecycle, outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.notices import Notice
-from flowbrake.processors.executions.reasons import HELD_QUEUES, Reason, hold_named
+from flowbrake.processors.executions.reasons import DECLARED, HELD_QUEUES, Hold, Reason, hold_named
 from flowbrake.processors.executions.states import CANCELED, HELD, PAUSED
-from flowbrake.processors.model.clock import format_duration
+from flowbrake.processors.model.clock import format_duration, format_moment
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import keys
@@ -19,7 +19,9 @@ from flowbrake.processors.workspaces.workspace import Workspace
 
 HOLD_FOR: Final = Setting("hold_for", written.or_switch(written.LENGTH), 7 * DAY, count_or_none)
 MAX_HELD: Final = Setting("max_held", written.or_switch(written.COUNT), 1_000_000, count_or_none, place="policy")
-SETTINGS: Final = (HOLD_FOR, MAX_HELD)
+REMIND: Final = Setting("remind", written.or_switch(written.DURATION), False, length_or_none, adaptive=DAY)
+KEEP_DEADLINES: Final = Setting("keep_deadlines", written.SWITCH, False, bool, adaptive=True)
+SETTINGS: Final = (HOLD_FOR, MAX_HELD, REMIND, KEEP_DEADLINES)
 
 EXPIRED: Final = Reason("expired", CANCELED, "It was held for too long")
 OVERFLOW: Final = Reason("overflow", CANCELED, "The workspace held all that it may")
@@ -29,6 +31,7 @@ TOO_MUCH_HELD: Final = Notice(
 EXECUTION_PAUSED: Final = Notice(
     "execution_paused", "warning", "An execution was paused", "an execution was paused by a failure"
 )
+EXPIRING: Final = Notice("expiring", "warning", "Held work is about to expire", "held work is about to expire")
 EXPIRE: Final = Timer[str]("expire")  # about an execution
 
 
@@ -42,8 +45,13 @@ def stop(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
         lifecycle.finish(ws, ex, verdict)
 
 
+def has_room(ws: Workspace) -> bool:
+    limit = MAX_HELD.of(ws.settings)
+    return limit is None or ws.ledger.held < limit
+
+
 def hold(ws: Workspace, ex: Execution, verdict: Verdict, pair: str = "") -> None:
-    """For one that is held already, this only changes the reason."""
+    """For one that is held already, this only changes the reason. An active one may have its `pair` set instead."""
     ledger, limit = ws.ledger, MAX_HELD.of(ws.settings)
     if ex.status == HELD:
         if ex.reason == verdict.reason:
@@ -54,7 +62,7 @@ def hold(ws: Workspace, ex: Execution, verdict: Verdict, pair: str = "") -> None
     lifecycle.activate(ws, ex)
     if not ex.ticket:
         ex.ticket = ledger.tickets = ledger.tickets + 1
-    ex.pair = pair
+    ex.pair = pair or ex.pair
     for queue in hold_named(verdict.reason).queues(ws, ex):
         HELD_QUEUES.file(ws, queue + keys.number(ex.ticket), ex)
     _park_until_it_expires(ws, ex, verdict)
@@ -72,29 +80,70 @@ def _pause(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
 def _park_until_it_expires(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
     if ex.idle_since is None:
         ex.idle_since = ws.now
-    if (hold_for := HOLD_FOR.of(ex.workflow.settings)) is not None:
-        ex.timer = EXPIRE.set(ws, ex.idle_since + hold_for, ex.id)
+    if (due := _next_due(ex, verdict.reason)) is not None:
+        ex.timer = EXPIRE.set(ws, due, ex.id)
     lifecycle.park(ws, ex, verdict)
+
+
+def _is_a_test(reason: str | None) -> bool:
+    hold = DECLARED[reason or ""]
+    return isinstance(hold, Hold) and hold.is_a_test
+
+
+def _notice_given(ex: Execution, hold_for: int) -> int:
+    return min(REMIND.of(ex.workflow.settings) or 0, hold_for // 2)
+
+
+def _next_due(ex: Execution, reason: str | None) -> int | None:
+    """When the admin is to be reminded of it or, with no reminder, when it expires."""
+    hold_for = HOLD_FOR.of(ex.workflow.settings)
+    if hold_for is None or _is_a_test(reason):
+        return None
+    return (ex.idle_since or 0) + hold_for - _notice_given(ex, hold_for)
+
+
+def go_on(ws: Workspace, ex: Execution) -> None:
+    """It was held, and is about to run."""
+    if KEEP_DEADLINES.of(ex.workflow.settings) and not _is_a_test(ex.reason):
+        ex.behind += ws.now - (ex.idle_since or ws.now)
+    lifecycle.activate(ws, ex)
+    ex.idle_since, ex.was_held = None, True
 
 
 def retime(ws: Workspace, ex: Execution) -> None:
     """Its `hold_for` may have been shortened, or switched on."""
-    hold_for = HOLD_FOR.of(ex.workflow.settings)
-    if ex.status in (HELD, PAUSED) and hold_for is not None:
+    if ex.status in (HELD, PAUSED) and (due := _next_due(ex, ex.reason)) is not None:
         timers.cancel(ws, ex.timer)
-        ex.timer = EXPIRE.set(ws, max(ws.now, (ex.idle_since or 0) + hold_for), ex.id)
+        ex.timer = EXPIRE.set(ws, due, ex.id)
         execution.save(ws, ex)
 
 
 def expire(ws: Workspace, ex: Execution) -> None:
     """Its timer has fired. An admin who has raised `hold_for` since then meant it for this one too."""
-    hold_for, since = HOLD_FOR.of(ex.workflow.settings), ex.idle_since or 0
-    if hold_for is None or ws.now < since + hold_for:
-        ex.timer = "" if hold_for is None else EXPIRE.set(ws, since + hold_for, ex.id)
-        execution.save(ws, ex)
+    hold_for, since, due = HOLD_FOR.of(ex.workflow.settings), ex.idle_since or 0, _next_due(ex, ex.reason)
+    if hold_for is not None and ws.now >= since + hold_for:
+        detail = f"it was {ex.status} as {ex.reason}, and has not run for {format_duration(ws.now - since)}"
+        lifecycle.finish(ws, ex, EXPIRED.verdict(detail, f"hold_for: {format_duration(hold_for)}"))
         return
-    detail = f"it was {ex.status} as {ex.reason}, and has not run for {format_duration(ws.now - since)}"
-    lifecycle.finish(ws, ex, EXPIRED.verdict(detail, f"hold_for: {format_duration(hold_for)}"))
+    if hold_for is not None and due is not None and ws.now >= due:
+        due = since + hold_for
+        _remind(ws, ex, due, _notice_given(ex, hold_for))
+    ex.timer = "" if due is None else EXPIRE.set(ws, due, ex.id)
+    execution.save(ws, ex)
+
+
+def _remind(ws: Workspace, ex: Execution, expiry: int, notice_given: int) -> None:
+    workflow = ex.workflow.id
+    if EXPIRING.is_news(ws, f"{ex.reason}:{workflow}", notice_given):
+        detail = (
+            f"Work of `{workflow}` that is {ex.status} as `{ex.reason}` begins to expire at "
+            f"{format_moment(expiry, ws.now)}, with the execution on {ex.event.subject}. It will then never run."
+        )
+        is_held = ex.status == HELD
+        action = (
+            hold_named(ex.reason).action(ex) if is_held else outputs.command("execution.restart", workflow=workflow)
+        )
+        EXPIRING.send(ws, detail, {"workflow": workflow, "reason": ex.reason}, action)
 
 
 def _overflow(ws: Workspace, ex: Execution, verdict: Verdict, limit: int) -> None:

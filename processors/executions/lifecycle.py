@@ -1,11 +1,12 @@
 """Makes the moves that `states` allows: an execution is parked, becomes active again, or is finished."""
 
+from collections.abc import Callable
 from typing import Any, Final, TypedDict
 
 from flowbrake.processors.executions import execution, outputs
 from flowbrake.processors.executions.execution import IN_HAND_OFF, Child, Execution
 from flowbrake.processors.executions.reasons import RECORD_ARCHIVED, TOO_LARGE, hold_named
-from flowbrake.processors.executions.states import ACTIVE, HELD, WAITING, check_move
+from flowbrake.processors.executions.states import ACTIVE, CANCELED, HELD, WAITING, check_move
 from flowbrake.processors.model.limits import KIB, MAX_STORED_BYTES
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.workspaces import timers
@@ -22,6 +23,8 @@ class ChildStart(TypedDict):
 
 
 START_CHILD: Final = Timer[ChildStart]("start")
+ON_CANCEL: Final[list[Callable[[Workspace, Execution], None]]] = []
+"""The guards' `on_cancel`, which the pipeline puts here."""
 STATE_TOO_LARGE: Final = TOO_LARGE.verdict(f"its stored state would pass {MAX_STORED_BYTES // KIB} KiB")
 
 
@@ -65,6 +68,9 @@ def activate(ws: Workspace, ex: Execution) -> None:
 
 def finish(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
     check_move(ex.status, verdict.status)
+    if ex.opened_at is not None and ex.status != ACTIVE and verdict.status == CANCELED:
+        for listener in ON_CANCEL:
+            listener(ws, ex)
     activate(ws, ex)
     ex.status = verdict.status
     if ex.stored:

@@ -1,6 +1,6 @@
 """What an admin is told of. Each kind is declared once, beside the code that sends it."""
 
-from typing import Final, Literal
+from typing import Final, Literal, TypedDict
 
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.model.limits import HOUR
@@ -9,7 +9,13 @@ from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
 DECLARED: Final[dict[str, "Notice"]] = {}
-TOLD: Final = ExpiringTable[Json]("o")  # by kind and matter; only that it is there counts
+
+
+class Told(TypedDict, total=False):
+    times: int
+
+
+TOLD: Final = ExpiringTable[Told]("o")  # by kind and matter
 
 
 class Notice:
@@ -26,10 +32,21 @@ class Notice:
     def send(self, ws: Workspace, detail: str, about: Json, action: Json | None) -> None:
         outputs.notify(ws, self.kind, self.severity, detail, about, action)
 
-    def is_news(self, ws: Workspace, matter: str = "") -> bool:
-        """True at most once an hour for each matter."""
+    def is_news(self, ws: Workspace, matter: str = "", window: int = HOUR) -> bool:
+        """True at most once in the window for each matter."""
         key = TOLD.key(ws.scope, f"{self.kind}:{matter}" if matter else self.kind)
         if TOLD.live(ws, key, ws.now) is not None:
             return False
-        TOLD.keep(ws, key, TOLD.edit(ws, key), ws.now + HOUR)
+        TOLD.keep(ws, key, TOLD.edit(ws, key), ws.now + window)
         return True
+
+    def count(self, ws: Workspace, matter: str) -> int:
+        """Which time this is, in the hour from the first."""
+        key = TOLD.key(ws.scope, f"{self.kind}#{matter}")
+        if (row := TOLD.live(ws, key, ws.now)) is None:
+            row = TOLD.renewed(TOLD.edit(ws, key), {"times": 1})
+            TOLD.keep(ws, key, row, ws.now + HOUR)
+        else:
+            row["times"] += 1
+            TOLD.put(ws, key, row)
+        return row["times"]

@@ -51,7 +51,7 @@ def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
     workflow, event, status = ex.workflow, ex.event, verdict.status
     detail = None if verdict.detail is None else clip(verdict.detail, MAX_DETAIL_LENGTH)
     reason = "null" if verdict.reason is None else f'"{verdict.reason}"'
-    timeline = "false" if status == "skipped" or verdict.reason == "throttle" else "true"
+    timeline = "true" if verdict.timeline else "false"
     more = "" if verdict.setting is None else f',"setting":{to_json(verdict.setting)}'
     if verdict.until is not None:
         more += f',"until":"{format_time(verdict.until)}"'

@@ -34,6 +34,12 @@ class Hold(Reason):
 
     def __init__(self, name: str, words: str, remedy: str = "workflow.resume") -> None:
         super().__init__(name, HELD, words, remedy)
+        self.by_itself = False  # it goes on with no admin
+        self.is_a_test = False  # so it never expires, and its waits don't make up the time
+        self.also_excuses = name  # when `held.release` lets it go
+
+    def excuses(self, ex: Execution) -> bool:
+        return ex.excused is not None and self.name in ex.excused
 
     def queues(self, ws: Workspace, ex: Execution) -> list[str]:
         """The prefixes in `HELD_QUEUES` under which it stands."""
@@ -50,7 +56,7 @@ class Hold(Reason):
         """It no longer is, whatever becomes of it."""
 
     def on_release(self, ws: Workspace, ex: Execution) -> None:
-        """A job is about to release or discard it."""
+        """It is about to be released, or discarded by a command that resumes."""
 
 
 class Runaway(Reason):
@@ -69,6 +75,11 @@ def hold_named(name: str | None) -> Hold:
 
 def workflow_queue(ws: Workspace, code: str) -> str:
     return HELD_QUEUES.key(ws.scope, "w" + code)
+
+
+def guard_queue(ws: Workspace, code: str) -> str:
+    """Of a workflow's held work that `workflow.resume` doesn't cover."""
+    return HELD_QUEUES.key(ws.scope, "g" + code)
 
 
 # Those that belong to no one guard or step.

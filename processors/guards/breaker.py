@@ -83,7 +83,7 @@ def in_force(state: str, limit: int) -> int:
 
 def is_paced(start: Execution) -> bool:
     """Low-priority and released starts have a count of their own."""
-    return start.low or start.ticket > 0
+    return start.low or (start.ticket > 0 and not start.counts_as_live)
 
 
 def _has_run_out(ws: Workspace, row: Counts) -> bool:
@@ -152,6 +152,8 @@ class Breaker(Guard):
     def lets_by(self, ws: Workspace, start: Execution, pipeline: Pipeline) -> bool:
         """An execution is counted once, when it begins."""
         limits, state = SETTING.of(ws.settings), ws.ledger.breaker
+        if REASON.excuses(start):
+            return True
         if state != "open":
             if limits is None or start.begun or is_paced(start):
                 return True

@@ -8,9 +8,16 @@ from flowbrake.processors.definitions.settings import Setting
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.executions.states import SKIPPED
-from flowbrake.processors.guards.kit.guard import BY_COMMAND, BY_EVENT, BY_STEP, Guard
+from flowbrake.processors.guards.in_window import Window
+from flowbrake.processors.guards.kit.guard import BY_COMMAND, BY_EVENT, BY_STEP
 from flowbrake.processors.guards.kit.paper import Foresight, Lap, if_fast
-from flowbrake.processors.guards.kit.windows import RecordMemory, opener_of_full_window, record_row, with_opening
+from flowbrake.processors.guards.kit.windows import (
+    RecordMemory,
+    give_back_on_record,
+    opener_of_full_window,
+    record_row,
+    with_opening,
+)
 from flowbrake.processors.model.clock import format_duration, format_moment
 from flowbrake.processors.model.limits import SECOND
 from flowbrake.processors.model.verdict import Verdict
@@ -32,6 +39,7 @@ SETTING: Final = Setting(
     written.or_switch(written.group("BurstModel", limit=written.LIMIT, window=written.LENGTH)),
     {"limit": 3, "window": 20 * SECOND},
     lambda given: Limit(**given) if given else None,
+    adaptive=False,
 )
 REASON: Final = Reason("burst", SKIPPED, "Too many starts on one record at once")
 OF_FIRST_TRIGGER: Final = Field[list[int]]("burst0")
@@ -44,7 +52,15 @@ def _field(start: Execution, setting: Limit) -> Field[list[int]]:
     return OF_FIRST_TRIGGER if start.trigger == 0 else Field(f"burst{start.trigger}")
 
 
-class Burst(Guard):
+class Burst(Window):
+    def place(self, start: Execution) -> str | None:
+        return f"{start.trigger}:{start.event.subject}"
+
+    def give_back(self, ws: Workspace, ex: Execution) -> None:
+        """One start among hundreds isn't worth finding in its bucket."""
+        if (setting := SETTING.of(ex.workflow.settings)) is not None and setting.limit <= MAX_EXACT:
+            give_back_on_record(ws, ex, _field(ex, setting))
+
     def check(self, ws: Workspace, start: Execution) -> Verdict | None:
         setting = SETTING.of(start.workflow.settings)
         if setting is None or not (row := record_row(ws, start)) or (past := _field(start, setting).get(row)) is None:
@@ -69,6 +85,7 @@ class Burst(Guard):
             field.set(row, counters.add(field.get(row), start.at, setting.window))
         else:
             field.set(row, with_opening(field.get(row), start.at, setting.window, setting.limit))
+        self.opened(ws, start)
 
     def foresee_lap(self, lap: Lap) -> Foresight | None:
         setting = SETTING.of(lap.workflow.settings)

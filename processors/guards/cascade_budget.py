@@ -1,4 +1,4 @@
-"""Refuses a start once one outside event has led to too many."""
+"""Stops a start once one outside event has led to too many."""
 
 from collections.abc import Sequence
 from typing import Final, TypedDict
@@ -6,8 +6,8 @@ from typing import Final, TypedDict
 from flowbrake.processors.definitions import written
 from flowbrake.processors.definitions.settings import Setting, count_or_none
 from flowbrake.processors.executions.execution import Execution
-from flowbrake.processors.executions.reasons import Reason
-from flowbrake.processors.executions.states import SKIPPED
+from flowbrake.processors.guards.kit import chains
+from flowbrake.processors.guards.kit.alarms import Alarm
 from flowbrake.processors.guards.kit.guard import BY_EVENT, BY_STEP, Guard
 from flowbrake.processors.guards.kit.paper import Foresight, Lap, Leg
 from flowbrake.processors.model.limits import DAY
@@ -16,7 +16,6 @@ from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
 SETTING: Final = Setting("cascade_budget", written.or_switch(written.COUNT), 500, count_or_none)
-REASON: Final = Reason("cascade_budget", SKIPPED, "One event set off too many starts")
 MEMORY: Final = DAY
 
 
@@ -25,6 +24,17 @@ class Cascade(TypedDict, total=False):
 
 
 CASCADES: Final = ExpiringTable[Cascade]("k")  # by cascade
+
+
+class PastTheBudget(Alarm):
+    def on_release(self, ws: Workspace, ex: Execution) -> None:
+        """The cascade gets a new budget, or all that this work leads to would be held in its turn."""
+        CASCADES.delete(ws, CASCADES.key(ws.scope, ex.cascade))
+
+
+REASON: Final = PastTheBudget(
+    "cascade_budget", "One event set off too many starts", "one event set off too many starts"
+)
 
 
 class CascadeBudget(Guard):
@@ -38,7 +48,8 @@ class CascadeBudget(Guard):
         limit = SETTING.of(start.workflow.settings)
         if limit is not None and passed >= limit:
             detail = f"one outside event has already led to {passed:,} further starts"
-            return REASON.verdict(detail, f"cascade_budget: {limit}", CASCADES.kept_until(row) if passed else None)
+            until = CASCADES.kept_until(row) if passed else None
+            return chains.stop(ws, start, REASON, detail, f"cascade_budget: {limit}", until)
         row["passed"] = passed + 1
         CASCADES.keep(ws, key, row, ws.now + MEMORY)
         return None

@@ -7,7 +7,7 @@ from flowbrake.processors.definitions.settings import Setting, length_or_none
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.executions.states import SKIPPED
-from flowbrake.processors.guards.kit.guard import Guard
+from flowbrake.processors.guards.in_window import Window
 from flowbrake.processors.guards.kit.paper import Foresight, Lap, if_fast
 from flowbrake.processors.guards.kit.windows import (
     RecordMemory,
@@ -15,13 +15,14 @@ from flowbrake.processors.guards.kit.windows import (
     opener_of_full_window,
     too_soon,
     with_opening,
+    without_opening,
 )
 from flowbrake.processors.model.limits import MINUTE
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
-SETTING: Final = Setting("cooldown", written.or_switch(written.DURATION), 10 * MINUTE, length_or_none)
+SETTING: Final = Setting("cooldown", written.or_switch(written.DURATION), 10 * MINUTE, length_or_none, adaptive=False)
 REASON: Final = Reason("cooldown", SKIPPED, "It had just run in this conversation")
 
 
@@ -43,7 +44,16 @@ def _key(start: Execution) -> str | None:
     return CONVERSATIONS.key(start.workflow.scope, event.conversation)
 
 
-class Cooldown(Guard):
+class Cooldown(Window):
+    def place(self, start: Execution) -> str | None:
+        return start.event.conversation
+
+    def give_back(self, ws: Workspace, ex: Execution) -> None:
+        key = _key(ex)
+        if key is not None and ex.opened_at is not None and (row := CONVERSATIONS.live(ws, key, ws.now)) is not None:
+            without_opening(row["cooldown"], ex.opened_at)
+            CONVERSATIONS.put(ws, key, row)
+
     def check(self, ws: Workspace, start: Execution) -> Verdict | None:
         key = _key(start)
         if key is None or (length := SETTING.of(start.workflow.settings)) is None:
@@ -60,6 +70,7 @@ class Cooldown(Guard):
             row = CONVERSATIONS.edit(ws, key)
             row["cooldown"] = with_opening(row.get("cooldown"), start.at, length, 1)
             CONVERSATIONS.keep(ws, key, row, max(start.at, ws.now) + length)
+            self.opened(ws, start)
 
     def foresee_lap(self, lap: Lap) -> Foresight | None:
         if lap.trigger is None or not lap.has_run or not applies_to(lap.trigger.event):

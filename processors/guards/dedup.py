@@ -7,10 +7,11 @@ from flowbrake.processors.definitions.settings import Setting, length_or_none
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.executions.states import SKIPPED
-from flowbrake.processors.guards.kit.guard import Guard
+from flowbrake.processors.guards.in_window import Window
 from flowbrake.processors.guards.kit.paper import Foresight, Lap, if_fast
 from flowbrake.processors.guards.kit.windows import (
     RecordMemory,
+    give_back_on_record,
     length_of,
     opener_of_full_window,
     record_row,
@@ -22,12 +23,19 @@ from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables.table import Field
 from flowbrake.processors.workspaces.workspace import Workspace
 
-SETTING: Final = Setting("dedup", written.or_switch(written.DURATION), MINUTE, length_or_none)
+SETTING: Final = Setting("dedup", written.or_switch(written.DURATION), MINUTE, length_or_none, adaptive=False)
 REASON: Final = Reason("dedup", SKIPPED, "It had just run on this record")
 OPENINGS: Final = Field[list[int]]("dedup")
 
 
-class Dedup(Guard):
+class Dedup(Window):
+    def place(self, start: Execution) -> str | None:
+        return start.event.subject
+
+    def give_back(self, ws: Workspace, ex: Execution) -> None:
+        if ex.trigger >= 0:
+            give_back_on_record(ws, ex, OPENINGS)
+
     def check(self, ws: Workspace, start: Execution) -> Verdict | None:
         length = SETTING.of(start.workflow.settings)
         if length is None or (openings := OPENINGS.get(record_row(ws, start))) is None:
@@ -40,6 +48,7 @@ class Dedup(Guard):
         if start.trigger >= 0 and (length := SETTING.of(start.workflow.settings)) is not None:
             row = record.row(length)
             OPENINGS.set(row, with_opening(OPENINGS.get(row), start.at, length, 1))
+            self.opened(ws, start)
 
     def foresee_lap(self, lap: Lap) -> Foresight | None:
         if lap.trigger is None or not lap.runs_on_record:

@@ -1,6 +1,7 @@
 """Restores the lineage of an event that came back without its `cause`. It refuses nothing itself.
 
-Rule 1 remembers each write that a step asked for. Rule 2 remembers each workflow's last step on a record. Rule 3 needs
+Rule 1 remembers each write that a step asked for, and each record that one asked to have made.
+ Rule 2 remembers each workflow's last step on a record. Rule 3 needs
 nothing but the tag.
 """
 
@@ -18,9 +19,10 @@ from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint
 from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.table import ExpiringTable, Field
-from flowbrake.processors.workspaces.workspace import Workspace
+from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 SETTING: Final = Setting("echo", written.or_switch(written.DURATION), HOUR, length_or_none)
+RECORDS_TOO: Final = Setting("echo_records", written.SWITCH, False, bool, adaptive=True)
 RECOGNISED: Final = ("field.changed", "tag.added", "tag.removed")
 MAX_SAME_WRITES: Final = 32
 
@@ -61,7 +63,26 @@ def _write_key(ws: Workspace, subject: str, type: str, data: Json) -> str | None
 def _reported_write(ws: Workspace, arrival: Arrival) -> tuple[str, Write] | None:
     """The remembered write that the event reports, and its key: the one with the event's cause, else the oldest."""
     event, at = arrival.sent, arrival.at
-    key = _write_key(ws, event.subject, event.type, event.data) if at < ws.ledger.writes_until else None
+    if at >= ws.ledger.writes_until:
+        return None
+    if event.type != "record.created":
+        return _write_under(ws, _write_key(ws, event.subject, event.type, event.data), arrival)
+    if not event.is_by_contact():
+        for names in ws.listeners.creations:
+            if event.data.keys() >= set(names):
+                key = _creation_key(ws, {name: event.data[name] for name in names})
+                if (found := _write_under(ws, key, arrival)) is not None:
+                    return found
+    return None
+
+
+def _creation_key(ws: Workspace, params: Json) -> str:
+    """The new record's id is the host's to choose, so it is known by having all of the step's parameters."""
+    return WRITES.key(ws.scope, "*" + fingerprint(params))
+
+
+def _write_under(ws: Workspace, key: str | None, arrival: Arrival) -> tuple[str, Write] | None:
+    at = arrival.at
     row = None if key is None else WRITES.get(ws, key)
     if key is None or row is None:
         return None
@@ -79,6 +100,11 @@ def _lineage_of_tag(ws: Workspace, workflow: str, subject: str, at: int) -> Line
             return read_cause(ws.seed, step.cause)
     low = workflow in ws.workflows and ws.workflows[workflow].low
     return Lineage(None, None, 1, low, ws.code_of(workflow) + code_of(subject))
+
+
+def is_ignored(arrival: Arrival, workflow: Deployed) -> bool:
+    """With `echo: off`, a workflow's starts get the event as it came."""
+    return arrival.is_restored and SETTING.of(workflow.settings) is None
 
 
 class Echo(Guard):
@@ -120,10 +146,15 @@ class Echo(Guard):
         RECORDS.keep(ws, key, record, now + window)
 
         report = action.step.kind.report
-        if report is None or not report.repeats:
+        if report is None:
             return
-        data = {name: action.params[parameter] for name, parameter in report.repeats.items()}
-        if (write_key := _write_key(ws, action.subject, report.event, data)) is not None:
+        if report.on_new_record:
+            is_known = bool(action.params) and RECORDS_TOO.of(workflow.settings)
+            write_key = _creation_key(ws, action.params) if is_known else None
+        else:
+            data = {name: action.params[parameter] for name, parameter in report.repeats.items()}
+            write_key = _write_key(ws, action.subject, report.event, data)
+        if write_key is not None:
             row = WRITES.edit(ws, write_key)
             earlier = row.get("writes", [])[1 - MAX_SAME_WRITES :]
             row["writes"] = [*earlier, list(Write(now, window, workflow.id, action.cause))]
@@ -131,4 +162,4 @@ class Echo(Guard):
             ws.ledger.writes_until = max(ws.ledger.writes_until, now + window)
 
 
-GUARD: Final = Echo(SETTING)
+GUARD: Final = Echo(SETTING, RECORDS_TOO)

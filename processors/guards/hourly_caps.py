@@ -1,4 +1,7 @@
-"""How many action steps of each kind a workflow may emit in an hour before it is paused."""
+"""How many action steps of each kind a workflow may emit in an hour, and what happens past that.
+
+With `over_cap: pause` the workflow is paused at once. With `pace` its steps wait in line, and only a flood pauses it.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Final
@@ -8,35 +11,85 @@ from flowbrake.processors.definitions.settings import Setting
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.notices import Notice
+from flowbrake.processors.executions.reasons import workflow_queue
 from flowbrake.processors.guards import paused
-from flowbrake.processors.guards.kit.guard import Action, Guard
+from flowbrake.processors.guards.kit import cap_learning
+from flowbrake.processors.guards.kit.cap_learning import FLOORS
+from flowbrake.processors.guards.kit.guard import Action, Guard, Pipeline
+from flowbrake.processors.guards.kit.lines import Line
 from flowbrake.processors.guards.kit.paper import Foresight, Leg, if_fast
-from flowbrake.processors.model.limits import HOUR
+from flowbrake.processors.model.limits import HOUR, MINUTE
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import same
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import counters
 from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS, Deployed, Workspace
 
-DEFAULTS: Final = {"email": 100, "notification": 200, "webhook": 500, "update": 1000, "message": 1000}
+AUTO: Final = "auto"
+# Past a cap that bends, work goes on while it is spread out: this part of the cap in each such window.
+BEND_WINDOW: Final = 5 * MINUTE
+BEND_PARTS: Final = 3
+RELEASED_PERCENT: Final = 80  # of a cap, so that a backlog always leaves room for live work
 
 
-def _read(given: Any) -> dict[str, int]:
-    return {kind: cap for kind, cap in (given or {}).items() if cap is not False}
+class Caps:
+    def __init__(self, given: Any) -> None:
+        on: Json = {kind: cap for kind, cap in (given or {}).items() if cap is not False}
+        self.auto = frozenset(kind for kind, cap in on.items() if cap == AUTO)
+        self.least: dict[str, int] = {kind: FLOORS[kind] if cap == AUTO else cap for kind, cap in on.items()}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Caps) and (self.auto, self.least) == (other.auto, other.least)
 
 
-_FORM: Final = written.group("CapsModel", **dict.fromkeys(DEFAULTS, written.or_switch(written.COUNT)))
-SETTING: Final = Setting("hourly_caps", written.or_switch(_FORM), DEFAULTS, _read, separate=True)
+_FORM: Final = written.group("CapsModel", **dict.fromkeys(FLOORS, written.or_switch(written.COUNT, AUTO)))
+SETTING: Final = Setting(
+    "hourly_caps", written.or_switch(_FORM), FLOORS, Caps, adaptive=dict.fromkeys(FLOORS, AUTO), separate=True
+)
+OVER_CAP: Final = Setting("over_cap", written.one_of("pause", "pace"), "pause", str, adaptive="pace")
 REASON: Final = paused.Pause("rate_cap", "An hourly cap was reached", "reached an hourly cap")
 NOTICE: Final = Notice(
     "rate_cap", "warning", "An hourly cap was reached", "a workflow reached its hourly cap and is paused"
 )
 
 
+def cap_of(ws: Workspace, workflow: Deployed, kind: str) -> int | None:
+    caps = SETTING.of(workflow.settings)
+    return cap_learning.learned_cap(ws, workflow, kind) if kind in caps.auto else caps.least.get(kind)
+
+
+def room_at(ws: Workspace, ex: Execution, kind: str, counter: list[int] | None, limit: int) -> int:
+    """An `auto` cap bends for steps that reach no person outside, and for answers to a customer's own messages."""
+    due = counters.room_at(counter, ws.now, HOUR, limit)
+    if due == ws.now or kind not in SETTING.of(ex.workflow.settings).auto or ex.was_released:
+        return due
+    if kind in ("email", "message") and not ex.event.is_customers_message():
+        return due
+    return min(due, counters.room_at(counter, ws.now, BEND_WINDOW, max(1, limit // BEND_PARTS)))
+
+
+class PacedByCap(Line):
+    def room_at(self, ws: Workspace, name: str, ex: Execution) -> int:
+        kind, workflow = name.partition(":")[0], ex.workflow
+        cap = cap_of(ws, workflow, kind)
+        if not cap or OVER_CAP.of(workflow.settings) != "pace" or workflow.paused:
+            return ws.now
+        counter = WORKFLOW_COUNTS.edit_often(ws, workflow.counts_key).get(kind)
+        return room_at(ws, ex, kind, counter, max(1, cap * RELEASED_PERCENT // 100) if ex.was_released else cap)
+
+    def queues(self, ws: Workspace, ex: Execution) -> list[str]:
+        """`workflow.resume` covers it."""
+        return [workflow_queue(ws, ex.workflow.code), *super().queues(ws, ex)[1:]]
+
+
+PACED: Final = PacedByCap("cap_paced", "It waits for room under an hourly cap", "workflow.resume")
+PACED.also_excuses = REASON.name
+
+
 def raise_caps(workflow: Deployed, given: Json | bool | None) -> None:
     """As `workflow.resume` gives them."""
     if isinstance(given, bool):
-        workflow.raised_caps = {} if given else dict.fromkeys(sorted(DEFAULTS), False)
+        workflow.raised_caps = {} if given else dict.fromkeys(sorted(FLOORS), False)
     elif given:
         workflow.raised_caps = dict(sorted({**workflow.raised_caps, **given}.items()))
 
@@ -52,40 +105,73 @@ def caps_that_stay(old: Deployed, new: Deployed) -> Json:
 def clear_counts(ws: Workspace, workflow: Deployed) -> None:
     key = workflow.counts_key
     if row := WORKFLOW_COUNTS.edit_often(ws, key):
-        for kind in DEFAULTS:
+        for kind in FLOORS:
             row.pop(kind, None)
         WORKFLOW_COUNTS.put(ws, key, row)
 
 
-def _trip(ws: Workspace, workflow: Deployed, kind: str, cap: int) -> Verdict:
-    detail = f"`{workflow.id}` reached its cap of {cap:,} {kind} steps an hour, and is paused until it is resumed"
+def _pause(ws: Workspace, workflow: Deployed, kind: str, cap: int, how: str) -> Verdict:
+    detail = f"`{workflow.id}` reached its cap of {cap:,} {kind} steps an hour{how}, and is paused until it is resumed"
     paused.pause(ws, workflow, REASON, detail, None)
     about = {"workflow": workflow.id, "kind": kind, "cap": cap}
     remedy = outputs.command("workflow.resume", workflow=workflow.id)
     NOTICE.send(ws, f"{detail}. Its work is held, not lost.", about, remedy)
+    cap_learning.distrust_today(ws, workflow)
     return REASON.verdict(detail, f"hourly_caps: {{{kind}: {cap}}}")
+
+
+def _pace(ws: Workspace, ex: Execution, kind: str, cap: int) -> Verdict | None:
+    workflow, name = ex.workflow, _line(ex.workflow, kind, ex.was_released)
+    if not PACED.must_wait(ws, name, ex):
+        return None
+    if not ex.was_released and PACED.is_flooded(ws, name, cap):
+        ex.pair = ""
+        verdict = _pause(ws, workflow, kind, cap, " with as many again waiting")
+        PACED.hurry(ws, name)  # those in line are now held as the rest are
+        return verdict
+    detail = f"`{workflow.id}` may emit {cap:,} {kind} steps an hour; this goes on by itself, in its turn"
+    return PACED.verdict(detail, f"hourly_caps: {{{kind}: {cap}}}")
+
+
+def _line(workflow: Deployed, kind: str, of_released: bool) -> str:
+    return f"{kind}:{workflow.code}{'r' if of_released else ''}"
 
 
 class HourlyCaps(Guard):
     def check_action(self, ws: Workspace, ex: Execution, action: Action) -> Verdict | None:
         """Counts the step that it lets by, so it comes last."""
         workflow, kind = ex.workflow, action.step.cap or ""
-        cap = SETTING.of(workflow.settings).get(kind)
+        cap = cap_of(ws, workflow, kind)
         if cap is None:
             return None
-        key = workflow.counts_key
-        row = WORKFLOW_COUNTS.edit_often(ws, key)
+        row = WORKFLOW_COUNTS.edit_often(ws, workflow.counts_key)
         counter = row.get(kind)
-        if counters.is_full(counter, ws.now, HOUR, cap):
-            return _trip(ws, workflow, kind, cap)
+        if not (REASON.excuses(ex) or PACED.excuses(ex)):
+            if cap and OVER_CAP.of(workflow.settings) == "pace":
+                if (verdict := _pace(ws, ex, kind, cap)) is not None:
+                    return verdict
+            elif counters.is_full(counter, ws.now, HOUR, cap):
+                return _pause(ws, workflow, kind, cap, "")
         row[kind] = counters.add(counter, ws.now, HOUR)
-        WORKFLOW_COUNTS.keep(ws, key, row, ws.now + HOUR)
+        WORKFLOW_COUNTS.keep(ws, workflow.counts_key, row, ws.now + HOUR)
+        if kind in SETTING.of(workflow.settings).auto and action.is_typical and not ex.was_released:
+            cap_learning.count(ws, workflow, kind)
         return None
 
+    def on_release(self, ws: Workspace, ex: Execution) -> None:
+        """An admin has seen this work, so it is no flood."""
+        if OVER_CAP.of(ex.workflow.settings) == "pace":
+            ex.was_released = True
+
+    def on_timer(self, ws: Workspace, about: Any, pipeline: Pipeline) -> None:
+        PACED.serve(ws, about, pipeline)
+
     def foresee_loop(self, legs: Sequence[Leg]) -> Foresight | None:
-        caps = [SETTING.of(leg.running.settings).get(step.cap or "") for leg in legs for step in leg.steps]
+        caps = [SETTING.of(leg.running.settings).least.get(step.cap or "") for leg in legs for step in leg.steps]
         lowest = min((cap for cap in caps if cap is not None), default=None)
         return None if lowest is None else if_fast(REASON.name, HOUR, max(1, lowest))
 
 
-GUARD: Final = HourlyCaps(SETTING, misplaced={"rate_cap": "unknown key `rate_cap`; did you mean `hourly_caps`?"})
+GUARD: Final = HourlyCaps(
+    SETTING, OVER_CAP, timer=PACED.timer, misplaced={"rate_cap": "unknown key `rate_cap`; did you mean `hourly_caps`?"}
+)

@@ -17,24 +17,32 @@ ORDER: Final = (
     "own_message",
     "auto_reply",
     "conditions",
+    "old_news",
     # By its lineage.
     "self_trigger",
     "cycle",
+    "recursion",
     "depth",
     "cascade_budget",
     # By its nearness to others. A start opens its windows once it has passed the last of these.
     "debounce",
     "throttle",
+    "in_window",
     "cooldown",
     "dedup",
     "burst",
     # By volume. These hold the work.
     "ping_pong",
+    "loop",
     "paused",
     "breaker",
     "pacing",
     # Each step of a running execution.
     "max_steps",
+    "repeats",
+    "tug_of_war",
+    "frequency_cap",
+    "party_share",
     "hourly_caps",
 )
 

@@ -41,6 +41,7 @@ class Paced(Hold):
 
 
 REASON: Final = Paced("paced", "Bulk or released work waits for its turn", "breaker.reset")
+REASON.by_itself = True
 
 
 def _room_at(ws: Workspace) -> int:
@@ -80,7 +81,7 @@ class Pacing(Guard):
     def lets_by(self, ws: Workspace, start: Execution, pipeline: Pipeline) -> bool:
         if start.begun or not breaker.is_paced(start):
             return True
-        if not start.has_its_turn and (ws.ledger.paced or _room_at(ws) > ws.now):
+        if not (start.has_its_turn or REASON.excuses(start)) and (ws.ledger.paced or _room_at(ws) > ws.now):
             holding.hold(ws, start, _verdict(ws))
             _schedule(ws)
             return False

@@ -35,6 +35,8 @@ class Paused(Guard):
             return None
         reason = hold_named(workflow.paused)
         assert isinstance(reason, Pause)
+        if reason.excuses(start):
+            return None
         return reason.verdict(f"`{workflow.id}` {reason.cause}; this goes on when the workflow is resumed")
 
 

@@ -50,6 +50,7 @@ SETTING: Final = Setting(
     written.or_switch(_FORM),
     {"by": "party", "limit": 10, "gap": HOUR},
     lambda given: Rule(**given) if given else None,
+    adaptive=False,
 )
 NOTICE: Final = Notice(
     "ping_pong",

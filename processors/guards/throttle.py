@@ -37,6 +37,11 @@ def _made_at(start: Execution) -> int:
     return start.at if start.event.time is None else parse_time(start.event.time)
 
 
+def _unseen(verdict: Verdict) -> Verdict:
+    verdict.timeline = False
+    return verdict
+
+
 class Throttle(Guard):
     def check(self, ws: Workspace, start: Execution) -> Verdict | None:
         if start.throttle is None or start.event.type.startswith(NEVER_THROTTLED):
@@ -44,11 +49,11 @@ class Throttle(Guard):
         at, made_at, place = start.at, _made_at(start), f"on {start.event.subject}"
         for opened, opener_made_at, length in reversed(WINDOWS.get(record_row(ws, start)) or []):
             if abs(at - opened) < length:
-                return too_soon(REASON, place, opened, at, length)
+                return _unseen(too_soon(REASON, place, opened, at, length))
             was_made_inside = start.event.time is not None and abs(made_at - opener_made_at) < length
             if was_made_inside and abs(at - opened) < length + MEMORY:
                 detail = f"ran {format_distance(opened, at)} {place}; this event came late, but was made in that window"
-                return REASON.verdict(detail, f"throttle: {format_duration(length)}")
+                return _unseen(REASON.verdict(detail, f"throttle: {format_duration(length)}"))
         return None
 
     def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:

@@ -111,6 +111,12 @@ def format_duration(length: int) -> str:
     return text or "0s"
 
 
+def format_span(length: int) -> str:
+    """For a sentence, roughly: in the largest unit of which it has two."""
+    name, unit = next(((name, unit) for name, unit in UNITS.items() if length >= 2 * unit), ("ms", 1))
+    return f"{round(length / unit):,}{name}"
+
+
 def format_distance(earlier: int, later: int) -> str:
     """For a sentence, to the second: "12 s ago", or "12 s later" where inputs came out of order."""
     length = abs(later - earlier)

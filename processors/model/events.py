@@ -69,6 +69,12 @@ class Event:
     def is_by_user(self) -> bool:
         return self.source == "user" or self.source.startswith("user:")
 
+    def is_by_contact(self) -> bool:
+        return self.source == "contact" or self.source.startswith("contact:")
+
+    def is_customers_message(self) -> bool:
+        return self.type == "message.received" or (self.is_by_contact() and "text" in self.data)
+
     def is_own_message(self) -> bool:
         return self.type == "message.received" and (
             self.source in ("system", "ai") or self.source.startswith((AUTOMATION, "system:", "ai:"))

@@ -58,6 +58,10 @@ def _read(seed: int, cause: str) -> Lineage | None:
     return Lineage(match[2], match[3], int(match[4]), match[5] == "l", match[6])
 
 
+def times_on_path(path: str, workflow_code: str) -> int:
+    return sum([path.startswith(workflow_code, start) for start in range(0, len(path), PAIR_WIDTH)])
+
+
 def loop_from(path: str, pair: str) -> list[str]:
     """The codes of the workflows from `pair` on; none if it is not on the path."""
     for start in range(len(path) - PAIR_WIDTH, -1, -PAIR_WIDTH):

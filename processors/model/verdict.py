@@ -4,7 +4,7 @@
 class Verdict:
     """`detail` is a sentence for a person. `setting` is the guard's, as a file has it; `until` is when it ends."""
 
-    __slots__ = ("detail", "label", "reason", "setting", "status", "until")
+    __slots__ = ("detail", "label", "reason", "setting", "status", "timeline", "until")
 
     def __init__(
         self,
@@ -19,4 +19,5 @@ class Verdict:
         self.detail = detail
         self.setting = setting
         self.until = until
+        self.timeline = status != "skipped"  # whether a record's timeline shows it
         self.label = status if reason is None else f"{status}/{reason}"

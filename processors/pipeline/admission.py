@@ -6,14 +6,17 @@ from typing import Final
 from flowbrake.processors.executions import lifecycle
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import DECLARED, Runaway
+from flowbrake.processors.guards.in_window import Window
 from flowbrake.processors.guards.kit.guard import BY_EVENT, EVERY_WAY, GOING_ON, Guard, Pipeline
 from flowbrake.processors.guards.kit.windows import RecordMemory
 from flowbrake.processors.guards.order import GUARDS, guards_with
+from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.pipeline import releases
 from flowbrake.processors.steps import interpreter
 from flowbrake.processors.workspaces.workspace import Workspace
 
 _WINDOWS: Final = guards_with("open_window")[::-1]
+_LAST_WINDOW: Final = max(n for n, guard in enumerate(GUARDS) if isinstance(guard, Window))
 _WATCHING_LIMITS: Final = guards_with("on_new_limits")
 
 
@@ -22,7 +25,7 @@ class Way:
 
     def __init__(self, name: str, among: Sequence[Guard] = GUARDS) -> None:
         met = [guard for guard in guards_with("check", "lets_by") if name in guard.meets and guard in among]
-        self.before = [guard for guard in met if GUARDS.index(guard) <= GUARDS.index(_WINDOWS[0])]
+        self.before = [guard for guard in met if GUARDS.index(guard) <= _LAST_WINDOW]
         self.after = met[len(self.before) :]
         self.opens_windows = name != GOING_ON
 
@@ -55,12 +58,16 @@ class _Admission(Pipeline):
     def release(self, ws: Workspace, queue: str) -> None:
         releases.begin(ws, self, "release", [queue])
 
+    def hold_again(self, ws: Workspace, queue: str, verdict: Verdict) -> None:
+        releases.hold_again(ws, self, queue, verdict)
+
     def limits_changed(self, ws: Workspace) -> None:
         for guard in _WATCHING_LIMITS:
             guard.on_new_limits(ws, self)
 
 
 PIPELINE: Final = _Admission()
+lifecycle.ON_CANCEL.extend(guard.on_cancel for guard in guards_with("on_cancel"))
 
 
 def wake(ws: Workspace, ex: Execution) -> None:

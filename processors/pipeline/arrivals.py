@@ -96,7 +96,7 @@ def _start(ws: Workspace, arrival: Arrival, matched: list[Trigger], refusal: Ver
             continue
         previous = trigger.workflow
         workflow = ws.workflows[previous]
-        ignores_echo = arrival.is_restored and echo.SETTING.of(workflow.settings) is None
+        ignores_echo = echo.is_ignored(arrival, workflow)
         start = starts.new_start(workflow, arrival.sent if ignores_echo else arrival.event, cascade, arrival.at)
         start.trigger, start.throttle = trigger.index, trigger.throttle
         if arrival.lineage is not None and not ignores_echo:

@@ -38,8 +38,10 @@ def _run(run: Run, frame: Frame, step: Step) -> bool:
     conversation = run.ex.event.conversation
     if conversation is None:
         return run.fail(step, NO_CONVERSATION, "the event has no `conversation` in which an answer could come")
-    doing = f"waits for an answer in {conversation}"
-    return action.emit(run, frame, step) and waiting.listen(run, step, QUESTIONS, _prefix(run.ws, conversation), doing)
+    if (ended := action.emit(run, frame, step)) is not None:
+        return ended
+    prefix = _prefix(run.ws, conversation)
+    return waiting.listen(run, step, QUESTIONS, prefix, run.ws.now, f"waits for an answer in {conversation}")
 
 
 def _find(ws: Workspace, event: Event, matched: list[Trigger]) -> list[str]:

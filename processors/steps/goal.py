@@ -33,7 +33,8 @@ def _prepare(step: Step) -> None:
 
 
 def _run(run: Run, frame: Frame, step: Step) -> bool:
-    return waiting.listen(run, step, GOALS, _prefix(run.ws, run.ex.event.subject), f"waits for {step.awaits}")
+    prefix = _prefix(run.ws, run.ex.event.subject)
+    return waiting.listen(run, step, GOALS, prefix, waiting.deadlines_count_from(run), f"waits for {step.awaits}")
 
 
 def _find(ws: Workspace, event: Event, matched: list[Trigger]) -> list[str]:

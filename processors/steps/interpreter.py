@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from flowbrake.processors.executions import lifecycle
+from flowbrake.processors.executions import holding, lifecycle
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import TOO_LARGE
 from flowbrake.processors.executions.states import ACTIVE, COMPLETED
@@ -20,8 +20,7 @@ _GUARDS: Final = guards_with("check_progress")
 
 def run(ws: Workspace, ex: Execution) -> None:
     if ex.status != ACTIVE:
-        lifecycle.activate(ws, ex)
-        ex.idle_since = None
+        holding.go_on(ws, ex)
     ex.begun = True
     turn = Run(ws, ex)
     frames = turn.frames

@@ -76,7 +76,7 @@ def _prepare(step: Step) -> None:
 def _run(run: Run, frame: Frame, step: Step) -> bool:
     ex, now, model = run.ex, run.ws.now, step.model
     if step.length is not None:
-        due = now + step.length
+        due = waiting.deadlines_count_from(run) + step.length
     elif (daily := _time_of_day(model.until)) is not None:
         due = next_daily(daily, ZoneInfo(model.timezone or "UTC"), now)
     else:

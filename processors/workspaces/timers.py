@@ -15,12 +15,16 @@ class TimerRow(NamedTuple):
 
 
 TIMERS: Final = OrderedTable("T", TimerRow)  # by due time and serial
+_NAMES: Final[set[str]] = set()
 
 
 class Timer(Generic[About]):
     """A kind of timer. Its name is stored with each one, and so never changes."""
 
     def __init__(self, name: str) -> None:
+        if name in _NAMES:
+            raise ValueError(f"the timer {name} is declared twice")
+        _NAMES.add(name)
         self.name = name
 
     def set(self, ws: Workspace, due: int, about: About) -> str:

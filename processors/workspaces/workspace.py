@@ -19,6 +19,7 @@ from flowbrake.processors.workspaces.partition import Partition
 # What a compiled definition takes in memory, roughly: so much for each, and so many times its JSON.
 BASE_BYTES: Final = 4 * KIB
 COMPILED_FACTOR: Final = 16
+MAX_CREATIONS: Final = 64
 
 
 class WorkflowRow(TypedDict):
@@ -143,3 +144,6 @@ class Listeners:
         self.triggers = TriggerIndex(trigger for one in workflows if one.published for trigger in one.triggers)
         self.cancel_on = TriggerIndex(trigger for one in workflows for trigger in one.cancel_on)
         self.awaited = {step.awaits for one in workflows for step in one.steps if step.awaits is not None}
+        made = {tuple(sorted(step.params.value)) for one in workflows for step in one.steps if step.creates_a_record}
+        self.creations = sorted(made - {()}, key=lambda names: (-len(names), names))[:MAX_CREATIONS]
+        """The names of the parameters with which steps make records."""

@@ -80,7 +80,7 @@ class Situation:
 
     def cap_use(self, workflow: str, kinds: tuple[str, ...] = ()) -> list[CapUse]:
         """The caps that the workflow used in the last hour, and those of `kinds`, fullest first."""
-        caps = hourly_caps.SETTING.of(self.settings(workflow))
+        caps = hourly_caps.SETTING.of(self.settings(workflow)).least
         used = dict.fromkeys(kinds, 0) | self._used.get(workflow, {})
         uses = [CapUse(workflow, kind, count, caps.get(kind)) for kind, count in used.items()]
         return sorted(uses, key=lambda use: -use.share)
@@ -88,7 +88,7 @@ class Situation:
     def caps_to_raise(self, workflow: str) -> dict[str, int]:
         """The caps that are used up. If the pause is older than the counts, those of all its own steps."""
         full = {use.kind: use.cap for use in self.cap_use(workflow) if use.cap is not None and use.share >= 1}
-        caps = hourly_caps.SETTING.of(self.settings(workflow))
+        caps = hourly_caps.SETTING.of(self.settings(workflow)).least
         if full:
             return full
         kinds = {step.cap for step in Workflow(LANGUAGE, self.workflows[workflow].definition, {}).steps}

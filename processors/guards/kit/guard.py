@@ -43,6 +43,8 @@ class Arrival:
 class Action:
     """What a step is about to ask of the host. `workflow` is the step's own: in a hand-off, not the execution's."""
 
+    is_typical: bool = True  # of the workflow's honest load, so that a cap may learn from it
+
     def __init__(self, workflow: Deployed, step: Step, subject: str, params: Json, cause: str) -> None:
         self.workflow = workflow
         self.step = step
@@ -64,6 +66,10 @@ class Pipeline:
 
     def release(self, ws: Workspace, queue: str) -> None:
         """Admits all that a queue of held work has now, as a background job."""
+        raise NotImplementedError
+
+    def hold_again(self, ws: Workspace, queue: str, verdict: Verdict) -> None:
+        """Gives all that a queue of held work has now another reason, as a background job."""
         raise NotImplementedError
 
     def limits_changed(self, ws: Workspace) -> None:
@@ -114,7 +120,7 @@ class Guard:
         return verdict is None
 
     def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:
-        """The start has passed every window. This is called from the last guard to the first."""
+        """The start has passed the last `Window` in the order. This is called from the last guard to the first."""
 
     # A running execution.
 
@@ -123,7 +129,7 @@ class Guard:
         return None
 
     def check_action(self, ws: Workspace, ex: Execution, action: Action) -> Verdict | None:
-        """With a verdict the step isn't emitted, and the execution stops at it."""
+        """With a verdict the step isn't emitted, and the execution stops there unless that is `skipped`."""
         return None
 
     def remember_action(self, ws: Workspace, ex: Execution, action: Action) -> None:
@@ -133,6 +139,12 @@ class Guard:
 
     def on_timer(self, ws: Workspace, about: Any, pipeline: Pipeline) -> None:
         """A timer of its own kind has fired."""
+
+    def on_cancel(self, ws: Workspace, ex: Execution) -> None:
+        """An execution that had opened windows was canceled from outside."""
+
+    def on_release(self, ws: Workspace, ex: Execution) -> None:
+        """Work that was held for an admin is about to go on."""
 
     def on_new_limits(self, ws: Workspace, pipeline: Pipeline) -> None:
         """The policy or the breaker's state has changed."""

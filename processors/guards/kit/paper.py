@@ -17,6 +17,7 @@ class Lap(NamedTuple):
     depth: int = 1
     cascade_starts: int = 0
     """Those of depth 2 or more before it."""
+    runs_in_chain: int = 0
     runs_on_record: int = 0
     has_run: bool = False
     """On any record."""

@@ -11,7 +11,7 @@ from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.model.clock import format_distance, format_duration, format_moment
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.tables.table import ExpiringTable, Field
 from flowbrake.processors.workspaces.workspace import Workspace
 
 SPARE_OPENINGS: Final = 7  # kept beyond a window's limit, for inputs that come out of order
@@ -83,6 +83,18 @@ def with_opening(openings: list[int] | None, at: int, length: int, limit: int) -
     if length > openings[0]:  # a longer setting doesn't bring back the windows that had ended
         kept = [time for time in kept if abs(at - time) < openings[0]]
     return [length, *kept[1 - limit - SPARE_OPENINGS :], at]
+
+
+def without_opening(openings: list[int], at: int) -> None:
+    if at in openings[1:]:
+        del openings[openings.index(at, 1)]
+
+
+def give_back_on_record(ws: Workspace, ex: Execution, field: Field[list[int]]) -> None:
+    row = RECORDS.live(ws, record_key(ex), ws.now)
+    if row is not None and ex.opened_at is not None and (openings := field.get(row)) is not None:
+        without_opening(openings, ex.opened_at)
+        RECORDS.put(ws, record_key(ex), row)
 
 
 def too_soon(reason: Reason, place: str, opened: int, at: int, length: int) -> Verdict:

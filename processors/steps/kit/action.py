@@ -6,7 +6,8 @@ from flowbrake.processors.definitions.step import Report, Step
 from flowbrake.processors.definitions.templates import compile_template
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.reasons import TOO_LARGE, Reason
-from flowbrake.processors.executions.states import FAILED
+from flowbrake.processors.executions.states import FAILED, SKIPPED
+from flowbrake.processors.guards.kit.cap_learning import FLOORS
 from flowbrake.processors.guards.kit.guard import Action
 from flowbrake.processors.guards.order import guards_with
 from flowbrake.processors.model.events import whole_number_as_text
@@ -25,6 +26,8 @@ _REMEMBERING: Final = guards_with("remember_action")[::-1]
 def action(
     model: Any, *, cap: str, sender: Literal["system", "ai"] | None = None, report: Report | None = None
 ) -> Kind:
+    if cap not in FLOORS:
+        raise ValueError(f"there is no hourly cap {cap!r}, only {', '.join(FLOORS)}")
     return Kind(model=model, cap=cap, sender=sender, report=report, prepare=compile_params, run=_act)
 
 
@@ -36,11 +39,12 @@ def compile_params(step: Step, own_keys: tuple[str, ...] = ()) -> None:
 
 
 def _act(run: Run, frame: Frame, step: Step) -> bool:
-    return emit(run, frame, step) and run.go_on(step)
+    ended = emit(run, frame, step)
+    return run.go_on(step) if ended is None else ended
 
 
-def emit(run: Run, frame: Frame, step: Step) -> bool:
-    """False if the execution has failed or stopped here instead. The caller logs the step."""
+def emit(run: Run, frame: Frame, step: Step) -> bool | None:
+    """None once it is emitted, and the caller then logs it. Otherwise the step has ended, as a handler would say."""
     ws, ex = run.ws, run.ex
     subject = ex.event.subject
     if step.subject is not None:
@@ -58,8 +62,29 @@ def emit(run: Run, frame: Frame, step: Step) -> bool:
     asked = Action(frame.workflow, step, subject, params, cause)
     for guard in _CHECKING:
         if (verdict := guard.check_action(ws, ex, asked)) is not None:
-            return run.stop_before(verdict)
+            # A question that wasn't asked has no answer to wait for.
+            goes_on = verdict.status == SKIPPED and not step.kind.waits
+            return run.go_on_skipped(step, verdict) if goes_on else run.stop_before(verdict)
     outputs.step_execution(ws, ex, frame.workflow, step, subject, cause, params_json)
     for guard in _REMEMBERING:
         guard.remember_action(ws, ex, asked)
-    return True
+    if ex.behind and step.kind.sender is not None and _speaks_next(frame, step):
+        ex.behind = 0  # the time between two messages is kept, and not their deadline
+    return None
+
+
+def _speaks_next(frame: Frame, step: Step) -> bool:
+    steps = frame.workflow.steps
+    seen, ahead = {len(steps)}, [step.next]
+    while ahead:
+        if (index := ahead.pop()) not in seen:
+            seen.add(index)
+            if steps[index].kind.sender or steps[index].kind.calls:
+                return True
+            if steps[index].cap is None or not _has_waited(steps, step, index):
+                ahead += steps[index].successors()
+    return False
+
+
+def _has_waited(steps: list[Step], since: Step, index: int) -> bool:
+    return any(step.kind.waits for step in steps[since.index + 1 : index])

@@ -73,6 +73,10 @@ class Run:
         """The step fails, and the execution doesn't."""
         return self.go_on(step, _failure(reason, detail))
 
+    def go_on_skipped(self, step: Step, verdict: Verdict) -> bool:
+        detail = clip(verdict.detail or "", MAX_STEP_DETAIL)
+        return self.go_on(step, {"status": verdict.status, "reason": verdict.reason, "detail": detail})
+
     def fail(self, step: Step, reason: Reason, detail: str) -> bool:
         self.log(step, _failure(reason, detail))
         lifecycle.finish(self.ws, self.ex, reason.verdict(f"step `{step.id}`: {detail}"))

@@ -16,6 +16,11 @@ from flowbrake.processors.workspaces.timers import Timer
 WAKE: Final = Timer[str]("wake")  # about an execution
 
 
+def deadlines_count_from(run: Run) -> int:
+    """When the execution would have got here, had it not been held."""
+    return run.ws.now - run.ex.behind
+
+
 def suspend(run: Run) -> None:
     """Clears what inline waits and jumps have counted, and puts the steps so far out of a jump's reach."""
     run.ex.inline_wait, run.ex.jumps = 0, None
@@ -25,7 +30,9 @@ def suspend(run: Run) -> None:
 
 def wait_until(run: Run, step: Step, due: int, doing: str = "waits") -> bool:
     """Logs the step, and parks the execution behind it."""
-    ws, ex, due = run.ws, run.ex, max(due, run.ws.now)
+    ws, ex = run.ws, run.ex
+    ex.behind, ex.excused, ex.was_released = min(ex.behind, max(0, ws.now - due)), None, False
+    due = max(due, ws.now)
     run.log(step)
     run.save_place(passed=True)
     ex.timer = WAKE.set(ws, due, ex.id)
@@ -33,11 +40,11 @@ def wait_until(run: Run, step: Step, due: int, doing: str = "waits") -> bool:
     return False
 
 
-def listen(run: Run, step: Step, index: Index, prefix: str, doing: str) -> bool:
+def listen(run: Run, step: Step, index: Index, prefix: str, since: int, doing: str) -> bool:
     """Waits for an event, or for the step's `timeout`. Under its prefix, the one that began first sorts first."""
     suspend(run)
     index.file(run.ws, prefix + keys.number(run.ws.ledger.timers), run.ex)
-    return wait_until(run, step, run.ws.now + step.model.timeout, doing)
+    return wait_until(run, step, since + step.model.timeout, doing)
 
 
 def save(ex: Execution, step: Step, value: Any) -> None:

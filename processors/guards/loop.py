@@ -1,0 +1,398 @@
+"""Finds a loop that carries no lineage, by testing whether our answers cause the starts.
+
+A *pair* is a workflow and a party, or else a record. Where each start is on a new record, it is the workflow and the
+event's source. To *answer* is to let a start through.
+
+| phase   | means                                    | a start                         | its timer                     |
+|---------|------------------------------------------|---------------------------------|-------------------------------|
+| (none)  | it watches the `rhythm`                  | suspect: held, `silent`         |                               |
+| silent  | an answer is held back                   | that no answer explains: a feed | one is released, `testing`    |
+| testing | it waits for the reply to that           | in time: held, `silent` again;  | no reply: tries another, then |
+|         |                                          | after `ROUNDS`, `known`         | releases all                  |
+| known   | a loop: replies to our answers are held  | unprompted, in new words: runs  | no reply to that: as above    |
+
+A feed gets all that was held, and is left alone for five times as long before the next test.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Final, TypedDict
+
+from flowbrake.processors.definitions import written
+from flowbrake.processors.definitions.settings import Setting
+from flowbrake.processors.executions import holding
+from flowbrake.processors.executions.execution import Execution
+from flowbrake.processors.executions.reasons import HELD_QUEUES, Hold, guard_queue
+from flowbrake.processors.guards.kit import cap_learning, rhythm
+from flowbrake.processors.guards.kit.alarms import Alarm
+from flowbrake.processors.guards.kit.guard import Guard, Pipeline
+from flowbrake.processors.guards.kit.paper import Foresight, Leg, if_fast
+from flowbrake.processors.guards.kit.rhythm import Suspicion
+from flowbrake.processors.model.clock import format_duration
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.limits import DAY, HOUR
+from flowbrake.processors.model.values import digest, to_json
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.tables import keys
+from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.workspaces import timers
+from flowbrake.processors.workspaces.timers import Timer
+from flowbrake.processors.workspaces.workspace import Workspace
+
+FIRST_SIGHT: Final = DAY + 2 * HOUR  # so that a daily lap that is a little late still counts
+ROUNDS: Final = 3
+LONGEST_SILENCE: Final = 6 * DAY
+TRIES: Final = 3  # of those that are held, since not every start need lead to an answer
+UNPROMPTED_IN_A_ROW: Final = 3  # clear a known pair
+
+# In starts that pass with no test.
+FIRST_PATIENCE: Final = 25
+PATIENCE_GROWTH: Final = 5
+MOST_PATIENCE: Final = 3000
+
+SAME_WORDS: Final = 4  # so many times running, and it is no person who writes them
+REST: Final = 2 * HOUR
+LONGEST_DAY: Final = 20 * HOUR  # that a person chats with no rest
+RELEASED_AT_ONCE: Final = 16
+COMPARED_LENGTH: Final = 2000
+DIGITS: Final = re.compile(r"[0-9]+")
+
+
+@dataclass(frozen=True)
+class Rule:
+    by: str
+    remember: int
+
+
+_FORM: Final = written.group(
+    "LoopModel", by=written.one_of("party", "conversation", "subject"), remember=written.LENGTH
+)
+SETTING: Final = Setting(
+    "loop",
+    written.or_switch(_FORM),
+    False,
+    lambda given: Rule(**given) if given else None,
+    adaptive={"by": "party", "remember": 30 * DAY},
+)
+TIMER: Final = Timer[str]("probe")  # about a pair
+
+
+class Pair(TypedDict, total=False):
+    last: int
+    """When it was last answered."""
+    seen: int
+    gaps: list[int]
+    untested: int
+    """Starts that are still to pass before the next test."""
+    patience: int
+    has_grown: bool
+    words: str
+    same_words: int
+    rested: int
+
+    # From a test on.
+    phase: str
+    suspicion: list[Any]
+    rounds: int
+    came: int
+    """The starts of this round."""
+    tries: int
+    unprompted: int
+    timer: str
+    remember: int
+
+
+PAIRS: Final = ExpiringTable[Pair]("e")  # by workflow, attribute and value
+
+
+def _queue(ws: Workspace, key: str) -> str:
+    return HELD_QUEUES.key(ws.scope, "e" + keys.part(key))
+
+
+class Probe(Hold):
+    def queues(self, ws: Workspace, ex: Execution) -> list[str]:
+        return [guard_queue(ws, ex.workflow.code), _queue(ws, ex.pair)]
+
+
+class Looping(Alarm):
+    def queues(self, ws: Workspace, ex: Execution) -> list[str]:
+        return [guard_queue(ws, ex.workflow.code), _queue(ws, ex.pair)]
+
+    def on_release(self, ws: Workspace, ex: Execution) -> None:
+        """An admin says that it is no loop."""
+        pair = PAIRS.live(ws, ex.pair, ws.now)
+        if pair is not None and pair.get("phase") == "known":
+            _watch(ws, pair, is_feed=True)
+            pair["gaps"] = []
+            _save(ws, ex.pair, pair)
+
+
+PROBE: Final = Probe("loop_probe", "It waits a moment, to see whether our answers set it off", "held.release")
+PROBE.by_itself = PROBE.is_a_test = True
+REASON: Final = Looping("loop", "Our answers keep setting it off again", "a workflow is in a loop", "held.discard")
+
+
+def _followed(start: Execution, rule: Rule) -> tuple[str, str]:
+    event = start.event
+    if rule.by == "party" and event.party is not None:
+        return "party", event.party
+    if rule.by == "conversation" and event.conversation is not None:
+        return "conversation", event.conversation
+    return "subject", event.subject
+
+
+def _key(start: Execution, by: str, value: str) -> str:
+    return PAIRS.key(start.workflow.scope, by[:2] + value)
+
+
+def _words(event: Event) -> str:
+    """What it says, whatever ticket numbers and dates are in that. Where there is little else, the numbers count."""
+    text = event.data.get("text")
+    if not isinstance(text, str):
+        return digest(event.type + DIGITS.sub("", to_json(event.data)[:COMPARED_LENGTH]))[:12]
+    text = text[:COMPARED_LENGTH]
+    return digest(DIGITS.sub("", text) if text.count(" ") >= 2 else text)[:12]
+
+
+def _could_be_a_person(event: Event) -> bool:
+    if event.type == "message.received" and "text" in event.data:
+        return True
+    return event.is_by_contact() and event.type != "record.created"
+
+
+def _see_first(ws: Workspace, key: str, at: int) -> None:
+    PAIRS.keep(ws, key, PAIRS.renewed(PAIRS.edit(ws, key), {"last": at}), max(at, ws.now) + FIRST_SIGHT)
+
+
+def _save(ws: Workspace, key: str, pair: Pair) -> None:
+    gaps = pair.get("gaps")
+    memory = max(FIRST_SIGHT, min(4 * gaps[-1], 2 * rhythm.LONGEST_LAP) if gaps else 0)
+    if pair.get("phase") == "known":
+        memory = pair["remember"]
+    until = max(ws.now, timers.due_of(pair["timer"]) if pair.get("timer") else 0) + memory
+    if pair.get("phase") == "testing":
+        until += rhythm.LONGEST_REACH
+    PAIRS.keep(ws, key, pair, until)
+
+
+def _set_timer(ws: Workspace, key: str, pair: Pair, due: int | None) -> None:
+    timers.cancel(ws, pair.get("timer", ""))
+    pair["timer"] = "" if due is None else TIMER.set(ws, due, key)
+
+
+def _note(pair: Pair, start: Execution, gap: int) -> None:
+    gaps = pair.setdefault("gaps", [])
+    if gap > 2 * rhythm.LONGEST_LAP:
+        gaps.clear()
+    else:
+        gaps.append(gap)
+        del gaps[: -rhythm.GAPS_KEPT]
+    if _could_be_a_person(start.event):
+        words = _words(start.event) if "text" in start.event.data else ""
+        pair["same_words"] = pair.get("same_words", 0) + 1 if words and words == pair.get("words") else 0
+        pair["words"] = words
+        if gap >= REST or "rested" not in pair:
+            pair["rested"] = start.at
+
+
+def _suspect(pair: Pair, start: Execution, by: str) -> Suspicion | None:
+    gaps = pair["gaps"]
+    if len(gaps) < rhythm.FEWEST_LAPS:
+        return None
+    # A source speaks for many records, so that it gets busy or stays busy is no sign of anything.
+    may_grow = by != "source" and not pair.get("has_grown") and len(gaps) + 1 >= rhythm.FEWEST_IN_EVEN_TREE
+    if may_grow and (growth := rhythm.of_growth(gaps)) is not None:
+        pair["has_grown"] = True
+        return growth
+    if pair.get("untested"):
+        pair["untested"] -= 1
+        return None
+    if _could_be_a_person(start.event) and pair["same_words"] < SAME_WORDS:
+        is_tireless = start.at - pair["rested"] > LONGEST_DAY
+        return rhythm.of_a_person(gaps) or (rhythm.of_a_long_run(gaps) if is_tireless else None)
+    may_run_long = by != "source" or start.workflow.creates_records
+    return rhythm.of_a_machine(gaps) or (rhythm.of_a_long_run(gaps) if may_run_long else None)
+
+
+def _can_test(ws: Workspace, start: Execution, suspicion: Suspicion) -> bool:
+    """Not while nothing is answered anyway, nor where holding would cancel the start."""
+    is_answering = start.workflow.paused is None and ws.ledger.breaker != "open"
+    return is_answering and suspicion.lap <= rhythm.LONGEST_LAP and holding.has_room(ws)
+
+
+def _watch(ws: Workspace, pair: Pair, *, is_feed: bool) -> None:
+    """Ends a test."""
+    timers.cancel(ws, pair["timer"])
+    least = FIRST_PATIENCE * (PATIENCE_GROWTH + 1 if Suspicion(*pair["suspicion"]).in_flight else 1)  # it held more
+    del pair["phase"], pair["suspicion"], pair["rounds"], pair["came"], pair["tries"], pair["timer"]
+    del pair["unprompted"], pair["remember"], pair["seen"]
+    if is_feed:
+        pair["patience"] = min(max(pair.get("patience", 0) * PATIENCE_GROWTH, least), MOST_PATIENCE)
+    pair["untested"] = pair["patience"] if is_feed else max(pair.get("patience", 0), 1)
+
+
+def _fall_silent(ws: Workspace, key: str, pair: Pair, suspicion: Suspicion) -> None:
+    """For whole laps, so that a poller's phase stays, and for more in each round, so that no period fits them all."""
+    wanted = min(suspicion.reach * (2 * pair["rounds"] + 5) // 2, LONGEST_SILENCE)
+    pair["phase"] = "silent"
+    _set_timer(ws, key, pair, ws.now + max(1, wanted // suspicion.lap) * suspicion.lap)
+
+
+def _release(ws: Workspace, key: str, limit: int, pipeline: Pipeline) -> None:
+    for held in HELD_QUEUES.scan(ws, _queue(ws, key), limit):
+        if (start := HELD_QUEUES.load(ws, held)) is not None:
+            start.counts_as_live = True  # or it would wait behind an import
+            pipeline.admit(ws, start)
+
+
+def _holds_any(ws: Workspace, key: str) -> bool:
+    return bool(HELD_QUEUES.scan(ws, _queue(ws, key), 1))
+
+
+def _clear(ws: Workspace, key: str, pair: Pair, pipeline: Pipeline, *, is_feed: bool) -> None:
+    _watch(ws, pair, is_feed=is_feed)
+    _save(ws, key, pair)
+    _release(ws, key, RELEASED_AT_ONCE, pipeline)
+    if _holds_any(ws, key):
+        pipeline.release(ws, _queue(ws, key))
+
+
+def _may_be_a_reply(pair: Pair, suspicion: Suspicion, since_answer: int) -> bool:
+    if pair["rounds"]:
+        return pair["came"] < suspicion.most_replies
+    is_overdue = 5 * since_answer > 6 * suspicion.lap and pair["came"] < suspicion.surely_in_flight
+    return pair["came"] <= suspicion.in_flight and not is_overdue
+
+
+def _judge(ws: Workspace, key: str, pair: Pair, start: Execution, pipeline: Pipeline) -> bool:
+    """Moves a pair that is under test, or known, on. True if the start is to be held."""
+    suspicion, phase = Suspicion(*pair["suspicion"]), pair["phase"]
+    since_answer, since_start = start.at - pair["last"], abs(start.at - pair["seen"])
+    is_prompt = since_answer <= suspicion.reach
+    pair["seen"] = start.at
+    if phase == "known":
+        pair["unprompted"] = 0 if is_prompt else pair["unprompted"] + 1 if since_start <= 2 * suspicion.reach else 1
+        if is_prompt:
+            _set_timer(ws, key, pair, None)
+            return True
+        if pair["unprompted"] < UNPROMPTED_IN_A_ROW:
+            if _words(start.event) == pair["words"]:
+                return True
+            pair["tries"] = 1
+            _set_timer(ws, key, pair, ws.now + suspicion.reach)
+            return False
+    elif phase == "silent":
+        if is_prompt and _may_be_a_reply(pair, suspicion, since_answer) and holding.has_room(ws):
+            pair["came"] += 1
+            return True
+    elif is_prompt and since_answer >= suspicion.earliest and holding.has_room(ws):
+        pair["rounds"] += 1
+        pair["tries"], pair["came"] = 0, 1
+        if pair["rounds"] < ROUNDS + (2 if suspicion.most_replies > 1 else 0):  # a wider reach proves less
+            _fall_silent(ws, key, pair, suspicion)
+        else:
+            pair["phase"], pair["words"] = "known", _words(start.event)
+            _set_timer(ws, key, pair, None)
+        return True
+    _note(pair, start, abs(since_answer) if phase == "testing" else since_start)
+    _clear(ws, key, pair, pipeline, is_feed=phase != "testing")
+    return False
+
+
+def _verdict(pair: Pair, rule: Rule, value: str) -> Verdict:
+    suspicion = Suspicion(*pair["suspicion"])
+    setting = f"loop: {{by: {rule.by}, remember: {format_duration(rule.remember)}}}"
+    if pair["phase"] == "known":
+        return REASON.verdict(f"{_proof(pair, value)}. It waits for an admin", setting)
+    detail = f"for {value}, {suspicion.evidence}; this waits while the guard sees whether they come without one"
+    return PROBE.verdict(detail, setting, timers.due_of(pair["timer"]))
+
+
+def _proof(pair: Pair, value: str) -> str:
+    evidence = Suspicion(*pair["suspicion"]).evidence
+    return f"for {value}, {evidence}, and {pair['rounds']} times they stopped until a held answer went out"
+
+
+class Loop(Guard):
+    def lets_by(self, ws: Workspace, start: Execution, pipeline: Pipeline) -> bool:
+        rule = SETTING.of(start.workflow.settings)
+        if rule is None or not start.followed or not start.workflow.has_effects:
+            return True
+        by, value = _followed(start, rule)
+        key = _key(start, by, value)
+        pair = PAIRS.live(ws, key, ws.now)
+        if pair is None and by == "subject" and rule.by == "party":
+            _see_first(ws, key, start.at)
+            by, value = "source", start.event.source
+            key = _key(start, by, value)
+            pair = PAIRS.live(ws, key, ws.now)
+        if pair is None:
+            _see_first(ws, key, start.at)
+            return True
+
+        was_known = pair.get("phase") == "known"
+        is_held = (
+            _judge(ws, key, pair, start, pipeline)
+            if "phase" in pair
+            else self._begins_test(ws, key, pair, start, by, rule)
+        )
+        if not is_held:
+            pair["last"] = start.at
+            _save(ws, key, pair)
+            return True
+        _save(ws, key, pair)
+        verdict = _verdict(pair, rule, value)
+        if pair["phase"] == "known":
+            if not was_known:
+                pipeline.hold_again(ws, _queue(ws, key), verdict)
+                if by != "party":  # what one party sets off teaches the caps little in any case
+                    cap_learning.distrust_today(ws, start.workflow)
+            REASON.tell_of(
+                ws,
+                start,
+                by,
+                value,
+                f"`{start.workflow.id}` is in a loop: {_proof(pair, value)}. Its answers there are held.",
+            )
+        holding.hold(ws, start, verdict, key)
+        return False
+
+    def _begins_test(self, ws: Workspace, key: str, pair: Pair, start: Execution, by: str, rule: Rule) -> bool:
+        _note(pair, start, abs(start.at - pair["last"]))
+        suspicion = _suspect(pair, start, by)
+        if suspicion is None or not _can_test(ws, start, suspicion):
+            return False
+        pair.update({"suspicion": list(suspicion), "rounds": 0, "came": 1, "tries": 0})
+        pair.update({"seen": start.at, "unprompted": 0, "remember": rule.remember})
+        _fall_silent(ws, key, pair, suspicion)
+        return True
+
+    def on_timer(self, ws: Workspace, about: Any, pipeline: Pipeline) -> None:
+        """The silence has lasted, or the last answer has drawn no reply."""
+        pair = PAIRS.require(ws, about)
+        is_known, holds_any = pair["phase"] == "known", _holds_any(ws, about)
+        suspicion = Suspicion(*pair["suspicion"])
+        fewest = suspicion.fewest_replies if pair["rounds"] else suspicion.surely_in_flight
+        drew_too_few = pair["phase"] == "silent" and pair["came"] < fewest
+        if pair["phase"] == "silent" and pair["rounds"] and "rested" in pair:
+            # A person may well write several lines each time, but hardly the same number.
+            pair["suspicion"] = list(suspicion._replace(fewest_replies=pair["came"], most_replies=pair["came"]))
+        pair["timer"] = ""
+        if is_known and not holds_any:
+            _save(ws, about, pair)
+        elif pair["tries"] == TRIES or not holds_any or drew_too_few:
+            _clear(ws, about, pair, pipeline, is_feed=is_known)
+        else:
+            pair["phase"], pair["last"] = "known" if is_known else "testing", ws.now
+            pair["tries"] += 1
+            _set_timer(ws, about, pair, ws.now + suspicion.reach + 1)
+            _save(ws, about, pair)
+            _release(ws, about, 1, pipeline)
+
+    def foresee_loop(self, legs: Sequence[Leg]) -> Foresight | None:
+        watched = any(leg.starts and not leg.keeps_lineage and SETTING.of(leg.starts.settings) for leg in legs)
+        return if_fast(REASON.name, rhythm.LONGEST_LAP) if watched else None
+
+
+GUARD: Final = Loop(SETTING, timer=TIMER)

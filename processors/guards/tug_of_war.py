@@ -1,0 +1,117 @@
+"""Holds a rule that keeps writing back a value which another system keeps changing.
+
+Such fights can have laps of weeks, so they show in content and not in timing: the start reports a change to the very
+field or tag that the step is about to set again. People are left out, since a rule may be meant to overrule them.
+"""
+
+from typing import Final, TypedDict
+
+from flowbrake.processors.definitions import written
+from flowbrake.processors.definitions.settings import Setting, count_or_none
+from flowbrake.processors.executions.execution import Execution
+from flowbrake.processors.guards.kit.alarms import Alarm
+from flowbrake.processors.guards.kit.guard import Action, Guard
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.limits import DAY
+from flowbrake.processors.model.values import MISSING, fingerprint, quote, same
+from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.tables import keys
+from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.workspaces.workspace import Workspace
+
+SETTING: Final = Setting("tug_of_war", written.or_switch(written.LIMIT), False, count_or_none, adaptive=4)
+MEMORY: Final = (DAY, 45 * DAY, 120 * DAY, 240 * DAY)  # by how often our value is known to have been undone
+OPPOSITE: Final = {"tag.added": "tag.removed", "tag.removed": "tag.added"}
+
+
+class Fight(TypedDict, total=False):
+    value: str
+    writes: int
+    undone: int
+
+
+FIGHTS: Final = ExpiringTable[Fight]("t")  # by workflow, record and field or tag
+
+
+class HeldInFight(Alarm):
+    def on_release(self, ws: Workspace, ex: Execution) -> None:
+        FIGHTS.delete(ws, ex.pair)
+
+
+REASON: Final = HeldInFight(
+    "tug_of_war",
+    "Another system keeps undoing what it writes",
+    "a workflow and another system keep undoing each other",
+    "held.discard",
+)
+
+
+class Counter:
+    """A write that goes against the change which set it off. `is_put_back` if that change was from the same value."""
+
+    def __init__(self, name: object, what: str, value: object, is_put_back: bool) -> None:
+        self.name = name
+        self.what = what
+        self.value = value
+        self.is_put_back = is_put_back
+
+
+def _counter_move(event: Event, action: Action) -> Counter | None:
+    report, data = action.step.kind.report, event.data
+    if report is None or action.subject != event.subject or event.is_by_user() or event.is_by_contact():
+        return None
+    if report.event in OPPOSITE:
+        tag = action.params[report.repeats["tag"]]
+        is_against = event.type == OPPOSITE[report.event] and same(data.get("tag"), tag)
+        return Counter(tag, "tag", report.event, False) if is_against else None
+    if report.event != "field.changed":
+        return None
+    field, value = action.params[report.repeats["field"]], action.params[report.repeats["new"]]
+    if event.type == "field.changed" and same(data.get("field"), field):
+        theirs, is_put_back = data.get("new"), same(data.get("old", MISSING), value)
+    elif event.type == "record.updated" and isinstance(field, str) and field in data:
+        theirs, is_put_back = data[field], False
+    else:
+        return None
+    return None if same(theirs, value) else Counter(field, "field", value, is_put_back)
+
+
+def _fight(ws: Workspace, ex: Execution, move: Counter) -> tuple[str, Fight]:
+    key = FIGHTS.key(ex.workflow.scope, keys.part(ex.event.subject) + move.what[0] + fingerprint(move.name))
+    fight, value = FIGHTS.live(ws, key, ws.now), fingerprint(move.value)
+    if fight is None or fight["value"] != value:
+        fight = FIGHTS.renewed(FIGHTS.edit(ws, key), {"value": value, "writes": 0, "undone": int(move.is_put_back) - 1})
+    return key, fight
+
+
+def _keep(ws: Workspace, key: str, fight: Fight) -> None:
+    fight["undone"] = min(fight["undone"] + 1, len(MEMORY) - 1)
+    FIGHTS.keep(ws, key, fight, ws.now + MEMORY[fight["undone"]])
+
+
+class TugOfWar(Guard):
+    def check_action(self, ws: Workspace, ex: Execution, action: Action) -> Verdict | None:
+        limit = SETTING.of(ex.workflow.settings)
+        if limit is None or REASON.excuses(ex) or (move := _counter_move(ex.event, action)) is None:
+            return None
+        key, fight = _fight(ws, ex, move)
+        if fight["writes"] < limit:
+            return None
+        _keep(ws, key, fight)
+        subject, source = ex.event.subject, ex.event.source
+        what = f"the {move.what} {quote(move.name)} of {subject}"
+        story = f"has put {what} back {limit} times, and {source} has changed it again"
+        REASON.tell_of(ws, ex, "subject", subject, f"`{ex.workflow.id}` {story}. Its writes there are held.")
+        ex.pair = key
+        return REASON.verdict(f"it {story}; this waits for an admin", f"tug_of_war: {limit}")
+
+    def remember_action(self, ws: Workspace, ex: Execution, action: Action) -> None:
+        if SETTING.of(ex.workflow.settings) is None or REASON.excuses(ex):
+            return
+        if (move := _counter_move(ex.event, action)) is not None:
+            key, fight = _fight(ws, ex, move)
+            fight["writes"] += 1
+            _keep(ws, key, fight)
+
+
+GUARD: Final = TugOfWar(SETTING)
