@@ -14,12 +14,12 @@ from .messages import Event, Step
 __all__ = ["Client", "ClientError", "Event", "HttpClient", "Refused", "Step", "StepHandler", "Unavailable"]
 
 if TYPE_CHECKING or find_spec("aiokafka"):
-    from .kafka import KafkaClient, Sasl
+    from .kafka import Gap, KafkaClient, Sasl
 
-    __all__ += ["KafkaClient", "Sasl"]
+    __all__ += ["Gap", "KafkaClient", "Sasl"]
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("KafkaClient", "Sasl"):
+        if name in ("Gap", "KafkaClient", "Sasl"):
             return getattr(import_module(".kafka", __name__), name)  # its import says what to install
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

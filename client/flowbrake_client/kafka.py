@@ -1,9 +1,9 @@
 """The client over Kafka. The host chooses the version of aiokafka, so this keeps to its public API."""
 
 import asyncio
-import json
 import logging
 from dataclasses import dataclass, field
+from functools import partial
 from ssl import SSLContext
 from typing import Any, Final, Literal, NoReturn, Self
 
@@ -13,7 +13,11 @@ from .probe import probe
 
 try:
     from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
-    from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaConnectionError, KafkaError
+    from aiokafka.errors import KafkaConnectionError, KafkaError, OutOfOrderSequenceNumber, UnknownProducerId
+
+    from .lane import SETTINGS, GapHandler, Lane
+    from .lane import Gap as Gap
+    from .producer import Producer
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
         'KafkaClient needs aiokafka, which the extra `kafka` adds: pip install "flowbrake-client[kafka]"',
@@ -24,8 +28,8 @@ log = logging.getLogger(__name__)
 
 _LANE_SUFFIX: Final = {"regular": "", "low": "-bulk"}
 _STRUCTURED: Final = [("content-type", b"application/cloudevents+json")]
-# Kafka takes a consumer for dead after five minutes without a poll, which leaves six seconds for each of these steps.
-_STEPS_PER_COMMIT: Final = 50
+# These pass, since a new producer follows.
+_PRODUCER_LOST: Final = (OutOfOrderSequenceNumber, UnknownProducerId)
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,11 @@ class Sasl:
 class KafkaClient(Client):
     """Publishes to `mutations` and reads `step-executions`, each with its `-bulk` twin, for every workspace.
 
-    Hosts with the same `group` share the steps, and the broker remembers how far they have come.
+    Hosts with the same `group` share the steps, and the broker remembers how far they have come. If it has
+    removed steps that they had yet to read, `consume` logs that and awaits `on_gap`, which may raise to end it.
     """
 
-    _producer: AIOKafkaProducer
+    _producer: Producer
     _lookup: asyncio.Lock
 
     def __init__(
@@ -53,6 +58,7 @@ class KafkaClient(Client):
         tls: SSLContext | None = None,
         sasl: Sasl | None = None,
         timeout: float = 30,
+        on_gap: GapHandler | None = None,
     ) -> None:
         self._broker = broker
         self._prefix = prefix
@@ -60,6 +66,7 @@ class KafkaClient(Client):
         self._tls = tls
         self._sasl = sasl
         self._timeout = timeout
+        self._on_gap = on_gap
         self._topics: set[str] = set()
         protocol = "SSL" if tls else "PLAINTEXT"
         self._settings: dict[str, Any] = {
@@ -76,31 +83,27 @@ class KafkaClient(Client):
     async def __aenter__(self) -> Self:
         self._lookup = asyncio.Lock()
         # aiokafka's default partitioner is murmur2, as the workers expect. Idempotence keeps the order through retries.
-        self._producer = AIOKafkaProducer(bootstrap_servers=self._broker, enable_idempotence=True, **self._settings)
-        try:
-            await self._start(self._producer)
-        except BaseException:
-            await self._producer.stop()
-            raise
+        make = partial(AIOKafkaProducer, bootstrap_servers=self._broker, enable_idempotence=True, **self._settings)
+        self._producer = Producer(make, self._start, self._timeout)
+        await self._producer.started()
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        # Stopping waits for unsent events, for ever if the broker is gone. `publish` has already reported those.
-        try:
-            await asyncio.wait_for(self._producer.stop(), self._timeout)
-        except TimeoutError:
-            await self._producer.client.close()
+        await self._producer.stop(self._timeout)
 
     async def publish(self, *events: Event) -> None:
         encoded = [event.encode() for event in events]
-        sends = []
         try:
             async with asyncio.timeout(self._timeout):
-                for event, value in zip(events, encoded, strict=True):
-                    topic = await self._topic("mutations" + _LANE_SUFFIX[event.priority])
-                    key = str(event.workspace).encode()
-                    sends.append(await self._producer.send(topic, value, key, headers=_STRUCTURED))
-                await asyncio.gather(*sends)
+                records = [
+                    (
+                        await self._topic("mutations" + _LANE_SUFFIX[event.priority]),
+                        str(event.workspace).encode(),
+                        value,
+                    )
+                    for event, value in zip(events, encoded, strict=True)
+                ]
+                await self._producer.send(records, headers=_STRUCTURED)
         except TimeoutError:
             raise Unavailable(f"Kafka at {self._broker} didn't confirm the events in {self._timeout:g} s.") from None
         except KafkaError as error:
@@ -109,7 +112,13 @@ class KafkaClient(Client):
     async def consume(self, handler: StepHandler) -> NoReturn:
         # The lanes take turns, so a bulk backlog delays live work by one step at most.
         turn = asyncio.Lock()
-        lanes = [asyncio.create_task(self._read_lane(suffix, handler, turn)) for suffix in _LANE_SUFFIX.values()]
+
+        async def in_turn(step: Step) -> None:
+            await turn.acquire()
+            await handler(step)
+            turn.release()  # not if it raised: the other lane must start no step while this one leaves its group
+
+        lanes = [asyncio.create_task(self._read_lane(suffix, in_turn)) for suffix in _LANE_SUFFIX.values()]
         try:
             ended, _ = await asyncio.wait(lanes, return_when=asyncio.FIRST_COMPLETED)
             ended.pop().result()
@@ -120,32 +129,23 @@ class KafkaClient(Client):
                 lane.cancel()
             await asyncio.gather(*lanes, return_exceptions=True)
 
-    async def _read_lane(self, suffix: str, handler: StepHandler, turn: asyncio.Lock) -> NoReturn:
-        consumer = AIOKafkaConsumer(
-            await self._topic("step-executions" + suffix),
-            bootstrap_servers=self._broker,
-            group_id=self._prefix + self._group + suffix,
-            isolation_level="read_committed",
-            auto_offset_reset="earliest",
-            enable_auto_commit=False,
-            **self._settings,
-        )
-        try:
-            await self._start(consumer)
-            while True:
-                fetched = await consumer.getmany(timeout_ms=1000, max_records=_STEPS_PER_COMMIT)
-                for partition, records in fetched.items():
-                    for record in records:
-                        if step := Step.from_json(json.loads(record.value)):
-                            async with turn:
-                                await handler(step)
-                    try:
-                        await consumer.commit({partition: records[-1].offset + 1})
-                    except (CommitFailedError, IllegalStateError):
-                        log.warning("%s was reassigned, so its last steps will be delivered again", partition)
-                        break
-        finally:
-            await consumer.stop()
+    async def _read_lane(self, suffix: str, handler: StepHandler) -> NoReturn:
+        topic = await self._topic("step-executions" + suffix)
+        while True:
+            consumer = AIOKafkaConsumer(
+                bootstrap_servers=self._broker,
+                group_id=self._prefix + self._group + suffix,
+                **SETTINGS,
+                **self._settings,
+            )
+            lane = Lane(consumer, handler, self._on_gap)
+            try:
+                consumer.subscribe([topic], listener=lane)
+                await self._start(consumer)
+                await lane.run()
+            finally:
+                await lane.close(self._timeout)
+            log.warning("The consumer of %s broke off, and a new one takes its place.", topic)
 
     async def _topic(self, name: str) -> str:
         """The topic's full name. Asking the broker for it by name could create it, with the wrong settings."""
@@ -203,5 +203,5 @@ class KafkaClient(Client):
         return False
 
     def _failure(self, error: KafkaError) -> ClientError:
-        kind = Unavailable if error.retriable else Refused
+        kind = Unavailable if error.retriable or isinstance(error, _PRODUCER_LOST) else Refused
         return kind(f"Kafka at {self._broker}: {error}")

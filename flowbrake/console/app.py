@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from flowbrake.console import api, pages
-from flowbrake.console.api.shapes import reply
+from flowbrake.console.api.shapes import problems, reply
 from flowbrake.console.bodies import LargeBodies
 from flowbrake.console.context import Console
 from flowbrake.console.errors import Refused
@@ -39,8 +39,14 @@ def create_app(console: Console, client_timeout: float, max_connections: int) ->
 
     @app.get("/healthz", tags=["health"])
     async def health() -> dict[str, str]:
-        """Needs no token. The process exits if it can no longer keep its history, so an answer means it works."""
+        """Needs no token. The process exits if it can no longer keep its history, so it need not be restarted."""
         return {"status": "ok"}
+
+    @app.get("/readyz", tags=["health"], response_model=dict[str, str], responses=problems(503))
+    async def readiness() -> Response:
+        """Needs no token. 503, with the reason, while events can't be taken or the history can't keep up to date."""
+        reason = console.link.why_unready()
+        return reply({"detail": reason, "field": None}, 503) if reason else reply({"status": "ok"})
 
     app.include_router(api.router)
     app.include_router(pages.router, include_in_schema=False)

@@ -14,7 +14,7 @@ import uuid
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
 from flowbrake.streams.kafka.connection import Connection
@@ -214,6 +214,12 @@ class Installation:
         if topic not in self._readers:
             self._readers[topic] = Reader(self.bootstrap, self.topic(topic), self.partitions)
         return self._readers[topic]
+
+    def configure(self, topic, setting, value):
+        change = ConfigEntry(setting, str(value), incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", self.topic(topic), incremental_configs=[change])
+        self.admin.incremental_alter_configs([resource])[resource].result()
+        eventually(lambda: self.admin.describe_configs([resource])[resource].result()[setting].value == str(value))
 
     def delete_topics(self):
         for deletion in self.admin.delete_topics([self.topic(name) for name in declared()], request_timeout=5).values():

@@ -15,6 +15,9 @@ class Link(Protocol):
     async def send(self, workspace: str, inputs: Sequence[Input]) -> None:
         """Returns once the inputs are durable, or raises `Refused`."""
 
+    def why_unready(self) -> str | None:
+        """A sentence, if inputs can't be taken or outputs can't be read just now. It names no workspace."""
+
     async def publish(self, workspace_file: Json) -> None:
         """Returns once a checked workspace file is durable, ahead of any input sent later."""
 

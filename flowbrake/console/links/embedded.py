@@ -31,6 +31,9 @@ class EmbeddedLink:
         except EngineStopped as error:
             raise Refused(503, "The server is stopping: send this again when it is back.") from error
 
+    def why_unready(self) -> None:
+        """Never: an engine that fails ends the process."""
+
     async def publish(self, workspace_file: Json) -> None:
         await self._engine.install(workspace_file)
 

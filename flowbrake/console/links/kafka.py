@@ -11,6 +11,7 @@ from typing import Any, Final
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
+from flowbrake.client.producer import Producer
 from flowbrake.console.errors import CannotServe, Refused
 from flowbrake.console.history import TOPICS, History, Record
 from flowbrake.console.inputs import Input, command_input
@@ -27,6 +28,8 @@ INPUT_TOPICS: Final = {"commands": "commands", "regular": "mutations", "low": "m
 FILE_SOURCE: Final = "system:serve"
 FOLD_RECORDS: Final = 5_000
 SEND_SECONDS: Final = 20
+WATCH_SECONDS: Final = 2
+ANSWER_SECONDS: Final = 5
 CLOSE_SECONDS: Final = 3
 PUBLISH_SECONDS: Final = 60
 
@@ -35,22 +38,39 @@ Spawn = Callable[[Coroutine[Any, Any, None]], None]
 
 
 class KafkaLink:
-    def __init__(self, connection: Connection, producer: Any, history: History, news: News, spawn: Spawn) -> None:
+    def __init__(self, connection: Connection, producer: Producer, history: History, news: News, spawn: Spawn) -> None:
         self._connection = connection
         self._producer = producer
         self._history = history
         self._news = news
         self._spawn = spawn
+        self._reachable = True
 
     async def send(self, workspace: str, inputs: Sequence[Input]) -> None:
         topic, key = self._connection.topic, workspace.encode()
         try:
-            async with asyncio.timeout(SEND_SECONDS):
-                acks = [await self._producer.send(topic(INPUT_TOPICS[lane]), value, key) for lane, value in inputs]
-                await asyncio.gather(*acks)
+            await self._producer.send((topic(INPUT_TOPICS[lane]), key, value) for lane, value in inputs)
         except (KafkaError, TimeoutError) as error:
             logger.warning("Kafka did not acknowledge a request's inputs: %r", error)
             raise Refused(503, "Kafka did not acknowledge this in time: send it again, with the same ids.") from error
+
+    def why_unready(self) -> str | None:
+        if not self._reachable:
+            return "Kafka can't be reached, or a partition has no leader that answers."
+        return "Kafka has yet to acknowledge inputs that timed out." if self._producer.is_stuck else None
+
+    async def watch(self, consumer: Any, partitions: list[TopicPartition]) -> None:
+        """Asks on a timer of its own, so that /readyz, which needs no token, puts no load on Kafka."""
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            try:
+                async with asyncio.timeout(ANSWER_SECONDS):
+                    await self._producer.started()
+                    await consumer.end_offsets(partitions)
+            except (KafkaError, TimeoutError):
+                self._reachable = False
+            else:
+                self._reachable = True
 
     async def publish(self, workspace_file: Json) -> None:
         """Doesn't wait for the answers, since the workers may start after the console does."""
@@ -133,8 +153,12 @@ async def open_kafka(connection: Connection, history: History, news: News, spawn
     layout = await check_topics(connection, [*INPUT_TOPICS.values(), *TOPICS])
     topics = {TopicPartition(connection.topic(name), n): name for name in TOPICS for n in range(layout.partitions)}
     require_own_history(history, {_source(partition) for partition in topics})
-    producer = AIOKafkaProducer(
-        **connection.client_kwargs(), enable_idempotence=True, compression_type="lz4", max_batch_size=256 << 10
+    inputs = [
+        TopicPartition(connection.topic(name), n) for name in INPUT_TOPICS.values() for n in range(layout.partitions)
+    ]
+    settings = {"enable_idempotence": True, "compression_type": "lz4", "max_batch_size": 256 << 10}
+    producer = Producer(
+        partial(AIOKafkaProducer, **connection.client_kwargs(), **settings), AIOKafkaProducer.start, SEND_SECONDS
     )
     consumer = AIOKafkaConsumer(
         **connection.client_kwargs(),
@@ -145,8 +169,11 @@ async def open_kafka(connection: Connection, history: History, news: News, spawn
         fetch_max_bytes=16 << 20,
     )
     async with AsyncExitStack() as clients:
-        for client in (producer, consumer):
-            clients.push_async_callback(_close, client)
-            await client.start()
+        clients.push_async_callback(producer.stop, CLOSE_SECONDS)
+        await producer.started()
+        clients.push_async_callback(_close, consumer)
+        await consumer.start()
+        link = KafkaLink(connection, producer, history, news, spawn)
         spawn(Follower(consumer, topics, history, news).run())
-        yield KafkaLink(connection, producer, history, news, spawn)
+        spawn(link.watch(consumer, [*inputs, *topics]))
+        yield link

@@ -1,11 +1,13 @@
 import asyncio
 import json
+import secrets
 import ssl
 from contextlib import closing
 
 import pytest
+from confluent_kafka import TopicPartition
 
-from flowbrake.client import Event, KafkaClient, Refused, Sasl, Unavailable
+from flowbrake.client import Event, Gap, KafkaClient, Refused, Sasl, Unavailable
 from tests.support.broker import PASSWORD, USER, free_ports
 from tests.support.workers import PATIENCE, Installation, eventually
 
@@ -51,8 +53,8 @@ def consume(client, until):
     return seen
 
 
-def client_of(kafka):
-    return KafkaClient(kafka.bootstrap, prefix=kafka.prefix)
+def client_of(kafka, **options):
+    return KafkaClient(kafka.bootstrap, prefix=kafka.prefix, **options)
 
 
 def test_events_land_in_order_where_a_java_producer_would_put_them(kafka):
@@ -151,6 +153,97 @@ def test_a_second_host_joins_in_mid_stream_and_no_step_is_lost(kafka):
     assert seen["first"] | seen["second"] == set(names)
 
 
+def test_slow_hosts_with_both_lanes_backlogged_get_no_step_twice_as_one_joins_and_one_leaves(kafka):
+    for topic in ("step-executions", "step-executions-bulk"):
+        for partition in range(kafka.partitions):
+            kafka.send(topic, [step(f"{topic}/{partition}/{n}") for n in range(60)], partition=partition)
+    seen, pace = {"first": [], "second": []}, [0.2]
+
+    async def host(name):
+        async def handle(delivered):
+            await asyncio.sleep(pace[0])
+            seen[name].append(delivered.id)
+
+        async with client_of(kafka) as client:
+            await client.consume(handle)
+
+    async def main():
+        async with asyncio.timeout(PATIENCE), asyncio.TaskGroup() as group:
+            hosts = []
+            for name in seen:
+                hosts.append(group.create_task(host(name)))
+                await asyncio.to_thread(eventually, lambda name=name: len(seen[name]) > 2)
+            hosts[0].cancel()
+            await asyncio.wait(hosts[:1])
+            pace[0] = 0
+            await asyncio.to_thread(eventually, lambda: len({*seen["first"], *seen["second"]}) == 240)
+            hosts[1].cancel()
+
+    asyncio.run(main())
+    assert len(seen["first"] + seen["second"]) == 240
+
+
+def remove_steps(kafka, before):
+    for deletion in kafka.admin.delete_records([TopicPartition(kafka.topic("step-executions"), 0, before)]).values():
+        deletion.result()
+
+
+def test_steps_that_retention_removed_are_reported_until_the_host_accepts_the_loss(kafka, caplog):
+    gaps = []
+
+    async def stop(gap):
+        gaps.append(gap)
+        raise Enough
+
+    kafka.send("step-executions", [step(f"s{n}") for n in range(6)], partition=0)
+    assert consume(client_of(kafka), until="s1") == ["s0", "s1"]
+    remove_steps(kafka, before=4)
+    assert consume(client_of(kafka), until="s4") == ["s4"]
+    assert "Steps may be lost: Kafka no longer has offset 1 " in caplog.text
+    remove_steps(kafka, before=5)
+    for _ in range(2):
+        assert consume(client_of(kafka, on_gap=stop), until="s5") == []
+    assert gaps == [Gap(kafka.topic("step-executions"), 0, 4, 5)] * 2
+
+
+def test_the_removal_of_steps_that_were_all_read_is_no_gap(kafka, caplog):
+    producer = kafka.producer(transactional_id=kafka.prefix + "test")
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.produce(kafka.topic("step-executions"), json.dumps(step("read")), partition=0)
+    producer.commit_transaction()
+
+    async def handle(delivered):
+        if delivered.id == "last":
+            raise Enough
+        kafka.send("step-executions", [step("last")], partition=1)
+
+    async def main():
+        async with client_of(kafka) as client, asyncio.timeout(PATIENCE):
+            await client.consume(handle)
+
+    with pytest.raises(Enough):
+        asyncio.run(main())
+    remove_steps(kafka, before=2)
+    kafka.send("step-executions", [step("next")], partition=0)
+    assert "next" in consume(client_of(kafka), until="next")
+    assert "lost" not in caplog.text
+
+
+def test_publishing_goes_on_after_a_batch_has_failed(kafka):
+    kafka.configure("mutations", "max.message.bytes", 2000)
+
+    async def main():
+        async with client_of(kafka) as client:
+            await client.publish(event(id="before"))
+            with pytest.raises(Refused):
+                await client.publish(event(data={"text": secrets.token_hex(5000)}))
+            await client.publish(event(id="after"))
+
+    asyncio.run(main())
+    assert [each["id"] for each in kafka.reader("mutations").wait(2)] == ["before", "after"]
+
+
 def test_a_wrong_prefix_is_named(broker):
     with pytest.raises(Refused, match=r"no topic never-made\.mutations"):
         publish(KafkaClient(broker, prefix="never-made."), event())
@@ -214,14 +307,20 @@ def test_an_untrusted_certificate_is_named(secured):
         publish(secure_client(secured, "TLS", trusted=False), event())
 
 
-def test_publishing_gives_up_when_the_broker_dies(secured):
+def test_when_the_broker_dies_publishing_gives_up_and_the_handler_s_error_ends_consume(secured):
     """Last in this file, since it ends the broker."""
+    cluster, kafka = secured
+    kafka.send("step-executions", [step("last")])
 
     async def main():
         async with asyncio.timeout(PATIENCE), secure_client(secured, "PLAINTEXT", timeout=2) as client:
-            await client.publish(event())
-            secured[0].kill()
-            await client.publish(event())
 
-    with pytest.raises(Unavailable):
+            async def handle(_step):
+                await client.publish(event())
+                cluster.kill()
+                await client.publish(event())
+
+            await client.consume(handle)
+
+    with pytest.raises(Unavailable, match="didn't confirm the events"):
         asyncio.run(main())

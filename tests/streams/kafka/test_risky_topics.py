@@ -5,10 +5,9 @@ import random
 
 import pytest
 from click.testing import CliRunner
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from flowbrake.cli import main
-from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, event, eventually, workflow
+from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, event, workflow
 
 QUOTE = workflow({"do": "notify", "text": "{{ text }}"})
 
@@ -22,13 +21,6 @@ def invoke(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)))
 
 
-def configure(kafka, topic, setting, value):
-    change = ConfigEntry(setting, str(value), incremental_operation=AlterConfigOpType.SET)
-    resource = ConfigResource("topic", kafka.topic(topic), incremental_configs=[change])
-    kafka.admin.incremental_alter_configs([resource])[resource].result()
-    eventually(lambda: kafka.admin.describe_configs([resource])[resource].result()[setting].value == str(value))
-
-
 def noisy(name, size):
     return event(name, data={"text": random.Random(name).randbytes(size // 2).hex()})
 
@@ -39,7 +31,7 @@ def last_words(worker):
 
 
 def test_batches_fit_a_lower_message_limit_and_a_record_that_cannot_is_named(kafka):
-    configure(kafka, "step-executions", "max.message.bytes", 50_000)
+    kafka.configure("step-executions", "max.message.bytes", 50_000)
     limit = f"{kafka.topic('step-executions')} has max.message.bytes=50000"
     kafka.publish("acme", [QUOTE], NO_VOLUME_LIMITS)
     kafka.send("mutations", [noisy(n, 5000) for n in range(100)])
@@ -54,8 +46,8 @@ def test_batches_fit_a_lower_message_limit_and_a_record_that_cannot_is_named(kaf
 
 
 def test_topics_apply_warns_of_a_low_message_limit_and_publish_names_it(kafka, tmp_path):
-    configure(kafka, "execution-log", "max.message.bytes", 50_000)
-    configure(kafka, "commands", "max.message.bytes", 100)
+    kafka.configure("execution-log", "max.message.bytes", 50_000)
+    kafka.configure("commands", "max.message.bytes", 100)
     file = tmp_path / "workspace.json"
     file.write_text(json.dumps({"workspace": "acme", "workflows": [NOTIFY]}))
 

@@ -24,7 +24,7 @@ ANYONE = set(TOKENS)
 READERS = ANYONE - {"host"}
 OWNER = {"owner"}
 ADMINS = {"owner", "admin"}
-OPEN = {"GET /healthz", "GET /sign-in", "POST /sign-in", "POST /sign-out", "GET /static/{name}"}
+OPEN = {"GET /healthz", "GET /readyz", "GET /sign-in", "POST /sign-in", "POST /sign-out", "GET /static/{name}"}
 
 PRIVATE = "acme-private"
 """In the workspace's steps, log and notifications, and in no request."""

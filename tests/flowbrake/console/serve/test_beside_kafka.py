@@ -1,4 +1,5 @@
 import json
+import secrets
 from concurrent.futures import ThreadPoolExecutor
 
 from confluent_kafka import TopicPartition
@@ -93,6 +94,15 @@ def test_a_folder_that_was_used_with_no_broker_is_refused(tmp_path, kafka):
     assert "another installation" in result.stderr
 
 
+def test_events_are_taken_again_after_a_batch_has_failed(tmp_path, kafka):
+    kafka.configure("mutations", "max.message.bytes", 2000)
+    with Serve(tmp_path, *kafka.flags) as serve:
+        host = serve.client("host")
+        events = [event(1), event(2, data={"text": secrets.token_hex(5000)}), event(3)]
+        assert [host.post("/v1/events", json=each).status_code for each in events] == [202, 503, 202]
+    assert [each["id"] for each in kafka.reader("mutations").wait(2)] == ["e1", "e3"]
+
+
 def test_nothing_is_acknowledged_while_the_broker_is_down_and_the_console_rides_it_out(tmp_path, start_cluster):
     with (
         start_cluster() as cluster,
@@ -101,9 +111,13 @@ def test_nothing_is_acknowledged_while_the_broker_is_down_and_the_console_rides_
     ):
         host = serve.client("host")
         assert host.post("/v1/events", json=event(1)).status_code == 202
+        assert host.get("/readyz").status_code == 200
         cluster.kill()
         assert host.post("/v1/events", json=event(2)).status_code == 503
+        assert "can't be reached" in host.get("/readyz").json()["detail"]
+        assert [host.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
         cluster.start()
+        eventually(lambda: host.get("/readyz").status_code == 200)
         eventually(lambda: host.post("/v1/events", json=event(3)).status_code == 202)
         assert kafka.reader("mutations").wait(1, lambda each: each["id"] == "e3")
         kafka.send("step-executions", [step("after")])
