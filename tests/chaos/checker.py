@@ -20,14 +20,20 @@ LANES = {"mutations": "regular", "mutations-bulk": "low", "commands": "commands"
 OUTPUTS = (port.STEPS, port.BULK_STEPS, port.LOG, port.NOTIFICATIONS, port.DEAD_LETTERS)
 DOOMED = b"doomed"
 """The key of input that retention will remove before a worker reads it."""
+READ_AGAIN, WRITTEN_AGAIN = "offsets read again", "inputs written again"
 EXAMPLES = 5
 _first_id = re.compile(rb'"id":"([^"]*)"').search
 
 
 class Findings:
-    """`counts` has the inputs by lane, the outputs that were `identical` or `shifted` in time, and the three faults."""
+    """`counts` has the inputs by lane, the outputs that were `identical` or `shifted` in time, and the three faults.
+
+    It also has two kinds of surplus record, which point to the test's own clients: offsets that its consumer was given
+    again, and inputs that the topics hold more often than they were sent.
+    """
 
     FAULTS = ("lost", "repeated", "wrong")
+    SURPLUS = (READ_AGAIN, WRITTEN_AGAIN)
 
     def __init__(self):
         self.counts, self.examples = Counter(), []
@@ -42,6 +48,10 @@ class Findings:
     @property
     def clean(self):
         return not any(self.counts[fault] for fault in self.FAULTS)
+
+    @property
+    def has_surplus(self):
+        return any(self.counts[kind] for kind in self.SURPLUS)
 
     @property
     def events(self):
@@ -98,15 +108,26 @@ class Reference:
     """One workspace on an embedded engine of its own, which meets no fault and never sweeps."""
 
     def __init__(self, findings):
-        self.ledger, self.taken = Ledger(findings), 0
+        self.ledger, self._findings = Ledger(findings), findings
+        self.unread = 0
+        self._unread_copies = Counter()  # the load repeats some ids on purpose
         self._runtime = Runtime(MemoryStore(), self._deliver, durable=False)
 
+    def sent(self, value):
+        self._unread_copies[value] += 1
+        self.unread += 1
+
     def take(self, feed, offset, at, value):
+        if copies := self._unread_copies.pop(value, 0):
+            self.unread -= 1
+            if copies > 1:
+                self._unread_copies[value] = copies - 1
+        else:
+            self._findings.note(WRITTEN_AGAIN, (f"{feed.place} offset {offset}", value))
         engine = self._runtime.engine
         if (due := engine.next_due) is not None and due <= at:
             self._settle(at)
         engine.handle(feed, offset, at, value)
-        self.taken += 1
 
     def lose(self, feed, offset):
         self._runtime.engine.reject(feed, offset, 0, b"", "input_lost", "")
@@ -132,6 +153,7 @@ class Checker:
         self.references = {key: Reference(findings) for key in (b"", *(name.encode() for name in workspaces))}
         self._kafka, self._steps, self.entries = kafka, 0, Counter()
         """How many log entries each partition has given."""
+        self._next_offsets = Counter()
         partitions = range(kafka.partitions)
         self._outputs = {kafka.topic(name): name for name in OUTPUTS}
         self._feeds = {
@@ -154,13 +176,18 @@ class Checker:
             if message.error():
                 continue
             topic, key = message.topic(), message.key() or b""
+            place, offset = (topic, message.partition()), message.offset()
+            if offset < self._next_offsets[place]:
+                self._findings.note(READ_AGAIN, (f"{place} offset {offset}", message.value()))
+                continue
+            self._next_offsets[place] = offset + 1
             if name := self._outputs.get(topic):
                 references[key.partition(b"/")[0]].ledger.see(name, message.value())
                 self.entries[message.partition()] += name == port.LOG
                 self._steps += name == port.STEPS
             elif key != DOOMED:
-                feed = self._feeds[topic, message.partition()]
-                references[key].take(feed, message.offset(), message.timestamp()[1], message.value())
+                feed = self._feeds[place]
+                references[key].take(feed, offset, message.timestamp()[1], message.value())
                 self._findings.counts[feed.lane] += 1
                 touched.add(key)
         for key in touched:

@@ -26,14 +26,14 @@ PULSE_SECONDS = 0.2
 class Tenant:
     def __init__(self, script, partition, reference):
         self.script, self.partition, self.reference = script, partition, reference
-        self.key, self.sent, self.topic = script.workspace.encode(), 0, None
+        self.key, self.topic = script.workspace.encode(), None
         self.steps_aside_at = 0
         self.aside = None
         """While it is out of the regular load: the steps that it has left to take."""
 
     @property
     def is_quiet(self):
-        return self.reference.taken >= self.sent and not self.reference.ledger.awaited
+        return not self.reference.unread and not self.reference.ledger.awaited
 
 
 class Host:
@@ -74,7 +74,7 @@ class Host:
     @property
     def unread(self):
         """Inputs that were sent, and that the broker has not given back."""
-        return sum(tenant.sent - tenant.reference.taken for tenant in self.tenants)
+        return sum(tenant.reference.unread for tenant in self.tenants)
 
     def require_running(self):
         if self._running.done():
@@ -160,7 +160,8 @@ class Host:
         name, produce, count = self._kafka.topic(topic), self._producer.produce, 0
         for value in values:
             produce(name, value, tenant.key, partition)
+            tenant.reference.sent(value)
             count += 1
         self._producer.poll(0)
-        tenant.sent, tenant.topic = tenant.sent + count, topic
+        tenant.topic = topic
         self.events_sent += count * (topic != "commands")

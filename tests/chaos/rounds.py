@@ -49,7 +49,7 @@ class Tally:
 
     @property
     def passed(self):
-        return self.findings.clean and not self.problems
+        return self.findings.clean and not self.findings.has_surplus and not self.problems
 
     def line(self):
         counts = self.findings.counts
@@ -69,7 +69,7 @@ class Tally:
             "outputs equal byte for byte": counts["identical"],
             "outputs equal but for their times": counts["shifted"],
             "steps written and then aborted": counts["aborted"],
-            **{name: counts[name] for name in Findings.FAULTS},
+            **{name: counts[name] for name in (*Findings.FAULTS, *Findings.SURPLUS)},
             "seconds": round(time.monotonic() - self._began),
         }
         struck = {title: self.faults[fault] for fault, title in faults.TITLES.items() if self.faults[fault]}
@@ -118,7 +118,7 @@ class Round:
                 tally.problems.append(f"{error} The workers' logs end:\n{logs}")
             self.host.finish(PATIENCE if tally.findings.clean else 0)
             if self.host.unread and tally.findings.clean:
-                tally.problems.append(f"The input topics differ from what was sent by {self.host.unread} records.")
+                tally.problems.append(f"The input topics lack {self.host.unread} records that were sent.")
             self.host.checker.count_aborted_steps()
             tally.exits += self.fleet.exits
 
