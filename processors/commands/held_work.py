@@ -41,7 +41,7 @@ class Chosen(Strict):
     party: Id = UNSET
     subject: Id = UNSET
     conversation: Id = UNSET
-    source: Annotated[str, Field(min_length=1)] = UNSET
+    event_source: Annotated[str, Field(min_length=1)] = UNSET  # `source` says who gives the command
     held_before: Annotated[int, BeforeValidator(parse_time)] = UNSET
 
 

@@ -5,7 +5,7 @@ event's source. To *answer* is to let a start through.
 
 | phase   | means                                    | a start                         | its timer                     |
 |---------|------------------------------------------|---------------------------------|-------------------------------|
-| (none)  | it watches the `rhythm`                  | suspect: held, `silent`         |                               |
+| (none)  | it is `watching`                         | suspect: held, `silent`         |                               |
 | silent  | an answer is held back                   | that no answer explains: a feed | one is released, `testing`    |
 | testing | it waits for the reply to that           | in time: held, `silent` again;  | no reply: tries another, then |
 |         |                                          | after `ROUNDS`, `known`         | releases all                  |
@@ -14,25 +14,23 @@ event's source. To *answer* is to let a start through.
 A feed gets all that was held, and is left alone for five times as long before the next test.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Final, TypedDict
+from typing import Any, Final
 
 from flowbrake.processors.definitions import written
 from flowbrake.processors.definitions.settings import Setting
 from flowbrake.processors.executions import holding
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import HELD_QUEUES, Hold, guard_queue
-from flowbrake.processors.guards.kit import cap_learning, rhythm
+from flowbrake.processors.guards.kit import cap_learning, rhythm, watching
 from flowbrake.processors.guards.kit.alarms import Alarm
 from flowbrake.processors.guards.kit.guard import Guard, Pipeline
 from flowbrake.processors.guards.kit.paper import Foresight, Leg, if_fast
 from flowbrake.processors.guards.kit.rhythm import Suspicion
+from flowbrake.processors.guards.kit.watching import History, words_of
 from flowbrake.processors.model.clock import format_duration
-from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import DAY, HOUR
-from flowbrake.processors.model.values import digest, to_json
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.table import ExpiringTable
@@ -44,19 +42,8 @@ FIRST_SIGHT: Final = DAY + 2 * HOUR  # so that a daily lap that is a little late
 ROUNDS: Final = 3
 LONGEST_SILENCE: Final = 6 * DAY
 TRIES: Final = 3  # of those that are held, since not every start need lead to an answer
-UNPROMPTED_IN_A_ROW: Final = 3  # clear a known pair
-
-# In starts that pass with no test.
-FIRST_PATIENCE: Final = 25
-PATIENCE_GROWTH: Final = 5
-MOST_PATIENCE: Final = 3000
-
-SAME_WORDS: Final = 4  # so many times running, and it is no person who writes them
-REST: Final = 2 * HOUR
-LONGEST_DAY: Final = 20 * HOUR  # that a person chats with no rest
+MOST_UNPROMPTED: Final = 60
 RELEASED_AT_ONCE: Final = 16
-COMPARED_LENGTH: Final = 2000
-DIGITS: Final = re.compile(r"[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -78,21 +65,13 @@ SETTING: Final = Setting(
 TIMER: Final = Timer[str]("probe")  # about a pair
 
 
-class Pair(TypedDict, total=False):
+class Pair(History, total=False):
     last: int
     """When it was last answered."""
-    seen: int
-    gaps: list[int]
-    untested: int
-    """Starts that are still to pass before the next test."""
-    patience: int
-    has_grown: bool
-    words: str
-    same_words: int
-    rested: int
 
     # From a test on.
     phase: str
+    seen: int
     suspicion: list[Any]
     rounds: int
     came: int
@@ -123,7 +102,7 @@ class Looping(Alarm):
         """An admin says that it is no loop."""
         pair = PAIRS.live(ws, ex.pair, ws.now)
         if pair is not None and pair.get("phase") == "known":
-            _watch(ws, pair, is_feed=True)
+            _end_test(ws, pair, is_feed=True)
             pair["gaps"] = []
             _save(ws, ex.pair, pair)
 
@@ -146,21 +125,6 @@ def _key(start: Execution, by: str, value: str) -> str:
     return PAIRS.key(start.workflow.scope, by[:2] + value)
 
 
-def _words(event: Event) -> str:
-    """What it says, whatever ticket numbers and dates are in that. Where there is little else, the numbers count."""
-    text = event.data.get("text")
-    if not isinstance(text, str):
-        return digest(event.type + DIGITS.sub("", to_json(event.data)[:COMPARED_LENGTH]))[:12]
-    text = text[:COMPARED_LENGTH]
-    return digest(DIGITS.sub("", text) if text.count(" ") >= 2 else text)[:12]
-
-
-def _could_be_a_person(event: Event) -> bool:
-    if event.type == "message.received" and "text" in event.data:
-        return True
-    return event.is_by_contact() and event.type != "record.created"
-
-
 def _see_first(ws: Workspace, key: str, at: int) -> None:
     PAIRS.keep(ws, key, PAIRS.renewed(PAIRS.edit(ws, key), {"last": at}), max(at, ws.now) + FIRST_SIGHT)
 
@@ -181,55 +145,17 @@ def _set_timer(ws: Workspace, key: str, pair: Pair, due: int | None) -> None:
     pair["timer"] = "" if due is None else TIMER.set(ws, due, key)
 
 
-def _note(pair: Pair, start: Execution, gap: int) -> None:
-    gaps = pair.setdefault("gaps", [])
-    if gap > 2 * rhythm.LONGEST_LAP:
-        gaps.clear()
-    else:
-        gaps.append(gap)
-        del gaps[: -rhythm.GAPS_KEPT]
-    if _could_be_a_person(start.event):
-        words = _words(start.event) if "text" in start.event.data else ""
-        pair["same_words"] = pair.get("same_words", 0) + 1 if words and words == pair.get("words") else 0
-        pair["words"] = words
-        if gap >= REST or "rested" not in pair:
-            pair["rested"] = start.at
-
-
-def _suspect(pair: Pair, start: Execution, by: str) -> Suspicion | None:
-    gaps = pair["gaps"]
-    if len(gaps) < rhythm.FEWEST_LAPS:
-        return None
-    # A source speaks for many records, so that it gets busy or stays busy is no sign of anything.
-    may_grow = by != "source" and not pair.get("has_grown") and len(gaps) + 1 >= rhythm.FEWEST_IN_EVEN_TREE
-    if may_grow and (growth := rhythm.of_growth(gaps)) is not None:
-        pair["has_grown"] = True
-        return growth
-    if pair.get("untested"):
-        pair["untested"] -= 1
-        return None
-    if _could_be_a_person(start.event) and pair["same_words"] < SAME_WORDS:
-        is_tireless = start.at - pair["rested"] > LONGEST_DAY
-        return rhythm.of_a_person(gaps) or (rhythm.of_a_long_run(gaps) if is_tireless else None)
-    may_run_long = by != "source" or start.workflow.creates_records
-    return rhythm.of_a_machine(gaps) or (rhythm.of_a_long_run(gaps) if may_run_long else None)
-
-
 def _can_test(ws: Workspace, start: Execution, suspicion: Suspicion) -> bool:
     """Not while nothing is answered anyway, nor where holding would cancel the start."""
     is_answering = start.workflow.paused is None and ws.ledger.breaker != "open"
     return is_answering and suspicion.lap <= rhythm.LONGEST_LAP and holding.has_room(ws)
 
 
-def _watch(ws: Workspace, pair: Pair, *, is_feed: bool) -> None:
-    """Ends a test."""
+def _end_test(ws: Workspace, pair: Pair, *, is_feed: bool) -> None:
     timers.cancel(ws, pair["timer"])
-    least = FIRST_PATIENCE * (PATIENCE_GROWTH + 1 if Suspicion(*pair["suspicion"]).in_flight else 1)  # it held more
+    watching.acquit(pair, Suspicion(*pair["suspicion"]), is_feed=is_feed)
     del pair["phase"], pair["suspicion"], pair["rounds"], pair["came"], pair["tries"], pair["timer"]
     del pair["unprompted"], pair["remember"], pair["seen"]
-    if is_feed:
-        pair["patience"] = min(max(pair.get("patience", 0) * PATIENCE_GROWTH, least), MOST_PATIENCE)
-    pair["untested"] = pair["patience"] if is_feed else max(pair.get("patience", 0), 1)
 
 
 def _fall_silent(ws: Workspace, key: str, pair: Pair, suspicion: Suspicion) -> None:
@@ -251,7 +177,7 @@ def _holds_any(ws: Workspace, key: str) -> bool:
 
 
 def _clear(ws: Workspace, key: str, pair: Pair, pipeline: Pipeline, *, is_feed: bool) -> None:
-    _watch(ws, pair, is_feed=is_feed)
+    _end_test(ws, pair, is_feed=is_feed)
     _save(ws, key, pair)
     _release(ws, key, RELEASED_AT_ONCE, pipeline)
     if _holds_any(ws, key):
@@ -265,38 +191,58 @@ def _may_be_a_reply(pair: Pair, suspicion: Suspicion, since_answer: int) -> bool
     return pair["came"] <= suspicion.in_flight and not is_overdue
 
 
-def _judge(ws: Workspace, key: str, pair: Pair, start: Execution, pipeline: Pipeline) -> bool:
-    """Moves a pair that is under test, or known, on. True if the start is to be held."""
-    suspicion, phase = Suspicion(*pair["suspicion"]), pair["phase"]
+def _begin_test(ws: Workspace, key: str, pair: Pair, start: Execution, by: str, rule: Rule) -> bool:
+    """If the pair's history calls for one. The start is then to be held."""
+    watching.note(pair, start, abs(start.at - pair["last"]))
+    suspicion = watching.suspect(pair, start, is_of_many_records=by == "event_source")
+    if suspicion is None or not _can_test(ws, start, suspicion):
+        return False
+    pair.update({"suspicion": list(suspicion), "rounds": 0, "came": 1, "tries": 0})
+    pair.update({"seen": start.at, "unprompted": 0, "remember": rule.remember})
+    _fall_silent(ws, key, pair, suspicion)
+    return True
+
+
+def _go_on_testing(ws: Workspace, key: str, pair: Pair, start: Execution, pipeline: Pipeline) -> bool:
+    """True if the start fits a loop, and is to be held."""
+    suspicion, is_silent = Suspicion(*pair["suspicion"]), pair["phase"] == "silent"
     since_answer, since_start = start.at - pair["last"], abs(start.at - pair["seen"])
-    is_prompt = since_answer <= suspicion.reach
     pair["seen"] = start.at
-    if phase == "known":
-        pair["unprompted"] = 0 if is_prompt else pair["unprompted"] + 1 if since_start <= 2 * suspicion.reach else 1
-        if is_prompt:
-            _set_timer(ws, key, pair, None)
-            return True
-        if pair["unprompted"] < UNPROMPTED_IN_A_ROW:
-            if _words(start.event) == pair["words"]:
-                return True
-            pair["tries"] = 1
-            _set_timer(ws, key, pair, ws.now + suspicion.reach)
-            return False
-    elif phase == "silent":
-        if is_prompt and _may_be_a_reply(pair, suspicion, since_answer) and holding.has_room(ws):
+    may_fit = since_answer <= suspicion.reach and not watching.breaks_its_habit(pair, start.event)
+    if may_fit and holding.has_room(ws):
+        if is_silent and _may_be_a_reply(pair, suspicion, since_answer):
             pair["came"] += 1
             return True
-    elif is_prompt and since_answer >= suspicion.earliest and holding.has_room(ws):
-        pair["rounds"] += 1
-        pair["tries"], pair["came"] = 0, 1
-        if pair["rounds"] < ROUNDS + (2 if suspicion.most_replies > 1 else 0):  # a wider reach proves less
-            _fall_silent(ws, key, pair, suspicion)
-        else:
-            pair["phase"], pair["words"] = "known", _words(start.event)
-            _set_timer(ws, key, pair, None)
+        if not is_silent and since_answer >= suspicion.earliest:
+            pair["rounds"] += 1
+            pair["tries"], pair["came"] = 0, 1
+            if pair["rounds"] < ROUNDS + (2 if suspicion.most_replies > 1 else 0):  # a wider reach proves less
+                _fall_silent(ws, key, pair, suspicion)
+            else:
+                pair["phase"], pair["words"] = "known", words_of(start.event)
+                _set_timer(ws, key, pair, None)
+            return True
+    watching.note(pair, start, since_start if is_silent else abs(since_answer))
+    _clear(ws, key, pair, pipeline, is_feed=is_silent)
+    return False
+
+
+def _meet_known(ws: Workspace, key: str, pair: Pair, start: Execution, pipeline: Pipeline) -> bool:
+    """True if the start is to be held. One that isn't is a test too: if it draws no reply, the robot has gone."""
+    reach, since_start = Suspicion(*pair["suspicion"]).reach, abs(start.at - pair["seen"])
+    pair["seen"] = start.at
+    if start.at - pair["last"] <= reach:
+        pair["unprompted"] = 0
+        _set_timer(ws, key, pair, None)
         return True
-    _note(pair, start, abs(since_answer) if phase == "testing" else since_start)
-    _clear(ws, key, pair, pipeline, is_feed=phase != "testing")
+    pair["unprompted"] = pair["unprompted"] + 1 if since_start <= 2 * reach else 1
+    if pair["unprompted"] > min(len(pair["gaps"]) + pair["rounds"], MOST_UNPROMPTED):  # more than we ever answered
+        _clear(ws, key, pair, pipeline, is_feed=True)
+        return False
+    if words_of(start.event) == pair["words"]:
+        return True
+    pair["tries"] = 1
+    _set_timer(ws, key, pair, ws.now + reach)
     return False
 
 
@@ -324,49 +270,33 @@ class Loop(Guard):
         pair = PAIRS.live(ws, key, ws.now)
         if pair is None and by == "subject" and rule.by == "party":
             _see_first(ws, key, start.at)
-            by, value = "source", start.event.source
+            by, value = "event_source", start.event.source
             key = _key(start, by, value)
             pair = PAIRS.live(ws, key, ws.now)
         if pair is None:
             _see_first(ws, key, start.at)
             return True
 
-        was_known = pair.get("phase") == "known"
-        is_held = (
-            _judge(ws, key, pair, start, pipeline)
-            if "phase" in pair
-            else self._begins_test(ws, key, pair, start, by, rule)
-        )
+        phase = pair.get("phase")
+        if phase is None:
+            is_held = _begin_test(ws, key, pair, start, by, rule)
+        else:
+            is_held = (_meet_known if phase == "known" else _go_on_testing)(ws, key, pair, start, pipeline)
         if not is_held:
             pair["last"] = start.at
-            _save(ws, key, pair)
-            return True
         _save(ws, key, pair)
+        if not is_held:
+            return True
         verdict = _verdict(pair, rule, value)
         if pair["phase"] == "known":
-            if not was_known:
+            if phase != "known":
                 pipeline.hold_again(ws, _queue(ws, key), verdict)
                 if by != "party":  # what one party sets off teaches the caps little in any case
                     cap_learning.distrust_today(ws, start.workflow)
-            REASON.tell_of(
-                ws,
-                start,
-                by,
-                value,
-                f"`{start.workflow.id}` is in a loop: {_proof(pair, value)}. Its answers there are held.",
-            )
+            detail = f"`{start.workflow.id}` is in a loop: {_proof(pair, value)}. Its answers there are held."
+            REASON.tell_of(ws, start, by, value, detail)
         holding.hold(ws, start, verdict, key)
         return False
-
-    def _begins_test(self, ws: Workspace, key: str, pair: Pair, start: Execution, by: str, rule: Rule) -> bool:
-        _note(pair, start, abs(start.at - pair["last"]))
-        suspicion = _suspect(pair, start, by)
-        if suspicion is None or not _can_test(ws, start, suspicion):
-            return False
-        pair.update({"suspicion": list(suspicion), "rounds": 0, "came": 1, "tries": 0})
-        pair.update({"seen": start.at, "unprompted": 0, "remember": rule.remember})
-        _fall_silent(ws, key, pair, suspicion)
-        return True
 
     def on_timer(self, ws: Workspace, about: Any, pipeline: Pipeline) -> None:
         """The silence has lasted, or the last answer has drawn no reply."""
@@ -375,7 +305,7 @@ class Loop(Guard):
         suspicion = Suspicion(*pair["suspicion"])
         fewest = suspicion.fewest_replies if pair["rounds"] else suspicion.surely_in_flight
         drew_too_few = pair["phase"] == "silent" and pair["came"] < fewest
-        if pair["phase"] == "silent" and pair["rounds"] and "rested" in pair:
+        if pair["phase"] == "silent" and pair["rounds"] and watching.may_be_a_person(pair):
             # A person may well write several lines each time, but hardly the same number.
             pair["suspicion"] = list(suspicion._replace(fewest_replies=pair["came"], most_replies=pair["came"]))
         pair["timer"] = ""

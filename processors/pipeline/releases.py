@@ -29,7 +29,7 @@ class Choice(TypedDict, total=False):
     party: str
     subject: str
     conversation: str
-    source: str
+    event_source: str
     held_before: int
 
 
@@ -96,7 +96,7 @@ def _is_chosen(held: Execution, only: Choice) -> bool:
         and only.get("party", event.party) == event.party
         and only.get("subject", event.subject) == event.subject
         and only.get("conversation", event.conversation) == event.conversation
-        and only.get("source", event.source) == event.source
+        and only.get("event_source", event.source) == event.source
         and ("held_before" not in only or (held.idle_since or 0) < only["held_before"])
     )
 

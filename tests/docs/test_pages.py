@@ -17,7 +17,7 @@ def yaml_blocks(page):
     return re.findall(r"```yaml\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-DEFAULT_POLICY, *GUARD_EXAMPLES = yaml_blocks("docs/guards.md")
+CLASSIC_POLICY, ADAPTIVE_POLICY, *GUARD_EXAMPLES = yaml_blocks("docs/guards.md")
 EXAMPLES = [*yaml_blocks("docs/workflows.md"), *GUARD_EXAMPLES, *yaml_blocks("docs/steps.md")]
 
 
@@ -36,10 +36,17 @@ def test_each_kind_of_step_has_an_example():
 
 
 def test_the_listed_defaults_are_the_engines(tmp_path):
-    (tmp_path / "policy.yaml").write_text(DEFAULT_POLICY, encoding="utf-8")
-    written = Document(tmp_path / "policy.yaml").value["policy"]
-    assert written.keys() == {setting.name for setting in LANGUAGE.known_settings}
-    assert LANGUAGE.settings(LANGUAGE.read_policy(written)).values == LANGUAGE.settings().values
+    def written(text):
+        (tmp_path / "policy.yaml").write_text(text, encoding="utf-8")
+        return Document(tmp_path / "policy.yaml").value["policy"]
+
+    def in_force(policy):
+        return LANGUAGE.settings(LANGUAGE.read_policy(policy)).values
+
+    classic, adaptive = written(CLASSIC_POLICY), written(ADAPTIVE_POLICY)
+    assert classic.keys() == {setting.name for setting in LANGUAGE.known_settings}
+    assert in_force(classic) == in_force({})
+    assert in_force(classic | adaptive) == in_force({"preset": "adaptive"})
 
 
 def anchors(page):
