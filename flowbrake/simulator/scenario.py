@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from flowbrake.files import Document, RefusedFile, UnreadableFile, describe, workspace_of
 from flowbrake.processors.definitions.problems import Duration, InvalidDefinition, Strict, validate
 from flowbrake.processors.language import ACTIONS, check_workspace
-from flowbrake.processors.model.clock import parse_time
+from flowbrake.processors.model.clock import parse_duration, parse_time
 from flowbrake.processors.model.limits import DAY, SECOND
 from flowbrake.processors.model.port import Json
 
@@ -26,10 +26,23 @@ Mirror = Annotated[
 ]
 
 
+def _read_range(value: object) -> tuple[int, int] | None:
+    match value:
+        case None:
+            return None
+        case [shortest, longest] | {"min": shortest, "max": longest} if len(value) == 2:
+            if parse_duration(shortest) > parse_duration(longest):
+                raise ValueError(f"a range has its shorter end first, as in [{longest}, {shortest}]")
+            return parse_duration(shortest), parse_duration(longest)
+        case list() | dict():
+            raise ValueError("a range has two durations, as in [2m, 10m] or {min: 2m, max: 10m}")
+    return parse_duration(value), parse_duration(value)
+
+
 class Reaction(Strict):
     step: EmittingStep
-    after: Duration | None = None
-    """The world's `delay`, unless given."""
+    after: Annotated[tuple[int, int] | None, BeforeValidator(_read_range)] = None
+    """The shortest and the longest. The world's `delay`, unless given."""
     copies: int = Field(1, ge=0, le=MAX_COPIES)
     keep_cause: bool = False
     event: Json
@@ -38,6 +51,7 @@ class Reaction(Strict):
 class WorldSettings(Strict):
     mirror: Mirror = "tagged"
     delay: Duration = SECOND
+    seed: int = 0
     reactions: list[Reaction] = Field(default_factory=list)
 
 

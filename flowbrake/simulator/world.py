@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator
 from itertools import count
+from random import Random
 from typing import Any, Final, NamedTuple
 
 import orjson
@@ -60,6 +61,8 @@ class World:
         self._ranks = count()
         self._mirrored = count(1)
         self._reacted = [count(1) for _ in script.world.reactions]
+        # One for each reaction, so that adding a reaction at the end leaves the others' draws alone.
+        self._chance = [Random(f"{script.world.seed}:{n}") for n in range(len(script.world.reactions))]
         self._field_values: dict[tuple[str, str, bytes], Any] = {}
         self._pending: list[_Pending] = []
         for number, item in enumerate(script.timeline, 1):
@@ -87,8 +90,16 @@ class World:
             self._schedule(at, self._mirror(step, report, at), 1)
         for index, reaction in enumerate(self._settings.reactions):
             if reaction.step == step.do:
-                at = now + (self._settings.delay if reaction.after is None else reaction.after)
-                self._schedule(at, self._react(index, reaction, step, at), reaction.copies)
+                for delay, copies in self._delays(index, reaction):
+                    self._schedule(now + delay, self._react(index, reaction, step, now + delay), copies)
+
+    def _delays(self, index: int, reaction: Reaction) -> list[tuple[int, int]]:
+        """Each with the number of events that come after it."""
+        shortest, longest = reaction.after or (self._settings.delay, self._settings.delay)
+        if shortest == longest:
+            return [(shortest, reaction.copies)]
+        draw = self._chance[index].random  # the one method that Python keeps the same from version to version
+        return [(shortest + int(draw() * (longest - shortest + 1)), 1) for _ in range(reaction.copies)]
 
     def _schedule(self, at: int, inputs: Iterator[Input], how_many: int, every: int = 0) -> None:
         if how_many:

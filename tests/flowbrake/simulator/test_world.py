@@ -1,7 +1,9 @@
+import orjson
 import pytest
 
+from flowbrake.processors.definitions.problems import InvalidDefinition
 from flowbrake.processors.model.clock import parse_time
-from flowbrake.simulator import read_scenario
+from flowbrake.simulator import read_scenario, simulate
 from flowbrake.simulator.world import World
 
 START = parse_time("2026-01-05T09:00:00Z")
@@ -107,3 +109,42 @@ def test_a_reaction_takes_from_the_step_only_what_it_does_not_give():
     own, keeping = drain(world)
     assert own.items() >= (PLACE | {"party": "lou", "source": "api:outside"}).items()
     assert (own.get("cause"), keeping["cause"]) == (None, "C")
+
+
+def delays(after, **world):
+    """Of 20 copies for each of two steps."""
+    outputs = []
+    scenario = {
+        "workflows": [
+            {"id": "ask", "triggers": [{"event": "go"}], "steps": [{"do": "notify"}, {"do": "notify"}]},
+            {"id": "hear", "triggers": [{"event": "reply"}], "steps": [{"do": "log_activity"}]},
+        ],
+        "world": world
+        | {
+            "reactions": [
+                {"step": "notify", "after": after, "copies": 20, "event": {"type": "reply", "subject": "{n}"}}
+            ]
+        },
+        "timeline": [{"event": {"type": "go", "subject": "r"}}],
+    }
+    simulate(scenario, on_output=outputs.append)
+    return [
+        parse_time(orjson.loads(value)["time"]) - START for _, _, value, label in outputs if label == "log_activity"
+    ]
+
+
+def test_each_event_draws_its_own_delay_from_a_range():
+    drawn = delays(["2m", "10m"])
+    assert len(set(drawn)) == 40
+    assert 120_000 <= min(drawn) < 240_000 and 480_000 < max(drawn) <= 600_000
+    assert delays(["2m", "2m"]) == delays("2m") == [120_000] * 40
+
+
+def test_the_draws_follow_the_seed():
+    assert delays(["2m", "10m"], seed=7) == delays({"min": "2m", "max": "10m"}, seed=7) != delays(["2m", "10m"])
+
+
+@pytest.mark.parametrize("after", [["10m", "2m"], ["2m"], [1, 2, 3], {"min": "2m"}, {"min": 1, "max": 2, "mean": 1}])
+def test_a_bad_range_is_refused_with_an_example(after):
+    with pytest.raises(InvalidDefinition, match=r"reactions\[0\].after: a range has .*\[2m, 10m\]"):
+        delays(after)
