@@ -1,7 +1,7 @@
 """Finds a loop that carries no lineage, by testing whether our answers cause the starts.
 
 A *pair* is a workflow and a party, or else a record. Where each start is on a new record, it is the workflow and the
-event's source. To *answer* is to let a start through.
+event's source; and so where each is from a new party in the same words. To *answer* is to let a start through.
 
 | phase   | means                                    | a start                         | its timer                     |
 |---------|------------------------------------------|---------------------------------|-------------------------------|
@@ -78,6 +78,7 @@ class Pair(History, total=False):
     """The starts of this round."""
     tries: int
     unprompted: int
+    asked_again: int
     timer: str
     remember: int
 
@@ -156,6 +157,7 @@ def _end_test(ws: Workspace, pair: Pair, *, is_feed: bool) -> None:
     watching.acquit(pair, Suspicion(*pair["suspicion"]), is_feed=is_feed)
     del pair["phase"], pair["suspicion"], pair["rounds"], pair["came"], pair["tries"], pair["timer"]
     del pair["unprompted"], pair["remember"], pair["seen"]
+    pair.pop("asked_again", None)
 
 
 def _fall_silent(ws: Workspace, key: str, pair: Pair, suspicion: Suspicion) -> None:
@@ -241,6 +243,12 @@ def _meet_known(ws: Workspace, key: str, pair: Pair, start: Execution, pipeline:
         return False
     if words_of(start.event) == pair["words"]:
         return True
+    if watching.may_be_a_person(pair):
+        if start.at - pair.get("asked_again", 0) < watching.REST:  # a person who gets no answer keeps writing
+            pair["gaps"] = []
+            _clear(ws, key, pair, pipeline, is_feed=True)
+            return False
+        pair["asked_again"] = start.at
     pair["tries"] = 1
     _set_timer(ws, key, pair, ws.now + reach)
     return False
@@ -268,10 +276,11 @@ class Loop(Guard):
         by, value = _followed(start, rule)
         key = _key(start, by, value)
         pair = PAIRS.live(ws, key, ws.now)
-        if pair is None and by == "subject" and rule.by == "party":
+        if pair is None and rule.by == "party" and (by == "subject" or watching.is_a_sentence(start.event)):
             _see_first(ws, key, start.at)
+            words = "" if by == "subject" else words_of(start.event)  # every new customer has the same source
             by, value = "event_source", start.event.source
-            key = _key(start, by, value)
+            key = _key(start, by, keys.part(value) + words)
             pair = PAIRS.live(ws, key, ws.now)
         if pair is None:
             _see_first(ws, key, start.at)

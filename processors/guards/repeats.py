@@ -87,6 +87,8 @@ class Repeats(Guard):
         if now - last < rule.skip_within:
             detail = f"the same event set off the same words on {action.subject} {format_distance(last, now)}"
             return Verdict(SKIPPED, REASON.name, detail, str(rule), last + rule.skip_within)
+        if ex.event.is_by_contact():  # who has asked for it again, as for a sign-in link
+            return None
         is_held = "held_at" in said and now - said["held_at"] < rule.window
         if not is_held and len([time for time in said["sent"] if now - time < rule.window]) < rule.limit:
             return None

@@ -13,21 +13,27 @@ from flowbrake.processors.guards.kit.alarms import Alarm
 from flowbrake.processors.guards.kit.guard import Action, Guard
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import DAY
-from flowbrake.processors.model.values import MISSING, fingerprint, quote, same
+from flowbrake.processors.model.values import fingerprint, quote, same
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
 SETTING: Final = Setting("tug_of_war", written.or_switch(written.LIMIT), False, count_or_none, adaptive=4)
-MEMORY: Final = (DAY, 45 * DAY, 120 * DAY, 240 * DAY)  # by how often our value is known to have been undone
+# A fight is remembered one step longer with each write. It begins at the step for what the first event shows of the
+# value before it: that this was another, nothing, or that it was ours.
+MEMORY: Final = (DAY, 7 * DAY, 45 * DAY, 120 * DAY, 240 * DAY)
+WAS_ANOTHER: Final = 0
+WAS_UNKNOWN: Final = 1
+WAS_OURS: Final = 2
 OPPOSITE: Final = {"tag.added": "tag.removed", "tag.removed": "tag.added"}
 
 
 class Fight(TypedDict, total=False):
     value: str
     writes: int
-    undone: int
+    evidence: int
+    """The step of `MEMORY`."""
 
 
 FIGHTS: Final = ExpiringTable[Fight]("t")  # by workflow, record and field or tag
@@ -46,47 +52,48 @@ REASON: Final = HeldInFight(
 )
 
 
-class Counter:
-    """A write that goes against the change which set it off. `is_put_back` if that change was from the same value."""
+class CounterMove:
+    """A write that goes against the change which set it off."""
 
-    def __init__(self, name: object, what: str, value: object, is_put_back: bool) -> None:
+    def __init__(self, name: object, what: str, value: object, before: int) -> None:
         self.name = name
         self.what = what
         self.value = value
-        self.is_put_back = is_put_back
+        self.before = before
 
 
-def _counter_move(event: Event, action: Action) -> Counter | None:
+def _counter_move(event: Event, action: Action) -> CounterMove | None:
     report, data = action.step.kind.report, event.data
     if report is None or action.subject != event.subject or event.is_by_user() or event.is_by_contact():
         return None
     if report.event in OPPOSITE:
         tag = action.params[report.repeats["tag"]]
         is_against = event.type == OPPOSITE[report.event] and same(data.get("tag"), tag)
-        return Counter(tag, "tag", report.event, False) if is_against else None
+        return CounterMove(tag, "tag", report.event, WAS_OURS) if is_against else None
     if report.event != "field.changed":
         return None
     field, value = action.params[report.repeats["field"]], action.params[report.repeats["new"]]
     if event.type == "field.changed" and same(data.get("field"), field):
-        theirs, is_put_back = data.get("new"), same(data.get("old", MISSING), value)
+        theirs = data.get("new")
+        before = WAS_UNKNOWN if "old" not in data else WAS_OURS if same(data["old"], value) else WAS_ANOTHER
     elif event.type == "record.updated" and isinstance(field, str) and field in data:
-        theirs, is_put_back = data[field], False
+        theirs, before = data[field], WAS_UNKNOWN
     else:
         return None
-    return None if same(theirs, value) else Counter(field, "field", value, is_put_back)
+    return None if same(theirs, value) else CounterMove(field, "field", value, before)
 
 
-def _fight(ws: Workspace, ex: Execution, move: Counter) -> tuple[str, Fight]:
+def _fight(ws: Workspace, ex: Execution, move: CounterMove) -> tuple[str, Fight]:
     key = FIGHTS.key(ex.workflow.scope, keys.part(ex.event.subject) + move.what[0] + fingerprint(move.name))
     fight, value = FIGHTS.live(ws, key, ws.now), fingerprint(move.value)
     if fight is None or fight["value"] != value:
-        fight = FIGHTS.renewed(FIGHTS.edit(ws, key), {"value": value, "writes": 0, "undone": int(move.is_put_back) - 1})
+        fight = FIGHTS.renewed(FIGHTS.edit(ws, key), {"value": value, "writes": 0, "evidence": -1})
     return key, fight
 
 
-def _keep(ws: Workspace, key: str, fight: Fight) -> None:
-    fight["undone"] = min(fight["undone"] + 1, len(MEMORY) - 1)
-    FIGHTS.keep(ws, key, fight, ws.now + MEMORY[fight["undone"]])
+def _keep(ws: Workspace, key: str, fight: Fight, move: CounterMove) -> None:
+    fight["evidence"] = min(max(fight["evidence"] + 1, move.before), len(MEMORY) - 1)
+    FIGHTS.keep(ws, key, fight, ws.now + MEMORY[fight["evidence"]])
 
 
 class TugOfWar(Guard):
@@ -97,7 +104,7 @@ class TugOfWar(Guard):
         key, fight = _fight(ws, ex, move)
         if fight["writes"] < limit:
             return None
-        _keep(ws, key, fight)
+        _keep(ws, key, fight, move)
         subject, source = ex.event.subject, ex.event.source
         what = f"the {move.what} {quote(move.name)} of {subject}"
         story = f"has put {what} back {limit} times, and {source} has changed it again"
@@ -111,7 +118,7 @@ class TugOfWar(Guard):
         if (move := _counter_move(ex.event, action)) is not None:
             key, fight = _fight(ws, ex, move)
             fight["writes"] += 1
-            _keep(ws, key, fight)
+            _keep(ws, key, fight, move)
 
 
 GUARD: Final = TugOfWar(SETTING)

@@ -21,9 +21,15 @@ def test_a_tug_of_war_is_held_after_four_writes_though_laps_are_weeks_apart():
     assert driver.send("field.changed", data=TAKEN | {"new": "cy"}).state == "completed"
 
 
+def test_a_tug_of_war_is_held_where_the_host_gives_no_old_value():
+    times = [day * DAY for day in (0, 3, 7, 20, 22)]
+    states = adaptive(PUT_BACK).states(*times, type="field.changed", data={"field": "owner", "new": "bob"})
+    assert states[-1] == "held/tug_of_war"
+
+
 def test_a_tug_over_a_tag_is_held():
     driver = adaptive(flow(tag("vip"), trigger="tag.removed"))
-    assert driver.states(0, 9, HOUR, 2 * HOUR, DAY, type="tag.removed", data={"tag": "vip"})[-1] == "held/tug_of_war"
+    assert driver.states(*UNEVEN_DAYS, type="tag.removed", data={"tag": "vip"})[-1] == "held/tug_of_war"
 
 
 @pytest.mark.parametrize(
@@ -81,8 +87,14 @@ def test_a_customers_own_messages_are_never_repeats():
     assert len(driver.said.steps) == 5
 
 
+def test_a_customer_may_ask_for_the_same_thing_again_but_a_double_click_is_skipped():
+    driver = adaptive(flow("send_email"))
+    driver.states(0, 1, 100, 300, 900, 1000, source="contact")
+    assert driver.said.times == [0, 100, 300, 900, 1000]
+
+
 def test_one_execution_may_repeat_itself():
-    driver = adaptive(flow(say("Hi", id="hi"), wait("10m"), go("hi", max_laps=5)))
+    driver = adaptive(flow(say("Hi", id="hi"), wait("20s"), go("hi", max_laps=5)))
     driver.ping()
     driver.until(DAY)
     assert len(driver.said.steps) == 6
@@ -143,6 +155,13 @@ def test_a_party_gets_so_much_from_all_workflows_and_the_rest_in_turn():
         ("c", DAY),
         ("d", DAY + HOUR),
     ]
+
+
+def test_a_newcomer_with_room_still_waits_its_turn():
+    roomy = {"guards": {"frequency_cap": {"message": {"limit": 9, "window": "24h"}}}}
+    driver = Driver(*campaigns(d=roomy), frequency_cap=TWO_A_DAY)
+    assert [driver.send(id).state for id in "abcd"][2:] == ["held/frequency_cap"] * 2
+    assert driver.until(DAY).texts == ["c", "d"]
 
 
 def test_with_no_party_the_record_is_the_recipient():

@@ -45,6 +45,13 @@ def test_a_flood_pauses_the_workflow_and_its_release_is_paced_behind_live_work()
     assert (driver.said.tally, driver.said.notices, learned(driver)) == ({"completed": 401}, ["rate_cap"], [])
 
 
+def test_work_that_another_guard_has_bunched_up_is_no_flood():
+    driver = adaptive(MAIL, hourly_caps={"email": 10}, breaker={"paced": 25, "window": "10m"})
+    driver.command("workflow.start", workflow="w", subjects=list(range(60)))
+    driver.until(DAY)
+    assert (driver.said.tally, driver.said.notices) == ({"completed": 60}, [])
+
+
 def test_a_backlog_that_never_shrinks_is_a_flood_in_the_end():
     driver = adaptive(MAIL, hourly_caps={"email": 20})
     arrive(driver, 500, 0, 80)

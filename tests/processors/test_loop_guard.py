@@ -151,18 +151,44 @@ def test_an_assistant_that_varies_its_pace_is_told_by_its_stamina():
 
 
 def test_the_same_words_each_time_are_a_machines():
-    said = play(adaptive(ASSISTANT), uneven(MINUTE, 0.35), lambda n: line(n, f"Your case is {n}"), to="ai_reply")
+    said = play(adaptive(ASSISTANT), uneven(MINUTE, 0.35), lambda n: line(n, f"Your case is number {n}"), to="ai_reply")
     assert said.notices == ["loop"] and len(said.steps) <= 25
 
 
-def test_a_person_who_repeats_a_word_and_then_says_more_is_no_loop():
+def test_a_person_who_repeats_a_sentence_and_then_says_more_is_no_loop():
     laps = iter([9, 10, 11, 10, 9, 10, 12, 15, 8, 40, 3, 20])
-    said = play(adaptive(ASSISTANT), laps.__next__, lambda n: line(n, "yes" * (n < 7)), to="ai_reply", most=12)
+    again = "I want to talk to someone"
+    said = play(adaptive(ASSISTANT), laps.__next__, lambda n: line(n, again * (n < 7)), to="ai_reply", most=12)
     assert "held/loop_probe" in said.states and said.tally == {"completed": 12}
 
 
-def test_bursts_are_not_taken_for_growth():
-    chance, driver = random.Random(2), adaptive(SYNC)
-    gaps = (chance.expovariate(1 / (2 if chance.random() < 0.85 else HOUR)) for _ in range(600))
-    driver.states(*accumulate(gaps))
+def test_a_person_may_keep_saying_next():
+    said = play(adaptive(ASSISTANT), uneven(6, 0.35), lambda n: line(n, "next"), to="ai_reply", most=20)
+    assert said.states == ["completed"] * 20
+
+
+def test_a_person_who_was_taken_for_a_robot_is_freed_by_writing_again():
+    driver = adaptive(ASSISTANT)
+    assert play(driver, lambda: 10, line, to="ai_reply").notices == ["loop"]
+    for n, gap in enumerate((60, 10, 60)):
+        driver.send(at=driver.now + gap, **line(n, f"hello{'?' * n}"))
+    assert driver.said.tally.keys() == {"completed"}
+
+
+def test_a_robot_with_a_new_address_each_time_is_found_among_new_customers():
+    customers = [(70 * n + 5, ticket(f"k{n}", "kim", f"Help me with {'ab' * n} now")) for n in range(90)]
+    said = play(adaptive(ACK), lambda: MINUTE, lambda n: ticket(n, party=f"bounce-{n}"), others=customers)
+    assert said.tally == {"completed": 90 + 8, "held/loop": 1}
+
+
+def test_a_loop_ends_where_only_one_of_several_replies_is_answered():
+    answers_one = flow({"do": "branch", "if": {"n": 0}, "then": [{"do": "webhook", "url": "/"}]})
+    said = play(adaptive(answers_one), lambda: HOUR, lambda n: {"data": {"n": n % 3}}, replies=3, to="webhook")
+    assert said.notices == ["loop"] and len(said.steps) <= 15
+
+
+def test_a_few_starts_and_then_a_burst_are_not_taken_for_growth():
+    times = [0, *(HOUR + 700 * n for n in range(6)), *(3 * HOUR + gap for gap in accumulate([1, 9, 2, 30, 1] * 9))]
+    driver = adaptive(SYNC)
+    driver.states(*times)
     assert not [entry for entry in driver.said.entries if "drew several" in str(entry["detail"])]

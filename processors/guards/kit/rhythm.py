@@ -27,7 +27,7 @@ MOST_LAPS: Final = 30
 
 # An assistant that varies its pace is told from a person by little but its stamina.
 LONG_TALK: Final = 120
-LONG_TALK_SPREAD: Final = 0.5
+LONG_TALK_SPREAD: Final = 0.43
 
 # Uneven laps, with no gap so many times the median.
 LONG_RUN: Final = 30

@@ -16,6 +16,7 @@ PATIENCE_AFTER_A_RUN: Final = 150  # a test that may have delayed more than one 
 PATIENCE_GROWTH: Final = 5
 MOST_PATIENCE: Final = 3000
 
+WORDS_IN_A_SENTENCE: Final = 4
 SAME_WORDS: Final = 4  # so many times running, and it is no person who writes them
 REST: Final = 2 * HOUR
 LONGEST_DAY: Final = 20 * HOUR  # that a person chats with no rest
@@ -36,13 +37,19 @@ class History(TypedDict, total=False):
     same_words: int
 
 
+def is_a_sentence(event: Event) -> bool:
+    """People repeat a "yes" or a "next", but not this."""
+    text = event.data.get("text")
+    return isinstance(text, str) and text.count(" ", 0, COMPARED_LENGTH) >= WORDS_IN_A_SENTENCE - 1
+
+
 def words_of(event: Event) -> str:
-    """What it says, whatever ticket numbers and dates are in that. Where there is little else, the numbers count."""
+    """What it says, whatever ticket numbers and dates are in that. In a few words, the numbers count."""
     text = event.data.get("text")
     if not isinstance(text, str):
         return digest(event.type + DIGITS.sub("", to_json(event.data)[:COMPARED_LENGTH]))[:12]
     text = text[:COMPARED_LENGTH]
-    return digest(DIGITS.sub("", text) if text.count(" ") >= 2 else text)[:12]
+    return digest(DIGITS.sub("", text) if is_a_sentence(event) else text)[:12]
 
 
 def may_be_a_person(history: History) -> bool:
@@ -61,10 +68,9 @@ def note(history: History, start: Execution, gap: int) -> None:
     else:
         gaps.append(gap)
         del gaps[: -rhythm.GAPS_KEPT]
-    has_text = "text" in event.data
     # People answer within a record, and don't open a new one for each reply.
-    if "rested" in history or (event.type != "record.created" and (has_text or event.is_by_contact())):
-        words = words_of(event) if has_text else ""
+    if "rested" in history or (event.type != "record.created" and ("text" in event.data or event.is_by_contact())):
+        words = words_of(event) if is_a_sentence(event) else ""
         history["same_words"] = history.get("same_words", 0) + 1 if words and words == history.get("words") else 0
         history["words"] = words
         if gap >= REST or "rested" not in history:
