@@ -111,15 +111,17 @@ class Line(Hold):
             LINES.delete(ws, ex.pair)
 
     def serve(self, ws: Workspace, key: str, pipeline: Pipeline) -> None:
-        """Its timer has fired."""
+        """Its timer has fired. Finding the first in line may use the slice up, so that one goes on regardless."""
+        has_served = False
         while (row := LINES.get(ws, key)) is not None and not row["stopped"]:
             first = HELD_QUEUES.load(ws, _queue(ws, key) + keys.number(_first_ticket(ws, key, row)))
             assert first is not None
             due = self.room_at(ws, self._name_in(ws, key), first)
-            if due > ws.now or not ws.partition.may_go_on:
+            if due > ws.now or (has_served and not ws.partition.may_go_on):
                 _wake_at(ws, self, key, row, due)
                 return
             pipeline.admit(ws, first)
+            has_served = True
 
     def _name_in(self, ws: Workspace, key: str) -> str:
         return key[len(self.key(ws, "")) :]
