@@ -152,6 +152,72 @@ tests:
           - exp_labels: {severity: warning, reason: go_to_limit}
             exp_annotations: {summary: "Executions paused by go_to_limit: 3. Restart or cancel them."}
 
+  - name: each alarm's work alerts after an hour, and work that is tested or paced never
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_held_executions{reason="loop"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="tug_of_war"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="repeats"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="old_news"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="depth"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="recursion"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="cascade_budget"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="loop_probe"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="cap_paced"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="frequency_cap"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="paced"}', values: 2x70}
+      - {series: 'flowbrake_held_executions{reason="party_share"}', values: 2x70}
+      - {series: 'flowbrake_notifications_total{kind="party_share"}', values: 0x70}
+    alert_rule_test:
+      - {alertname: FlowbrakeWorkAwaitsRelease, eval_time: 59m}
+      - alertname: FlowbrakeWorkAwaitsRelease
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: loop}
+            exp_annotations: {summary: "Executions held by loop: 2. Release or discard them before they expire."}
+          - exp_labels: {severity: warning, reason: tug_of_war}
+            exp_annotations: {summary: "Executions held by tug_of_war: 2. Release or discard them before they expire."}
+          - exp_labels: {severity: warning, reason: repeats}
+            exp_annotations: {summary: "Executions held by repeats: 2. Release or discard them before they expire."}
+          - exp_labels: {severity: warning, reason: old_news}
+            exp_annotations: {summary: "Executions held by old_news: 2. Release or discard them before they expire."}
+          - exp_labels: {severity: warning, reason: depth}
+            exp_annotations: {summary: "Executions held by depth: 2. Release or discard them before they expire."}
+          - exp_labels: {severity: warning, reason: recursion}
+            exp_annotations: {summary: "Executions held by recursion: 2. Release or discard them before they expire."}
+          - exp_labels: {severity: warning, reason: cascade_budget}
+            exp_annotations: {summary: "Executions held by cascade_budget: 2. Release or discard them before they expire."}
+      - {alertname: FlowbrakeWorkHeld, eval_time: 70m}
+      - {alertname: FlowbrakePartyFlooding, eval_time: 70m}
+
+  - name: a party's flood alerts until its work is gone
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_held_executions{reason="party_share"}', values: 90x80 0x10}
+      - {series: 'flowbrake_notifications_total{kind="party_share"}', values: 0x9 1x81}
+    alert_rule_test:
+      - {alertname: FlowbrakePartyFlooding, eval_time: 69m}
+      - alertname: FlowbrakePartyFlooding
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: One party has flooded a workflow. Release or discard its work before it expires.}
+      - {alertname: FlowbrakePartyFlooding, eval_time: 85m}
+
+  - name: a reminder of expiry alerts for an hour, and no other notification does
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_notifications_total{kind="expiring"}', values: 0x9 1x80}
+      - {series: 'flowbrake_notifications_total{kind="loop"}', values: 0+1x90}
+    alert_rule_test:
+      - {alertname: FlowbrakeHeldWorkExpiring, eval_time: 9m}
+      - alertname: FlowbrakeHeldWorkExpiring
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Held work is about to expire. The notification says whose, and when."}
+      - {alertname: FlowbrakeHeldWorkExpiring, eval_time: 75m}
+
   - name: the very first dropped execution or dead letter alerts, and so does a later one
     interval: 1m
     input_series:

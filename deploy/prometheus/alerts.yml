@@ -85,6 +85,39 @@ groups:
         annotations:
           summary: "Executions held by {{ $labels.reason }}: {{ $value }}. Resume their workflow before they expire."
 
+      - alert: FlowbrakeWorkAwaitsRelease
+        expr: |
+          sum by (reason) (
+            flowbrake_held_executions{reason=~"loop|tug_of_war|repeats|old_news|depth|recursion|cascade_budget"}
+          ) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Executions held by {{ $labels.reason }}: {{ $value }}. Release or discard them before they expire."
+
+      # A party past its share is paced under the same reason, so only the notification tells of a flood.
+      - alert: FlowbrakePartyFlooding
+        expr: |
+          sum(flowbrake_held_executions{reason="party_share"}) > 0
+          and on () (
+            increase(flowbrake_notifications_total{kind="party_share"}[1d]) > 0
+            or (flowbrake_notifications_total{kind="party_share"} > 0 unless flowbrake_notifications_total offset 1d)
+          )
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: One party has flooded a workflow. Release or discard its work before it expires.
+
+      - alert: FlowbrakeHeldWorkExpiring
+        expr: |
+          count(
+            increase(flowbrake_notifications_total{kind="expiring"}[1h]) > 0
+            or (flowbrake_notifications_total{kind="expiring"} > 0 unless flowbrake_notifications_total offset 1h)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Held work is about to expire. The notification says whose, and when.
+
       - alert: FlowbrakeExecutionsPaused
         expr: sum by (reason) (flowbrake_unfinished_executions{status="paused_by_failure"}) > 0
         for: 1h

@@ -8,7 +8,7 @@ from typing import Final
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
 from flowbrake.processors.executions.states import HELD, MOVES, WAITING
-from flowbrake.processors.language import REASONS
+from flowbrake.processors.language import NOTICES, REASONS
 from flowbrake.processors.model import port
 from flowbrake.processors.model.port import Gauges, Output
 
@@ -52,6 +52,8 @@ class Metrics:
         for lane in ("commands", "regular", "low"):
             self.inputs.labels(lane)
             self.inputs_lost.labels(lane)
+        for kind in NOTICES:
+            self.notifications.labels(kind)
         held = [f"{HELD}/{name}" for name, reason in REASONS.items() if reason.status == HELD]
         self._unfinished = dict.fromkeys((WAITING, *held), 0)
         self.show_work([])

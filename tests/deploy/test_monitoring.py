@@ -13,6 +13,8 @@ import httpx
 import pytest
 from ruamel.yaml import YAML
 
+from flowbrake.processors.executions.reasons import Hold
+from flowbrake.processors.language import NOTICES, REASONS
 from tests.support.broker import free_ports
 from tests.support.workers import Installation, eventually
 
@@ -43,6 +45,20 @@ def test_every_alert_is_tested_both_firing_and_silent():
     cases = [case for test in yaml.load(PROMETHEUS / "alerts.test.yml")["tests"] for case in test["alert_rule_test"]]
     tested = {(case["alertname"], "exp_alerts" in case) for case in cases}
     assert tested == {(name, fires) for name in RULES for fires in (True, False)}
+
+
+def reasons_in(expression):
+    return set(re.search(r'reason[=!]~"(.*?)"', expression)[1].split("|"))
+
+
+def test_the_alerts_and_the_dashboard_sort_every_hold_as_the_engine_does():
+    holds = [reason for reason in REASONS.values() if isinstance(reason, Hold)]
+    by_itself = {hold.name for hold in holds if hold.by_itself}
+    for title in ("Waiting for an admin", "Held and paused for an admin", "Held, and going on by itself"):
+        assert reasons_in(TARGETS[f"{title}/A"]["expr"]) == by_itself, title
+    for alert, remedy in (("FlowbrakeWorkHeld", "workflow.resume"), ("FlowbrakeWorkAwaitsRelease", "held.release")):
+        waiting = {hold.name for hold in holds if hold.remedy == remedy} - by_itself
+        assert reasons_in(RULES[alert]["expr"]) == waiting - {"paused"}
 
 
 @contextmanager
@@ -119,12 +135,17 @@ def test_each_query_of_the_dashboard_has_data_and_the_labels_of_its_legend(api, 
 def test_the_headline_figures_are_right(api):
     stats = {panel["title"]: query(api, panel["targets"][0]["expr"]) for panel in PANELS if panel["type"] == "stat"}
     expected = {"Ready workers": 1, "Partitions": 2, "Open breakers": 1, "Held executions": 4, "Waiting executions": 0}
+    expected["Waiting for an admin"] = 4
     assert {title: stats[title][0][1] for title in expected} == expected
 
 
 def test_the_alerts_read_only_metrics_that_a_worker_has(api):
     names = {name for rule in RULES.values() for name in re.findall(r"flowbrake_\w+", rule["expr"])}
     assert {name for name in names if query(api, name)} == names
+
+
+def test_each_kind_of_notification_has_a_series_before_it_is_first_sent(api):
+    assert {labels["kind"] for labels, _ in query(api, "flowbrake_notifications_total")} == NOTICES.keys()
 
 
 def test_just_the_alerts_for_this_trouble_are_raised(api):
