@@ -47,6 +47,7 @@ channels:
       WorkflowDeleted: {$ref: "#/components/messages/WorkflowDeleted"}
       WorkflowPaused: {$ref: "#/components/messages/WorkflowPaused"}
       WorkflowResumed: {$ref: "#/components/messages/WorkflowResumed"}
+      CapsLearned: {$ref: "#/components/messages/CapsLearned"}
       PolicyChanged: {$ref: "#/components/messages/PolicyChanged"}
       BreakerChanged: {$ref: "#/components/messages/BreakerChanged"}
   notifications:
@@ -83,7 +84,19 @@ components:
     HourlyCaps:
       description: The caps that a resume has set, by kind. False is no cap.
       type: object
-      additionalProperties: {type: [integer, boolean]}
+      additionalProperties: {anyOf: [{type: [integer, boolean]}, {const: auto}]}
+    HeldWork:
+      description: What `held.release` or `held.discard` covers. Each key narrows it.
+      type: object
+      additionalProperties: false
+      properties:
+        workflow: {$ref: "#/components/schemas/Id"}
+        reason: {type: string, description: A reason to hold work.}
+        party: {$ref: "#/components/schemas/Id"}
+        subject: {$ref: "#/components/schemas/Id"}
+        conversation: {$ref: "#/components/schemas/Id"}
+        event_source: {type: string, minLength: 1, description: The tag of the event that started it.}
+        held_before: {type: [string, number], description: "RFC 3339, or epoch seconds or milliseconds."}
     Input:
       description: In binary form the attributes are `ce_*` headers, and the value is `data`.
       type: object
@@ -137,7 +150,9 @@ components:
         properties:
           type:
             enum: [workflow.publish, workflow.delete, workflow.pause, workflow.resume, workflow.start,
-                   execution.cancel, execution.restart, breaker.reset, policy.set]
+                   execution.cancel, execution.restart, breaker.reset, policy.set, held.release, held.discard]
+        if: {properties: {type: {enum: [held.release, held.discard]}}}
+        then: {properties: {data: {$ref: "#/components/schemas/HeldWork"}}}
 
     Step:
       summary: An action to carry out. Its `id` is the idempotency key.
@@ -201,7 +216,7 @@ components:
                   properties:
                     id: {type: string}
                     do: {type: string}
-                    status: {enum: [ok, failed]}
+                    status: {enum: [ok, failed, skipped]}
                     reason: {type: [string, "null"]}
                     detail: {type: string}
                     workflow: {type: string, description: "Inside a hand-off, its target."}
@@ -280,6 +295,22 @@ components:
               held: {enum: [release, discard, latest]}
               initiated_by: {type: string}
 
+    CapsLearned:
+      summary: An hourly cap that is `auto` has risen or fallen.
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [workflow.caps_learned]}
+          data:
+            type: object
+            required: [workflow, hourly_caps]
+            properties:
+              workflow: {type: string}
+              hourly_caps:
+                description: By kind. Each holds while that cap is `auto`, and a kind that is left out is at its floor.
+                type: object
+                additionalProperties: {type: integer}
+
     PolicyChanged:
       payload:
         allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
@@ -310,7 +341,10 @@ components:
         properties:
           type:
             enum: [notification.rate_cap, notification.breaker_open, notification.breaker_closed,
-                   notification.ping_pong, notification.execution_paused, notification.overflow]
+                   notification.ping_pong, notification.execution_paused, notification.overflow,
+                   notification.loop, notification.tug_of_war, notification.repeats, notification.old_news,
+                   notification.depth, notification.recursion, notification.cascade_budget,
+                   notification.party_share, notification.expiring]
           data:
             type: object
             required: [severity, detail, action]
@@ -334,9 +368,11 @@ components:
               kind: {type: string, description: "For rate_cap, the kind of step."}
               cap: {type: integer, description: "For rate_cap, the cap that was reached."}
               execution: {type: string, description: For execution_paused.}
-              party: {type: string, description: "For ping_pong, the other side."}
-              conversation: {type: string, description: "The same, with `by: conversation`."}
-              subject: {type: string, description: "The same, with `by: subject`."}
+              party: {type: string, description: "For ping_pong, loop and party_share, the other side."}
+              conversation: {type: string, description: "For ping_pong and loop, with `by: conversation`."}
+              subject: {type: string, description: "The record, for tug_of_war, repeats, and a loop that is followed by it."}
+              event_source: {type: string, description: "For a loop with a new record or party on each lap, its tag."}
+              reason: {type: string, description: "For expiring, why the work is held or paused."}
 
     DeadLetter:
       payload:

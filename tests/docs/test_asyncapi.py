@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,10 @@ from ruamel.yaml import YAML
 
 from flowbrake.client import Event, Step
 from flowbrake.processors.commands.catalog import COMMAND_TYPES
+from flowbrake.processors.commands.held_work import Chosen
 from flowbrake.processors.engine import Engine
-from flowbrake.processors.language import ACTIONS
-from flowbrake.processors.model.limits import MINUTE
+from flowbrake.processors.language import ACTIONS, NOTICES
+from flowbrake.processors.model.limits import DAY, HOUR, MINUTE
 from flowbrake.processors.model.port import Feed
 from flowbrake.state.memory import MemoryStore
 
@@ -87,7 +89,8 @@ class Traffic:
         self.messages += [(topic, json.loads(value)) for topic, _, value, _ in self.engine.take_outputs()]
 
     def event(self, workspace, subject, topic="mutations", after=1, **attributes):
-        value = Event(workspace=workspace, type="go", source="contact", subject=subject, **attributes).encode()
+        attributes = {"type": "go", "source": "contact", **attributes}
+        value = Event(workspace=workspace, subject=subject, **attributes).encode()
         self.messages.append((topic, json.loads(value)))
         self.send(topic, value, after)
 
@@ -96,9 +99,60 @@ class Traffic:
         self.messages.append(("commands", command))
         self.send("commands", json.dumps(command).encode())
 
-    def workspace(self, name, steps, **policy):
+    def workspace(self, name, steps, on="go", **policy):
         self.command(name, "policy.set", policy=policy)
-        self.command(name, "workflow.publish", definition={"id": "flow", "triggers": [{"event": "go"}], "steps": steps})
+        self.command(name, "workflow.publish", definition={"id": "flow", "triggers": [{"event": on}], "steps": steps})
+
+
+def robot(traffic, workspace, **attributes):
+    """It answers each email a minute later, on a new record, until no more come."""
+    traffic.workspace(workspace, [{"do": "send_email"}], preset="adaptive")
+    is_due = True
+    for minute in range(60):
+        seen = len(traffic.messages)
+        if is_due:
+            traffic.event(workspace, f"ticket:{minute}", after=MINUTE, source="api:desk", **attributes)
+        else:
+            traffic.event("elsewhere", "tick", after=MINUTE)
+        is_due = any(topic == "step-executions" for topic, _ in traffic.messages[seen:])
+
+
+def adaptive_guards(traffic):
+    mail = [{"do": "send_email"}]
+    robot(traffic, "by-party", party="robot@example.com")
+    robot(traffic, "by-source")
+    traffic.command("by-party", "held.discard", workflow="flow", reason="loop", party="robot@example.com")
+
+    put_back = [{"do": "update_field", "field": "stage", "value": "won"}]
+    traffic.workspace("tug", put_back, "field.changed", preset="adaptive", tug_of_war=1)
+    traffic.workspace("repeats", mail, preset="adaptive", repeats={"limit": 1})
+    for after in (1, 1, 2 * MINUTE):
+        change = {"field": "stage", "old": "won", "new": "open"}
+        traffic.event("tug", "deal:1", type="field.changed", source="api:sync", data=change)
+        traffic.event("repeats", "deal:1", after=after, source="api:sync")
+    traffic.command("tug", "held.release", subject="deal:1", held_before="2030-01-01T00:00:00Z")
+
+    traffic.workspace("old", mail, preset="adaptive", hold_for="2h")
+    traffic.event("old", "deal:1", time=datetime(2020, 1, 1, tzinfo=UTC))
+
+    for reason, limit in (
+        ("depth", {"max_depth": 1}),
+        ("recursion", {"recursion": 1}),
+        ("budget", {"cascade_budget": 0}),
+    ):
+        name = f"chain-{reason}"
+        traffic.workspace(name, [{"do": "create_record"}], preset="adaptive", self_trigger="off", **limit)
+        traffic.event(name, "deal:1")
+        step = next(message for topic, message in reversed(traffic.messages) if topic == "step-executions")
+        traffic.event(name, "deal:2", source=step["source"], cause=step["cause"])
+
+    traffic.workspace("flood", mail, preset="adaptive", loop="off", hourly_caps={"email": 5})
+    traffic.workspace("peak", mail, preset="adaptive", loop="off")
+    for n in range(60):
+        traffic.event("flood", f"ticket:{n}", party="noisy@example.com")
+        traffic.event("peak", f"ticket:{n}")
+    traffic.command("flood", "workflow.resume", workflow="flow", hourly_caps={"email": "auto"})
+    traffic.event("peak", "ticket:later", after=DAY + HOUR)
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +184,7 @@ def messages():
     for lap, minutes in enumerate((2, 2, 2, 12)):
         traffic.event("loop", f"ticket:{lap}", after=minutes * MINUTE, party="robot@example.com")
 
+    adaptive_guards(traffic)
     traffic.send("mutations", b"not json")
     traffic.send("mutations", b'{"workspace": "steps"}')
     return traffic.messages
@@ -155,6 +210,16 @@ def test_no_topic_command_or_action_is_left_out():
     assert PAYLOADS.keys() == topics.keys() - internal
     assert set(PAYLOADS["commands"][0]["properties"]["type"]["enum"]) == COMMAND_TYPES
     assert set(PAYLOADS["step-executions"][0]["properties"]["type"]["enum"]) == {f"step.{do}" for do in ACTIONS}
+    assert set(PAYLOADS["notifications"][0]["properties"]["type"]["enum"]) == {f"notification.{n}" for n in NOTICES}
+    assert DOCUMENT["components"]["schemas"]["HeldWork"]["properties"].keys() == Chosen.model_fields.keys()
+
+
+def test_the_page_for_hosts_names_every_command_and_notification():
+    page = (ROOT / "docs/hosts.md").read_text()
+    assert [name for name in sorted(COMMAND_TYPES) if f"`{name}`" not in page] == []
+    section = page.partition("### Notifications\n")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
+    assert set(re.findall(r"`(\w+)`", " ".join(rows))) == NOTICES.keys()
 
 
 def test_the_client_reads_every_kind_of_step(messages):
