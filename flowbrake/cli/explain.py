@@ -67,7 +67,10 @@ def _report(explanation: Any) -> Iterator[str]:
             if start[key]:
                 yield f"  {label:8} {start[key]}"
         for step in start["steps"]:
-            yield f"  {'step':8} {step['id']}: {step['status']}" + (f" ({step['reason']})" if step["reason"] else "")
+            why = (f" ({step['reason']})" if step["reason"] else "") + (
+                f": {step['detail']}" if step.get("detail") else ""
+            )
+            yield f"  {'step':8} {step['id']}: {step['status']}{why}"
     if explanation["truncated"]:
         yield from ("", "Earlier starts are in the log.")
     if explanation["triggers"]:

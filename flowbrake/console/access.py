@@ -31,7 +31,7 @@ class Permission(StrEnum):
     SAVE_DRAFTS = "save drafts"
     PUBLISH = "publish workflows or change published ones"
     CANCEL = "cancel executions"
-    OPERATE = "pause, resume, restart, delete, reset the breaker or set the policy"
+    OPERATE = "pause, resume, release, discard, restart, delete, reset the breaker or set the policy"
     MANAGE_TOKENS = "manage tokens"
 
 
@@ -54,6 +54,8 @@ COMMAND_PERMISSIONS: Final = {
     "workflow.delete": Permission.OPERATE,
     "workflow.pause": Permission.OPERATE,
     "workflow.resume": Permission.OPERATE,
+    "held.release": Permission.OPERATE,
+    "held.discard": Permission.OPERATE,
     "execution.restart": Permission.OPERATE,
     "breaker.reset": Permission.OPERATE,
     "policy.set": Permission.OPERATE,

@@ -12,7 +12,9 @@ from flowbrake.console.access import Permission, Principal
 from flowbrake.console.api.shapes import Explanation, Page, Status, Workflow, WorkflowList, problems, reply
 from flowbrake.console.context import Console, ConsoleDep, Reader, allowed_to
 from flowbrake.console.errors import Refused
+from flowbrake.console.history.fold import REMEDIES
 from flowbrake.console.shares import Shares
+from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.clock import format_time
 from flowbrake.processors.model.limits import MAX_ID_LENGTH
 from flowbrake.processors.model.port import Json
@@ -111,27 +113,38 @@ def explain(console: ConsoleDep, reader: Reader, workflow: Id, subject: Id) -> R
 @router.get("/workflows", response_model=WorkflowList)
 def list_workflows(console: ConsoleDep, reader: Reader) -> Response:
     """The current version of each workflow, drafts too, in order of id."""
-    return reply({"items": [_describe(each) for each in console.history.of(reader.workspace).workflows().values()]})
+    workspace = console.history.of(reader.workspace)
+    policy = LANGUAGE.read_policy(workspace.policy())
+    return reply({"items": [_describe(each, policy) for each in workspace.workflows().values()]})
 
 
 @router.get("/workflows/{workflow:path}", response_model=Workflow, responses=problems(404))
 def read_workflow(console: ConsoleDep, reader: Reader, workflow: str) -> Response:
     """The current version of one workflow."""
-    state = console.history.of(reader.workspace).workflow(workflow)
+    workspace = console.history.of(reader.workspace)
+    state = workspace.workflow(workflow)
     if state is None:
         raise Refused(404, "This workspace has no workflow with that id.", "workflow")
-    return reply(_describe(state))
+    return reply(_describe(state, LANGUAGE.read_policy(workspace.policy())))
 
 
 @router.get("/status", response_model=Status)
 def read_status(console: ConsoleDep, reader: Reader) -> Response:
     """The policy, the breaker, and how many executions are unfinished and why."""
     workspace = console.history.of(reader.workspace)
-    unfinished = [{**each._asdict(), "reason": each.reason or None} for each in workspace.standing()]
+    unfinished = [
+        {
+            **each._asdict(),
+            "reason": each.reason or None,
+            "needs_admin": each.reason in REMEDIES and not workspace.holds.goes_on_by_itself(each._asdict()),
+            "remedy": REMEDIES.get(each.reason),
+        }
+        for each in workspace.standing()
+    ]
     return reply({"policy": workspace.policy(), "breaker": workspace.breaker().state, "unfinished": unfinished})
 
 
-def _describe(state: history.WorkflowState) -> Json:
+def _describe(state: history.WorkflowState, policy: Json) -> Json:
     return {
         "id": state.id,
         "version": state.version,
@@ -139,5 +152,6 @@ def _describe(state: history.WorkflowState) -> Json:
         "changed": format_time(state.time),
         "paused": state.pause,
         "hourly_caps": state.hourly_caps,
+        "caps_in_force": state.caps_in_force(policy),
         "definition": state.definition,
     }

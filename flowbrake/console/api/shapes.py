@@ -7,8 +7,11 @@ from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from flowbrake.console.access import COMMAND_PERMISSIONS
+from flowbrake.processors.executions.reasons import Hold
+from flowbrake.processors.language import REASONS
 from flowbrake.processors.model.port import Json
 
+HOLDS: Final = sorted(name for name, reason in REASONS.items() if isinstance(reason, Hold))
 PROBLEMS: Final = {
     400: "The body is not JSON.",
     401: "No token, or one that is unknown or revoked.",
@@ -43,8 +46,29 @@ class Event(BaseModel):
     cause: str | None = Field(None, description="Copied, with `source`, from the step execution that led to this.")
 
 
+class HeldWork(BaseModel):
+    """The `data` of `held.release` and `held.discard`. Each key narrows it, so with none it is all that is held."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    workflow: str | int = Field(default_factory=str)
+    reason: str = Field(default_factory=str, json_schema_extra={"enum": list(HOLDS)})
+    party: str | int = Field(default_factory=str)
+    subject: str | int = Field(default_factory=str)
+    conversation: str | int = Field(default_factory=str)
+    event_source: str = Field(default_factory=str, description="The tag of the event that started it.")
+    held_before: str | float = Field(default_factory=str, description="RFC 3339, or epoch seconds or milliseconds.")
+
+
 class Command(BaseModel):
     """An order to the engine. Its `source` is always the token's."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "if": {"properties": {"type": {"enum": ["held.release", "held.discard"]}}},
+            "then": {"properties": {"data": {"anyOf": [HeldWork.model_json_schema(), {"type": "null"}]}}},
+        }
+    )
 
     id: str | int | None = Field(None, description="Give one to retry safely: a repeat gets the first answer.")
     workspace: str | int | None = Field(None, description="The token's, if given at all.")
@@ -84,6 +108,7 @@ class Workflow(BaseModel):
     changed: str
     paused: Json | None = Field(description="`reason` and `detail`, while it is paused.")
     hourly_caps: Json = Field(description="The caps that `workflow.resume` set, which stand before the definition's.")
+    caps_in_force: dict[str, int] = Field(description="For each kind that has an hourly cap; an `auto` one as learned.")
     definition: Json
 
 
@@ -96,6 +121,8 @@ class Unfinished(BaseModel):
     status: Literal["waiting", "held", "paused_by_failure"]
     reason: str | None
     executions: int
+    needs_admin: bool = Field(description="False if all of it goes on by itself.")
+    remedy: str | None = Field(description="The type of command that sets it going.")
 
 
 class Status(BaseModel):
@@ -109,7 +136,7 @@ class Explanation(BaseModel):
     subject: str
     known: bool = Field(description="False if neither the workspace nor its log has such a workflow.")
     summary: str = Field(description="The answer, in a sentence.")
-    starts: list[Json] = Field(description="Latest first, each with `status`, `reason`, `setting` and `until`.")
+    starts: list[Json] = Field(description="Latest first, with `status`, `reason`, `setting`, `until` and `steps`.")
     truncated: bool = Field(description="Older starts were left out.")
     triggers: list[str] = Field(description="What the workflow's triggers wait for.")
     notes: list[str] = Field(description="What would stand in the way of a start now.")

@@ -51,6 +51,8 @@ class Database:
             self._writer.executescript(
                 f"BEGIN; {schema} INSERT INTO counter VALUES ({first}); PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )
+        additions = files(__package__).joinpath("additions.sql").read_text("utf-8")
+        self._writer.executescript(f"BEGIN; {additions} COMMIT;")
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:

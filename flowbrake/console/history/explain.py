@@ -4,8 +4,12 @@ from typing import Final
 
 import orjson
 
+from flowbrake.console.history.holds import ALARMS
 from flowbrake.console.history.log import LogFilter
 from flowbrake.console.history.workspace import WorkflowState, Workspace
+from flowbrake.processors.executions.states import SKIPPED
+from flowbrake.processors.guards.paused import Pause
+from flowbrake.processors.language import REASONS
 from flowbrake.processors.model.port import Json
 
 MAX_ENTRIES: Final = 200
@@ -98,6 +102,12 @@ def _summarise(start: Json, subject: str) -> str:
         sentence += f" ({start['reason']})"
     if start["detail"]:
         sentence += f": {start['detail'].rstrip('.')}"
+    skipped = [step for step in start["steps"] if step["status"] == SKIPPED]
+    if skipped:
+        step = skipped[-1]
+        sentence += f". Its step `{step['id']}` was skipped ({step['reason']}): {step['detail'].rstrip('.')}"
+    if len(skipped) > 1:
+        sentence += f". {len(skipped):,} steps were skipped in all"
     return sentence + "."
 
 
@@ -119,8 +129,20 @@ def _notes(workspace: Workspace, state: WorkflowState | None, has_starts: bool) 
     if has_starts and state and not state.published:
         notes.append("The workflow is now a draft, so nothing starts it.")
     if state and state.pause:
-        cause = "by an hourly cap" if state.pause["reason"] == "rate_cap" else "by a command"
-        notes.append(f"The workflow is paused {cause}. Its starts are held until it is resumed.")
+        reason = REASONS.get(state.pause["reason"])
+        cause = reason.cause if isinstance(reason, Pause) else "is paused"
+        notes.append(f"The workflow {cause}. Its starts are held until it is resumed.")
+    if state:
+        notes += _alarms(workspace, state.id)
     if workspace.breaker().state == "open":
         notes.append("The breaker is open. Every start in the workspace is held until it is reset.")
     return notes
+
+
+def _alarms(workspace: Workspace, workflow: str) -> list[str]:
+    return [
+        f"{REASONS[each.reason].words} ({each.reason}): {each.executions:,} held in this workflow. "
+        f"`{REASONS[each.reason].remedy}` lets such work go."
+        for each in workspace.standing()
+        if each.workflow == workflow and each.reason in ALARMS and not workspace.holds.goes_on_by_itself(each._asdict())
+    ]

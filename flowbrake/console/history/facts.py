@@ -28,7 +28,9 @@ def apply(connection: sqlite3.Connection, workspace: str, event_type: str, time:
                 (workspace, workflow, version, time, data.get("initiated_by"), orjson.dumps(data.get("definition"))),
             )
         case "workflow.deleted":
-            stated = {"version": None, "pause": None, "caps": None}
+            stated = {"version": None, "pause": None, "caps": None, "learned": None}
+        case "workflow.caps_learned":
+            stated = {"learned": data.get("hourly_caps")}
         case "workflow.paused":
             stated = {"pause": {"reason": data.get("reason"), "detail": data.get("detail")}}
         case "workflow.resumed":
@@ -37,7 +39,7 @@ def apply(connection: sqlite3.Connection, workspace: str, event_type: str, time:
             return
     if not isinstance(workflow, str):
         return
-    if "hourly_caps" in data:
+    if "hourly_caps" in data and "learned" not in stated:
         stated["caps"] = data["hourly_caps"]
     connection.executemany(
         "INSERT INTO facts VALUES (?, ?, ?, ?, ?)"

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 
 import orjson
 
-from flowbrake.console.history import facts
+from flowbrake.console.history import facts, holds
 from flowbrake.console.history.database import BLOCK_BITS
 from flowbrake.console.history.rollups import Tally
 from flowbrake.processors.executions.states import PARKED
@@ -62,6 +62,7 @@ class Fold:
         self._piles: dict[tuple[object, ...], int] = {}
         self._log: list[tuple[object, ...]] = []
         self._unfinished: dict[tuple[str, str], Unfinished] = {}
+        self._alarmed: dict[int, tuple[object, ...]] = {}
         self._tally = Tally(connection)
 
     def apply(self, records: Iterable[Record], positions: Mapping[str, int]) -> set[str]:
@@ -108,6 +109,8 @@ class Fold:
         self._connection.executemany("DELETE FROM unfinished WHERE seq = ?", superseded)
         added = [row for key, row in self._unfinished.items() if before.get(key) is not row]
         self._connection.executemany("INSERT INTO unfinished VALUES (?, ?, ?, ?, ?, ?, ?)", added)
+        alarmed = [self._alarmed[row.seq] for row in added if row.seq in self._alarmed]
+        self._connection.executemany("INSERT INTO alarmed VALUES (?, ?, ?, ?, ?, ?, ?)", alarmed)
         self._tally.flush()
 
     def _fold_execution(self, entry: Envelope) -> None:
@@ -133,6 +136,10 @@ class Fold:
             self._unfinished[workspace, execution] = Unfinished(
                 seq, workspace, execution, kind, pile, subject, ran or had_begun
             )
+            if reason in holds.ALARMS:
+                event = orjson.loads(body)
+                whom = (_text(event, "party"), subject, _text(event, "conversation"), _text(data, "initiated_by"))
+                self._alarmed[seq] = (seq, kind, *whom, holds.needs_admin(reason, _text(data, "detail")))
 
     def _fold_other(self, entry: Envelope) -> None:
         workspace, event_type, time, _, data, body = entry

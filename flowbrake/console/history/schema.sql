@@ -96,7 +96,8 @@ CREATE TABLE answers (
 );
 CREATE INDEX answers_by_time ON answers (time);
 
--- What holds now: a workflow's `version`, `pause` and `caps`; a workspace's `policy` and `breaker`. Never expired.
+-- What holds now: a workflow's `version`, `pause`, `caps` and `learned` caps; a workspace's `policy` and `breaker`.
+-- Never expired.
 CREATE TABLE facts (
     workspace TEXT NOT NULL,
     name TEXT NOT NULL,

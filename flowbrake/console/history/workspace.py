@@ -5,8 +5,12 @@ from typing import Any, Final, NamedTuple
 import orjson
 
 from flowbrake.console.history.database import Database
+from flowbrake.console.history.holds import Holds
 from flowbrake.console.history.log import MAX_CURSOR, LogFilter, Page, read_page, select_entries
 from flowbrake.console.history.rollups import Rollups
+from flowbrake.processors.definitions.settings import Settings
+from flowbrake.processors.guards import hourly_caps
+from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.port import Json
 
 EVERYTHING: Final = LogFilter()
@@ -28,10 +32,25 @@ class WorkflowState(NamedTuple):
     """`reason` and `detail`, while the workflow is paused."""
     hourly_caps: dict[str, int]
     """The caps that `workflow.resume` set, which stand before the definition's."""
+    learned_caps: dict[str, int]
+    """What the engine last said of the caps that are `auto`."""
 
     @property
     def published(self) -> bool:
         return bool(self.definition.get("status", "published") == "published")
+
+    @property
+    def raised(self) -> Json:
+        """Those of `workflow.resume`, as a layer of settings."""
+        return {hourly_caps.SETTING.name: self.hourly_caps} if self.hourly_caps else {}
+
+    def settings(self, policy: Json) -> Settings:
+        """`policy` is a layer, as `LANGUAGE.read_policy` gives it."""
+        return LANGUAGE.settings(policy, LANGUAGE.read_policy(self.definition.get("guards") or None), self.raised)
+
+    def caps_in_force(self, policy: Json) -> dict[str, int]:
+        caps = hourly_caps.SETTING.of(self.settings(policy))
+        return caps.least | {kind: cap for kind, cap in self.learned_caps.items() if kind in caps.auto}
 
 
 class Breaker(NamedTuple):
@@ -59,6 +78,7 @@ class Workspace:
     def __init__(self, database: Database, name: str) -> None:
         self.name = name
         self.rollups = Rollups(database, name)
+        self.holds = Holds(database, name)
         self._database = database
 
     def log(self, wanted: LogFilter = EVERYTHING, *, after: int = 0, limit: int = 100) -> Page:
@@ -107,16 +127,19 @@ class Workspace:
 
     def _workflows(self, clause: str, arguments: tuple[str, ...]) -> list[WorkflowState]:
         fact = "(SELECT value FROM facts WHERE workspace = f.workspace AND name = '{}' AND workflow = f.workflow)"
+        facts = ", ".join(map(fact.format, ("pause", "caps", "learned")))
         rows = self._database.rows(
-            f"SELECT f.workflow, v.version, v.time, v.definition, {fact.format('pause')}, {fact.format('caps')}"
+            f"SELECT f.workflow, v.version, v.time, v.definition, {facts}"
             " FROM facts AS f CROSS JOIN versions AS v"
             " ON (v.workspace, v.workflow, v.version) = (f.workspace, f.workflow, CAST(f.value AS INTEGER))"
             f" WHERE f.workspace = ? AND f.name = 'version' AND f.value != 'null' {clause} ORDER BY f.workflow",
             (self.name, *arguments),
         )
         return [
-            WorkflowState(workflow, version, time, _load(definition) or {}, _load(pause), _load(caps) or {})
-            for workflow, version, time, definition, pause, caps in rows
+            WorkflowState(
+                workflow, version, time, _load(definition) or {}, _load(pause), _load(caps) or {}, _load(learned) or {}
+            )
+            for workflow, version, time, definition, pause, caps, learned in rows
         ]
 
     def versions(self, workflow: str, limit: int = 100) -> list[Version]:

@@ -1,5 +1,6 @@
 """Each button's form, turned into one command."""
 
+import asyncio
 from typing import Annotated, Literal
 
 import orjson
@@ -7,7 +8,9 @@ from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel
 
 from flowbrake.console.errors import Refused
+from flowbrake.console.pages.presets import OFFERED
 from flowbrake.console.pages.rendering import Visit, VisitDep, redirect
+from flowbrake.processors.definitions.settings import PRESET
 from flowbrake.processors.model.limits import MAX_BULK_SUBJECTS
 from flowbrake.processors.model.port import Json
 
@@ -40,6 +43,12 @@ class Reset(Action):
     to: Literal["closed"] | None = None
 
 
+class OnHeldWork(Action):
+    held: Literal["release", "discard"]
+    only: str
+    """The command's arguments as JSON, since a form's own fields don't keep a line break in an id as it is."""
+
+
 class OnExecutions(Action):
     execution: str = ""
     workflow: str = ""
@@ -64,6 +73,25 @@ async def resume(visit: VisitDep, form: Annotated[Resume, Form()]) -> Response:
 @router.post("/reset")
 async def reset(visit: VisitDep, form: Annotated[Reset, Form()]) -> Response:
     return await _send(visit, form, "breaker.reset", _given(form, "held", "to"))
+
+
+@router.post("/held")
+async def held(visit: VisitDep, form: Annotated[OnHeldWork, Form()]) -> Response:
+    try:
+        only = orjson.loads(form.only)
+    except orjson.JSONDecodeError:
+        only = None
+    # With less, the command would cover work that no button showed.
+    if not (isinstance(only, dict) and only.get("workflow") and only.get("reason")):
+        raise Refused(422, "`only` must be a JSON object that names a workflow and a reason.", "only")
+    return await _send(visit, form, f"held.{form.held}", only)
+
+
+@router.post("/preset")
+async def preset(visit: VisitDep, form: Annotated[Action, Form()]) -> Response:
+    """On the policy as it is now, which may have changed since the page was drawn."""
+    policy = await asyncio.to_thread(visit.workspace.policy)
+    return await _send(visit, form, "policy.set", {"policy": {**policy, PRESET.name: OFFERED}})
 
 
 @router.post("/pause")

@@ -9,12 +9,17 @@ from flowbrake.console.errors import Refused
 from flowbrake.console.history import Item, LogFilter, explain
 from flowbrake.console.pages.rendering import Visit, VisitDep, cursor
 from flowbrake.processors.executions.states import PARKED
+from flowbrake.processors.guards import cycle, old_news
+from flowbrake.processors.guards.kit.alarms import Alarm
+from flowbrake.processors.language import REASONS
 from flowbrake.processors.model.port import Json
 
 PAGE_SIZE: Final = 50
 MAX_CASCADE_ENTRIES: Final = 1000
 MAX_EXECUTION_ENTRIES: Final = 200
 MAX_REVIEWED: Final = 2000
+_ALARMS: Final = [reason for reason in REASONS.values() if isinstance(reason, Alarm)]
+LOOPS: Final = tuple(reason.name for reason in (cycle.REASON, *_ALARMS) if reason is not old_news.REASON)
 
 router = APIRouter()
 
@@ -100,8 +105,8 @@ def _walk(roots: list[Branch]) -> Iterator[Branch | None]:
 
 @router.get("/review")
 def review(visit: VisitDep) -> Response:
-    """Depth and cycle refusals, gathered by workflow: one loop refuses the same start on record after record."""
-    items = visit.workspace.latest_log(LogFilter(reason=("depth", "cycle")), limit=MAX_REVIEWED).items
+    """Gathered by workflow, since one loop stops the same start on record after record."""
+    items = visit.workspace.latest_log(LogFilter(reason=LOOPS), limit=MAX_REVIEWED).items
     groups: dict[tuple[str, str], list[Json]] = {}
     for entry in (item.event for item in items):
         groups.setdefault((entry["data"]["workflow"], entry["data"]["reason"]), []).append(entry)

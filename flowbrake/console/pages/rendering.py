@@ -16,6 +16,7 @@ from flowbrake.console.database import now
 from flowbrake.console.errors import Refused
 from flowbrake.console.history import BadCursor, parse_cursor
 from flowbrake.console.history.explain import describe_condition, describe_trigger
+from flowbrake.console.history.holds import ALARMS, BY_ITSELF
 from flowbrake.console.pages import wording
 from flowbrake.processors.model.clock import format_duration
 
@@ -44,6 +45,7 @@ templates.globals.update(
     Permission=Permission,
     REASONS=wording.REASONS,
     HEADINGS=wording.HEADINGS,
+    NEVER_FOR_AN_ADMIN=BY_ITSELF - ALARMS,
     new_id=lambda: uuid.uuid4().hex,
 )
 templates.filters.update(
@@ -52,6 +54,7 @@ templates.filters.update(
     moment=wording.moment,
     prose=wording.prose,
     value=wording.value,
+    setting=wording.setting,
     duration=format_duration,
     condition=describe_condition,
     trigger=describe_trigger,

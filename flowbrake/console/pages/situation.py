@@ -5,9 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from flowbrake.console.history import Workspace
-from flowbrake.console.history.workspace import Pile
+from flowbrake.console.history.holds import BY_ITSELF
+from flowbrake.console.history.workspace import Pile, Standing
+from flowbrake.console.pages import wording
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.settings import Settings
+from flowbrake.processors.executions.states import WAITING
 from flowbrake.processors.guards import breaker, hourly_caps
 from flowbrake.processors.guards.paused import Pause
 from flowbrake.processors.language import LANGUAGE, REASONS
@@ -19,6 +22,7 @@ class CapUse(NamedTuple):
     kind: str
     used: int
     cap: int | None
+    is_auto: bool
 
     @property
     def share(self) -> float:
@@ -37,7 +41,7 @@ class Load(NamedTuple):
 
 class Situation:
     def __init__(self, workspace: Workspace, now: int) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._now = now
         self._policy = LANGUAGE.read_policy(workspace.policy())
         self.workflows = workspace.workflows()
@@ -63,35 +67,59 @@ class Situation:
         return {
             workflow: reason.name
             for workflow, reason in reasons
-            if reason and reason.remedy == "workflow.resume" and not isinstance(reason, Pause)
+            if reason and reason.remedy == "workflow.resume"
+            if not isinstance(reason, Pause) and reason.name not in BY_ITSELF
         }
+
+    def why_held(self, workflow: str) -> str:
+        """For one that `needs_resume`."""
+        if pause := self.workflows[workflow].pause:
+            return str(pause["detail"] or wording.REASONS.get(pause["reason"], ""))
+        reason = self.held_in_part[workflow]
+        latest = self.workspace.holds.entry({"workflow": workflow, "reason": reason}, latest=True)
+        return f"{REASONS[reason].words}: {latest['data']['detail']}." if latest else REASONS[reason].words
+
+    def goes_on_by_itself(self, standing: Standing) -> bool:
+        return self.workspace.holds.goes_on_by_itself(standing._asdict())
+
+    @cached_property
+    def waiting_for_admin(self) -> set[str]:
+        """The workflows."""
+        stopped = (each for each in self.standing if each.status != WAITING)
+        return {each.workflow for each in stopped if not self.goes_on_by_itself(each)}
 
     def held(self, workflow: str) -> Pile:
         return self.resumable.get(workflow, Pile())
 
     @cached_property
     def _used(self) -> dict[str, dict[str, int]]:
-        return self._workspace.rollups.cap_use(self._now)
+        return self.workspace.rollups.cap_use(self._now)
 
     def settings(self, workflow: str) -> Settings:
-        state = self.workflows[workflow]
-        own = LANGUAGE.read_policy(state.definition.get("guards") or None)
-        return LANGUAGE.settings(self._policy, own, {"hourly_caps": state.hourly_caps} if state.hourly_caps else {})
+        return self.workflows[workflow].settings(self._policy)
+
+    def paces(self, workflow: str) -> bool:
+        """Past a cap."""
+        return hourly_caps.OVER_CAP.of(self.settings(workflow)) == "pace"
 
     def cap_use(self, workflow: str, kinds: tuple[str, ...] = ()) -> list[CapUse]:
         """The caps that the workflow used in the last hour, and those of `kinds`, fullest first."""
-        caps = hourly_caps.SETTING.of(self.settings(workflow)).least
+        caps = self.workflows[workflow].caps_in_force(self._policy)
+        auto = hourly_caps.SETTING.of(self.settings(workflow)).auto
         used = dict.fromkeys(kinds, 0) | self._used.get(workflow, {})
-        uses = [CapUse(workflow, kind, count, caps.get(kind)) for kind, count in used.items()]
+        uses = [CapUse(workflow, kind, count, caps.get(kind), kind in auto) for kind, count in used.items()]
         return sorted(uses, key=lambda use: -use.share)
 
     def caps_to_raise(self, workflow: str) -> dict[str, int]:
-        """The caps that are used up. If the pause is older than the counts, those of all its own steps."""
+        """Where a cap paused it, those that are used up. If the pause is older than the counts, all of its steps'."""
+        state = self.workflows[workflow]
+        if state.pause is None or state.pause["reason"] != hourly_caps.REASON.name:
+            return {}
         full = {use.kind: use.cap for use in self.cap_use(workflow) if use.cap is not None and use.share >= 1}
-        caps = hourly_caps.SETTING.of(self.settings(workflow)).least
+        caps = state.caps_in_force(self._policy)
         if full:
             return full
-        kinds = {step.cap for step in Workflow(LANGUAGE, self.workflows[workflow].definition, {}).steps}
+        kinds = {step.cap for step in Workflow(LANGUAGE, state.definition, {}).steps}
         return {kind: cap for kind, cap in caps.items() if kind in kinds} or caps
 
     def all_cap_use(self) -> list[CapUse]:
@@ -100,15 +128,15 @@ class Situation:
 
     def breaker_load(self) -> Load | None:
         """None where the policy switches the breaker off."""
-        limits, state = breaker.SETTING.of(LANGUAGE.settings(self._policy)), self._workspace.breaker().state
+        limits, state = breaker.SETTING.of(LANGUAGE.settings(self._policy)), self.workspace.breaker().state
         if limits is None:
             return None
-        live, paced = self._workspace.rollups.breaker_load(self._now, limits.window)
+        live, paced = self.workspace.rollups.breaker_load(self._now, limits.window)
         paced_limit = limits.paced and breaker.in_force(state, limits.paced)
         return Load(live, breaker.in_force(state, limits.limit), paced, paced_limit, limits.window)
 
     def ran_most(self) -> list[Json]:
         """The engine's ranking from when the breaker last opened, if that notification is still kept."""
-        notifications = (item.event for item in self._workspace.latest_notifications().items)
+        notifications = (item.event for item in self.workspace.latest_notifications().items)
         opened = next((each for each in notifications if each["type"] == "notification.breaker_open"), None)
         return list(opened["data"].get("top_workflows") or []) if opened else []

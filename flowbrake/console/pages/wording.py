@@ -18,6 +18,9 @@ ACCEPTED: Final = {
     "workflow.resume": "The workflow is resumed.",
     "workflow.pause": "The workflow is paused. Its starts are held until you resume it.",
     "workflow.start": "The start was accepted. The log shows how it went.",
+    "held.release": "The held work is released.",
+    "held.discard": "The held work is discarded.",
+    "policy.set": "The policy is changed.",
     "breaker.reset": "The breaker is reset.",
     "execution.cancel": "The cancellation was accepted.",
     "execution.restart": "The restart was accepted.",
@@ -50,6 +53,13 @@ def moment(time: int | str, now: int) -> str:
 def prose(sentence: str) -> Markup:
     """The engine puts names between backticks."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
+
+
+def setting(given: object) -> str:
+    """As a workspace file would have it."""
+    if isinstance(given, dict):
+        return "{" + ", ".join(f"{key}: {setting(each)}" for key, each in given.items()) + "}"
+    return ("on" if given else "off") if isinstance(given, bool) else value(given)
 
 
 def value(given: object) -> str:

@@ -15,6 +15,7 @@ from flowbrake.analysis import Edge, Finding, TriggerGraph, find_warnings
 from flowbrake.console.errors import Refused
 from flowbrake.console.pages.actions import Start
 from flowbrake.console.pages.activity import PERIODS, Activity, PeriodName
+from flowbrake.console.pages.alarms import Alarms
 from flowbrake.console.pages.graph import draw
 from flowbrake.console.pages.rendering import Visit, VisitDep, link
 from flowbrake.console.pages.situation import Situation
@@ -83,6 +84,7 @@ def workflow(visit: VisitDep, id: str, period: PeriodName = "24h") -> Response:
         "workflow.html",
         state=state,
         situation=situation,
+        alarms=Alarms(situation, id),
         arms=arms,
         caps=situation.cap_use(id, tuple(step.cap for step in steps if step.cap)),
         versions=visit.workspace.versions(id),

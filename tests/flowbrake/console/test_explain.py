@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.broker import free_ports
-from tests.support.console import event, publish
+from tests.support.console import accepted, command, event, publish
 from tests.support.runs import flowbrake
 
 
@@ -49,3 +49,13 @@ def test_a_console_that_refuses_or_is_absent_gets_one_sentence(explain):
     assert (refused.returncode, absent.returncode) == (2, 2)
     assert "(403)" in refused.stderr and "Can't ask the console" in absent.stderr
     assert refused.stderr.count("\n") == absent.stderr.count("\n") == 1
+
+
+def test_a_skipped_step_and_what_waits_for_an_admin_are_named(explain, owner):
+    publish(owner, id="news", guards={"dedup": "off", "repeats": "on", "old_news": "2d"})
+    owner.post("/v1/events", json=[event(5), event(6, subject="deal:5"), event(7, time="2020-01-01T00:00:00Z")])
+    accepted(command(owner, "workflow.pause", workflow="news"))
+    printed = explain("news", "deal:5").stdout
+    assert "step     send_email-1: skipped (repeats): the same event set off the same words on deal:5" in printed
+    assert "The workflow was paused by a command." in printed
+    assert "(old_news): 1 held in this workflow. `held.release` lets such work go." in printed

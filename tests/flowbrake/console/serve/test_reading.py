@@ -1,6 +1,7 @@
 import jsonschema
 import pytest
 
+from flowbrake.processors.commands.held_work import Chosen
 from tests.support.console import event, publish, read_all
 
 
@@ -71,6 +72,16 @@ def test_replies_fit_the_openapi_document(reader):
         jsonschema.validate(reply.raise_for_status().json(), {**schema, "components": document["components"]})
     events = document["paths"]["/v1/events"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     jsonschema.validate([event(1)], events)
+
+
+def test_the_schema_of_a_command_has_the_filters_of_held_work(reader):
+    body = reader.get("/openapi.json").json()["paths"]["/v1/commands"]["post"]["requestBody"]
+    schema = jsonschema.Draft202012Validator(body["content"]["application/json"]["schema"])
+    filters = dict.fromkeys(Chosen.model_fields, "mail") | {"reason": "loop", "held_before": "2030-01-01T00:00:00Z"}
+    for data, fits in ((filters, True), ({"reason": "dedup"}, False), ({"record": "deal:1"}, False)):
+        order = {"type": "held.release", "data": data}
+        assert schema.is_valid(order) == fits
+        assert (reader.post("/v1/commands", json=order).json()["type"] == "command.accepted") == fits
 
 
 @pytest.mark.parametrize("path", ["/docs", "/redoc"])

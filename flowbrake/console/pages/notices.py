@@ -1,0 +1,73 @@
+"""A notification as it stands now: whether its matter still waits, and which buttons would mend it."""
+
+from typing import Final, Literal
+
+import orjson
+
+from flowbrake.console.history import Item, LogFilter
+from flowbrake.console.pages.situation import Situation
+from flowbrake.processors.executions.holding import EXPIRED, EXPIRING, REMIND, TOO_MUCH_HELD
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.processors.model.limits import MINUTE
+from flowbrake.processors.model.port import Json
+
+ON_HELD_WORK: Final = ("held.release", "held.discard")
+MAKE_ROOM: Final = "make room"
+
+
+class Notice:
+    def __init__(self, item: Item, situation: Situation) -> None:
+        event = item.event
+        self._cursor = item.cursor
+        self._situation = situation
+        self.id: str = event["id"]
+        self.kind: str = event["type"].removeprefix("notification.")
+        self.time: str = event["time"]
+        self.data: Json = event["data"]
+        self.workflow: str = self.data.get("workflow") or ""
+        self.is_reminder = self.kind == EXPIRING.kind
+        # An overflow's action is that of whatever was to be held last, so it says little of what would make room.
+        action: Json = {"type": MAKE_ROOM} if self.kind == TOO_MUCH_HELD.kind else self.data.get("action") or {}
+        self.remedy: str | None = action.get("type")
+        self.only: Json = action.get("data") or {}
+        self.matter = orjson.dumps([self.kind, self.workflow, self.data.get("reason"), self.only])
+        """The same for notifications of which only the newest needs buttons."""
+
+    @property
+    def executions(self) -> int:
+        """How many a remedy in `ON_HELD_WORK` would cover."""
+        return self._situation.workspace.holds.count(self.only)
+
+    def state(self) -> Literal["stands", "mended", "expired"] | None:
+        if self.remedy is None:
+            return None
+        if self._stands():
+            return "stands"
+        return "expired" if self.is_reminder and self._has_expired() else "mended"
+
+    def _stands(self) -> bool:
+        situation, holds = self._situation, self._situation.workspace.holds
+        if self.is_reminder:  # what was held since has time yet
+            first = holds.entry({**self.only, "workflow": self.workflow, "reason": self.data["reason"]}, latest=False)
+            return first is not None and parse_time(first["time"]) < parse_time(self.time)
+        if self.remedy in ON_HELD_WORK:
+            return self.executions > 0 and not holds.goes_on_by_itself(self.only)
+        match self.remedy:
+            case "breaker.reset":
+                return situation.workspace.breaker().state == "open"
+            case "workflow.resume":
+                return situation.needs_resume(self.workflow)
+            case "execution.restart":
+                return self.workflow in situation.restartable
+        return self.remedy == MAKE_ROOM and situation.by_status["held"] > 0
+
+    def _has_expired(self) -> bool:
+        situation = self._situation
+        if self.workflow not in situation.workflows:
+            return False
+        # Folded in one batch, a notification comes after the entries that followed it. So the latest is tried too.
+        wanted, told = LogFilter(workflow=self.workflow, reason=EXPIRED.name), parse_time(self.time)
+        items = situation.workspace.log(wanted, after=self._cursor, limit=1).items
+        items += situation.workspace.latest_log(wanted, before=self._cursor, limit=1).items
+        notice_given = (REMIND.of(situation.settings(self.workflow)) or 0) + MINUTE
+        return any(0 <= parse_time(item.event["time"]) - told <= notice_given for item in items)
