@@ -7,7 +7,7 @@ TOOLS := .venv/.tools
 COMPILED := build/compiled
 AS_SHIPPED := PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(COMPILED):$(CURDIR)" $(BIN)/python
 
-.PHONY: help run demo test test-compiled lint format bench chaos seeds clean
+.PHONY: help run demo test test-compiled lint format bench judge chaos seeds clean
 
 help: ## List what can be done
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -37,10 +37,13 @@ format: $(TOOLS) ## Format the code
 bench: $(COMPILED) ## Measure speed and memory beside the peers; ARGS=--help lists the measures
 	$(AS_SHIPPED) -m benchmarks $(ARGS)
 
+judge: $(RUNTIME) ## Measure how each preset spares honest work and ends runaways; ARGS=--help lists the options
+	@$(BIN)/python -m benchmarks.judge $(ARGS)
+
 chaos: $(COMPILED) ## Kill, freeze and wipe real workers and brokers, and check every output
 	$(AS_SHIPPED) -m tests.chaos $(ARGS)
 
-seeds: $(TOOLS) ## Run the deterministic simulation on 10,000 seeds
+seeds: $(TOOLS) ## Run the deterministic simulation on 10,000 seeds of each preset
 	$(BIN)/python -m tests.simulation $(or $(ARGS),--seeds 10000)
 
 clean: ## Remove the virtual environment and what was built

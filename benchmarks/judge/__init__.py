@@ -1,0 +1,1 @@
+"""How well each preset spares honest work and ends runaways, in worlds that answer back."""
