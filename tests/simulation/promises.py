@@ -1,27 +1,27 @@
 """What the engine promises, checked from its inputs and outputs alone, with none of the guards' own code."""
 
+import math
 from collections import Counter, defaultdict
-from datetime import datetime
 
 import orjson
 
 from flowbrake.processors.workspaces.ledger import LEDGERS
 from flowbrake.processors.workspaces.partition import PARTITION
 from flowbrake.processors.workspaces.workspace import POLICIES, WORKFLOWS
+from tests.simulation import adaptive_promises
+from tests.simulation.log import Log, kind_of, time_of
 
 HOUR = 3_600_000
 WINDOWS = {"30s": 30_000, "5m": 300_000}
 DEFAULT_CAPS = {"email": 100, "notification": 200, "webhook": 500, "update": 1000, "message": 1000}
 DEFAULT_BREAKER = {"limit": 5000, "window": "5m"}
-CAP_KINDS = {"send_email": "email", "notify": "notification", "webhook": "webhook"} | dict.fromkeys(
-    ("send_message", "ai_reply", "ask_question"), "message"
-)
+HELD_AT_A_STEP = ("rate_cap", "cap_paced", "party_share", "frequency_cap", "repeats", "tug_of_war", "old_news")
 FINAL = ("completed", "failed", "canceled", "skipped")
 LASTING_ROWS = {table.letter for table in (PARTITION, LEDGERS, POLICIES, WORKFLOWS)}
 
 
-def check_outputs(script, events):
-    """`events` are all outputs, to the end of every window."""
+def check_outputs(script, events, floors=DEFAULT_CAPS):
+    """`events` are all outputs, to the end of every window. `floors` are the least that `auto` caps can be."""
     repeated = [id for id, count in Counter(event["id"] for event in events).items() if count > 1]
     assert not repeated, f"output ids are not unique: {repeated}"
     faults = [event["data"] for event in events if event["data"].get("reason") == "internal_error"]
@@ -32,17 +32,15 @@ def check_outputs(script, events):
         own = [event for event in events if event["workspace"] == workspace]
         executions = _every_execution_ends_once(own)
         _every_input_has_its_outcome(inputs, own, executions)
-        _no_cap_is_passed(own, executions)
-        _no_breaker_limit_is_passed(own)
+        log = Log([input for input in script if input.workspace == workspace], own)
+        _no_cap_is_passed(log, floors)
+        _no_breaker_limit_is_passed(log)
+        adaptive_promises.check(log)
 
 
 def check_only_definitions_remain(rows):
     left = {key: value for key, value in rows.items() if chr(key[0]) not in LASTING_ROWS}
     assert not left, f"rows outlive every window: {left}"
-
-
-def _time(event):
-    return round(datetime.fromisoformat(event["time"]).timestamp() * 1000)
 
 
 def _every_execution_ends_once(events):
@@ -85,25 +83,34 @@ def _every_input_has_its_outcome(inputs, events, executions):
 
 
 def _count(times, event, window, limit, what):
-    now = _time(event)
+    now = time_of(event)
     times.append(now)
     assert sum(now - time < window for time in times) <= limit, f"{what} of {limit} was passed by {event}"
 
 
-def _no_cap_is_passed(events, executions):
-    policy, own, raised, paused = {}, {}, {}, set()
+def _no_cap_is_passed(log, floors):
+    """Only `held.release` takes a step past a fixed cap. An `auto` one bends by a third of itself in each 5 minutes."""
+    raised, paused, learned = {}, set(), defaultdict(dict)
     sent = defaultdict(lambda: defaultdict(list))
-    for event in events:
+    for event in log:
         type, data = event["type"], event["data"]
         if type.startswith("step."):
-            workflow, kind = executions[data["execution"]]["workflow"], CAP_KINDS.get(type[5:], "update")
-            assert workflow not in paused, f"a paused workflow went on: {event}"
-            cap = {**DEFAULT_CAPS, **policy, **own[workflow], **raised[workflow]}[kind]
-            _count(sent[workflow][kind], event, HOUR, cap, "an hourly cap")
-        elif type == "policy.changed":
-            policy = data["policy"].get("hourly_caps", {})
+            workflow, kind = log.workflow_of(event), kind_of(event)
+            is_picked = log.was_picked(event, "held.release", "paused", "rate_cap", "cap_paced")
+            assert workflow not in paused or is_picked, f"a paused workflow went on: {event}"
+            caps = log.setting(workflow, "hourly_caps", DEFAULT_CAPS, dict.fromkeys(DEFAULT_CAPS, "auto"))
+            cap, times = {**caps, **raised[workflow]}[kind], sent[workflow][kind]
+            window = HOUR
+            if cap == "auto":
+                cap = max(floors[kind], learned[workflow].get(kind, 0))
+                if sum(log.now - time < HOUR for time in times) >= cap:
+                    cap, window = max(1, cap // 3), WINDOWS["5m"]
+            if log.was_picked(event, "held.release", "rate_cap", "cap_paced"):
+                cap = math.inf
+            _count(times, event, window, cap, "an hourly cap")
+        elif type == "workflow.caps_learned":
+            learned[data["workflow"]] = data["hourly_caps"]
         elif type == "workflow.published":
-            own[data["workflow"]] = data["definition"].get("guards", {}).get("hourly_caps", {})
             raised[data["workflow"]] = data["hourly_caps"]
         elif type == "workflow.paused":
             paused.add(data["workflow"])
@@ -113,12 +120,14 @@ def _no_cap_is_passed(events, executions):
             raised[data["workflow"]] = data.get("hourly_caps")
 
 
-def _no_breaker_limit_is_passed(events):
+def _no_breaker_limit_is_passed(log):
     setting, state, counts, begun = DEFAULT_BREAKER, "closed", defaultdict(list), set()
-    for event in events:
+    for event in log:
         type, data = event["type"], event["data"]
         if type.startswith("step."):
-            assert state != "open", f"a step passed an open breaker: {event}"
+            assert state != "open" or log.was_picked(event, "held.release", "breaker", "paced"), (
+                f"a step passed an open breaker: {event}"
+            )
         elif type == "policy.changed":
             before, setting = setting, data["policy"].get("breaker", DEFAULT_BREAKER)
             if not (before and setting and before["window"] == setting["window"]):
@@ -129,10 +138,10 @@ def _no_breaker_limit_is_passed(events):
                 counts.clear()
         elif type.startswith("execution.") and data["execution"] not in begun:
             has_run = data["steps"] or data["status"] == "completed" or data.get("paced")
-            # One that a cap holds may have begun without a step, so the log doesn't show when it was counted.
-            if has_run or data["reason"] == "rate_cap":
+            # One that is held at a step may have begun without any, so the log doesn't show when it was counted.
+            if has_run or data["reason"] in HELD_AT_A_STEP:
                 begun.add(data["execution"])
-            if has_run and setting:
+            if has_run and setting and not log.was_picked(event, "held.release", "breaker", "paced"):
                 name = "paced" if data.get("paced") else "limit"
                 if limit := setting.get(name, max(1, setting["limit"] // 2)):
                     limit = max(2, limit // 10) if state == "half_open" else limit

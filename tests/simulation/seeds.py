@@ -12,21 +12,34 @@ from itertools import zip_longest
 import orjson
 
 from flowbrake.processors.engine import Engine
+from flowbrake.processors.guards.loop import PAIRS
 from flowbrake.processors.model.port import DEAD_LETTERS
+from flowbrake.processors.workspaces.timers import TIMERS
 from flowbrake.streams.kafka.topics import CHANGELOG, FACTS
-from tests.simulation import promises
+from tests.simulation import adaptive_workspaces, promises
+from tests.simulation.adaptive_world import AdaptiveWorld
 from tests.simulation.cluster import HOME, Cluster
-from tests.simulation.script import Call, Input, rows_of, run_undisturbed, sizes, to_the_end_of_every_window
+from tests.simulation.script import (
+    IS_COMPILED,
+    Call,
+    Input,
+    rows_of,
+    run_undisturbed,
+    sizes,
+    to_the_end_of_every_window,
+)
 from tests.simulation.world import NAMES, World
+
+WORLDS = {"classic": World, "adaptive": AdaptiveWorld}
 
 
 class SeedFailed(AssertionError):
     pass
 
 
-def simulate(seed):
-    """Returns a count of what the seed met: verdicts, kinds of row, crashes."""
-    chance = random.Random(seed)
+def simulate(seed, preset="classic"):
+    """Returns a count of what the seed met: verdicts, kinds of row, crashes. Each preset is a family of seeds."""
+    chance = random.Random(seed if preset == "classic" else f"{preset}/{seed}")
     kind = chance.choices(("orderly", "disorderly", "finely sliced"), (3, 2, 5))[0]
     small = {
         "SLICE_UNITS": chance.choice((1, 2, 5)),
@@ -35,16 +48,17 @@ def simulate(seed):
         "EXPIRY_CHUNK": 3,
         "PAGE": 3,
     }
+    floors = adaptive_workspaces.FLOORS if preset == "adaptive" and not IS_COMPILED else promises.DEFAULT_CAPS
     try:
-        with sizes(**small if kind == "finely sliced" else {}):
-            return asyncio.run(_simulate(chance, kind))
+        with sizes(**small if kind == "finely sliced" else {}, **{"FLOORS": floors} if preset == "adaptive" else {}):
+            return asyncio.run(_simulate(chance, kind, preset, floors))
     except Exception as error:
-        again = f"python -m tests.simulation --seeds 1 --first {seed}"
-        raise SeedFailed(f"seed {seed} failed (`{again}`): {type(error).__name__}: {error}") from error
+        again = f"python -m tests.simulation --seeds 1 --first {seed} --preset {preset}"
+        raise SeedFailed(f"{preset} seed {seed} failed (`{again}`): {type(error).__name__}: {error}") from error
 
 
-async def _simulate(chance, kind):
-    world = World(chance, orderly=kind == "orderly")
+async def _simulate(chance, kind, preset, floors):
+    world = WORLDS[preset](chance, orderly=kind == "orderly")
     world.play()
     inputs = [call for call in world.script if isinstance(call, Input)]
     cluster = Cluster(chance, orderly=kind == "orderly")
@@ -57,10 +71,12 @@ async def _simulate(chance, kind):
     same_rows(expected.rows, rows_of(home.disk), "after crashes")
     same_rows(expected.rows, await cluster.rebuilt(), "rebuilt from the changelog")
     rows_met = {f"row {chr(key[0])}" for changes in home.disk.writes for key in changes if key[0]}
+    if preset == "adaptive":
+        rows_met |= _timers_and_phases(home.disk.writes)
 
     outputs = expected.outputs + _run_to_the_end(home.disk)
     events = [orjson.loads(value) for _, _, value, _ in outputs]
-    promises.check_outputs(inputs, events)
+    promises.check_outputs(inputs, events, floors)
     promises.check_only_definitions_remain(rows_of(home.disk))
     if kind == "orderly":
         without_a_worker = world.to_the_end()
@@ -78,7 +94,16 @@ async def _simulate(chance, kind):
 
     overtaking = {f"overtaking {call.args[0].lane}" for call in _handled(home.calls) if call.args[0].overtakes}
     steps = [f"step/{step['reason']}" for each in events for step in each["data"].get("steps", ()) if step["reason"]]
+    if preset == "adaptive":
+        steps += [f"obeyed {each['data']['command_type']}" for each in events if each["type"] == "command.accepted"]
     return cluster.seen + Counter([f"seed {kind}", *rows_met, *overtaking, *steps, *(label for *_, label in outputs)])
+
+
+def _timers_and_phases(writes):
+    """Of the rows that were committed, and so had to outlast a crash."""
+    rows = [(chr(key[0]), value) for changes in writes for key, value in changes.items() if value]
+    timers = {f"timer {orjson.loads(value)[0]}" for letter, value in rows if letter == TIMERS.letter}
+    return timers | {f"phase {orjson.loads(value).get('phase')}" for letter, value in rows if letter == PAIRS.letter}
 
 
 def _handled(calls):

@@ -5,13 +5,14 @@ from collections import Counter
 import pytest
 
 from flowbrake.processors.pipeline.releases import LATEST
+from flowbrake.processors.scheduling.handlers import ON_TIMER
 from flowbrake.processors.tables.table import TABLES
 from tests.simulation.broker import CRASH_POINTS
 from tests.simulation.cluster import DISK_FATES
 from tests.simulation.script import IS_COMPILED
 from tests.simulation.seeds import simulate
 
-SEEDS = 300
+SEEDS, ADAPTIVE_SEEDS = 300, 120
 VERDICTS = {
     "skipped": "duplicate no_change own_message auto_reply conditions self_trigger cycle depth cascade_budget "
     "debounce cooldown dedup burst",
@@ -27,6 +28,11 @@ def seen():
     return sum(map(simulate, range(SEEDS)), Counter())
 
 
+@pytest.fixture(scope="module")
+def seen_adaptive():
+    return sum((simulate(seed, "adaptive") for seed in range(ADAPTIVE_SEEDS)), Counter())
+
+
 def test_every_promise_holds_through_every_kind_of_crash(seen):
     faults = {f"crash {point}" for point in CRASH_POINTS} | {f"disk {fate}" for fate in DISK_FATES}
     assert {*faults, "crash in recovery", "rebuild of a stale store"} - seen.keys() == set()
@@ -37,11 +43,28 @@ def test_the_seeds_meet_every_verdict(seen):
     assert verdicts - seen.keys() == set()
 
 
+def test_the_adaptive_seeds_meet_every_hold_notification_and_command(seen_adaptive):
+    alarms = ["loop", "repeats", "tug_of_war", "old_news", "recursion", "depth", "cascade_budget"]
+    holds = [f"held/{reason}" for reason in (*alarms, "loop_probe", "frequency_cap", "party_share", "cap_paced")]
+    others = ["expiring", "step/repeats", "obeyed held.release", "obeyed held.discard"]
+    assert {*alarms, *holds, *others} - seen_adaptive.keys() == set()
+
+
+def test_the_adaptive_seeds_commit_every_phase_of_a_loop(seen_adaptive):
+    assert {"phase silent", "phase testing", "phase known"} - seen_adaptive.keys() == set()
+
+
+@pytest.mark.skipif(IS_COMPILED, reason="needs tiny slices and caps")
+def test_the_adaptive_seeds_commit_every_kind_of_timer_and_learn_a_cap(seen_adaptive):
+    assert {*(f"timer {kind}" for kind in ON_TIMER), "workflow.caps_learned"} - seen_adaptive.keys() == set()
+
+
 @pytest.mark.skipif(IS_COMPILED, reason="needs tiny slices")
-def test_the_seeds_commit_every_kind_of_row(seen):
+def test_the_seeds_commit_every_kind_of_row(seen, seen_adaptive):
     # LATEST lives only within a sliced `held: latest`, which few seeds commit half done. tests/formats holds one.
-    assert {f"row {kind}" for kind in TABLES if kind != LATEST.letter} - seen.keys() == set()
+    assert {f"row {kind}" for kind in TABLES if kind != LATEST.letter} - (seen + seen_adaptive).keys() == set()
 
 
-def test_a_seed_repeats_itself():
-    assert simulate(7) == simulate(7)
+@pytest.mark.parametrize("preset", ["classic", "adaptive"])
+def test_a_seed_repeats_itself(preset):
+    assert simulate(7, preset) == simulate(7, preset)

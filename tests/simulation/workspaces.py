@@ -13,18 +13,18 @@ SWELLS = "{{ long }}" * 100  # past the size limit, for the few events that have
 WITNESS = {"id": "witness", "triggers": [{"event": "record.created"}], "steps": []}
 
 
-def _some(chance, share, **options):
+def some(chance, share, **options):
     """A random part of the options, each with one of its values."""
     return {name: chance.choice(values) for name, values in options.items() if chance.random() < share}
 
 
 def caps(chance):
-    return _some(chance, 0.6, **dict.fromkeys(CAP_KINDS, (0, 1, 2, 3, 5, 8)))
+    return some(chance, 0.6, **dict.fromkeys(CAP_KINDS, (0, 1, 2, 3, 5, 8)))
 
 
 def guards(chance, share):
     pairs = {"by": chance.choice(("party", "conversation", "subject")), "limit": 2, "gap": chance.choice(("5m", "1h"))}
-    return _some(
+    return some(
         chance,
         share,
         no_change=(False,),
@@ -49,8 +49,8 @@ def policy(chance):
     return {
         **chance.choice(({}, {"dedup": False, "cooldown": False})),
         **guards(chance, 0.4),
-        **_some(chance, 0.3, duplicate=(False, "2m"), max_held=(0, 2, 6), max_steps=(2, 6, 15)),
-        **_some(chance, 0.7, breaker=(False, breaker, breaker, {**breaker, "paced": chance.choice((1, 2, False))})),
+        **some(chance, 0.3, duplicate=(False, "2m"), max_held=(0, 2, 6), max_steps=(2, 6, 15)),
+        **some(chance, 0.7, breaker=(False, breaker, breaker, {**breaker, "paced": chance.choice((1, 2, False))})),
     }
 
 
@@ -73,7 +73,7 @@ def _action(chance):
             step = chance.choice(({"do": "webhook", "url": "/{{ n }}"}, {"do": "custom", "name": SWELLS}))
         case _:
             step = {"do": chance.choice(("ai_reply", "send_email", "notify", "create_record", "log_activity"))}
-    return step | _some(chance, 0.1, subject=("r0", "r{{ n }}", "{{ nothing }}"))
+    return step | some(chance, 0.1, subject=("r0", "r{{ n }}", "{{ nothing }}"))
 
 
 def _wait(chance):
@@ -104,7 +104,7 @@ def _steps(chance, labels, depth=0):
                 laps = chance.choice((1, 1, 2, 3, 22))
                 more = [{"do": "wait", "for": "20s"}, {"do": "go_to", "step": label, "max_laps": laps}]
             case 8 | 9:
-                entry = _some(chance, 0.2, step=("s1",))
+                entry = some(chance, 0.2, step=("s1",))
                 more = [{"do": "trigger_workflow", "workflow": chance.choice(WORKFLOWS), **entry}]
             case 10 | 11:
                 more = [{"do": "start_workflow", "workflow": chance.choice(WORKFLOWS)}]
@@ -118,14 +118,14 @@ def _steps(chance, labels, depth=0):
 
 def workflow(chance, id):
     triggers = [
-        _listener(chance) | _some(chance, 0.15, throttle=("30s", "10m"), intercept=(True,))
+        _listener(chance) | some(chance, 0.15, throttle=("30s", "10m"), intercept=(True,))
         for _ in range(chance.randint(1, 3))
     ]
     return {
         "id": id,
         "triggers": triggers,
         "steps": _steps(chance, []),
-        **_some(chance, 0.05, status=("draft",)),
-        **_some(chance, 0.12, priority=("low",), conditions=({"n": {"lt": 3}},), cancel_on=([_listener(chance)],)),
-        **_some(chance, 0.4, guards=(guards(chance, 0.2),)),
+        **some(chance, 0.05, status=("draft",)),
+        **some(chance, 0.12, priority=("low",), conditions=({"n": {"lt": 3}},), cancel_on=([_listener(chance)],)),
+        **some(chance, 0.4, guards=(guards(chance, 0.2),)),
     }

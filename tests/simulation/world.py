@@ -28,6 +28,9 @@ MIRRORS = {
 class World:
     """All due work is done before each input, as in `run`. An `orderly` world sends nothing to the low topic."""
 
+    definitions = workspaces
+    lengths = MOVES
+
     def __init__(self, chance, *, orderly):
         self.script = []
         self.setup = 0  # how many inputs it took to define the workspaces
@@ -43,14 +46,13 @@ class World:
     def play(self):
         chance = self._chance
         for name, count in zip(NAMES, (chance.randint(2, 4), 1), strict=True):
-            self._command(name, "policy.set", policy=workspaces.policy(chance))
+            self._command(name, "policy.set", policy=self.definitions.policy(chance))
             self._command(name, "workflow.publish", definition=WITNESS)
             for id in WORKFLOWS[:count]:
-                self._publish(name, workspaces.workflow(chance, id))
+                self._publish(name, self.definitions.workflow(chance, id))
         self.setup = len(self._sent)
-        moves = {self._event: 9, self._echo: 7, self._admin: 6, self._again: 1.5, self._chat: 0.5, self._junk: 0.2}
-        moves[self._pile] = 0.2
-        for move in chance.choices(list(moves), list(moves.values()), k=chance.choice(MOVES)):
+        moves = self._moves()
+        for move in chance.choices(list(moves), list(moves.values()), k=chance.choice(self.lengths)):
             self._now += chance.choice(LONG_PAUSES if chance.random() < 0.03 else PAUSES)
             move(NAMES[chance.random() < 0.2])
         return result_of(self._engine, self._outputs)
@@ -59,6 +61,11 @@ class World:
         """All outputs, until nothing is left to happen."""
         self._do(Settle(self._now + 1000 * DAY))
         return self._outputs
+
+    def _moves(self):
+        """Each with its weight."""
+        moves = {self._event: 9, self._echo: 7, self._admin: 6, self._again: 1.5, self._chat: 0.5, self._junk: 0.2}
+        return moves | {self._pile: 0.2}
 
     def _do(self, call):
         self.script.append(call)
@@ -144,7 +151,7 @@ class World:
         id = chance.choice([id for owner, id in self._definitions if owner == name])
         match chance.randrange(16):
             case 0:
-                self._publish(name, workspaces.workflow(chance, chance.choice(WORKFLOWS)))
+                self._publish(name, self.definitions.workflow(chance, chance.choice(WORKFLOWS)))
             case 1:
                 old = self._definitions[name, id]
                 self._publish(
@@ -155,14 +162,14 @@ class World:
             case 3:
                 self._command(name, "workflow.pause", workflow=id)
             case 4 | 5 | 6:
-                raised = {"hourly_caps": workspaces.caps(chance)} if chance.random() < 0.3 else {}
+                raised = {"hourly_caps": self.definitions.caps(chance)} if chance.random() < 0.3 else {}
                 self._command(name, "workflow.resume", workflow=id, held=chance.choice(HELD), **raised)
             case 7 | 8:
                 self._command(
                     name, "breaker.reset", held=chance.choice(HELD), to=chance.choice(("half_open", "closed"))
                 )
             case 9:
-                self._command(name, "policy.set", policy=workspaces.policy(chance))
+                self._command(name, "policy.set", policy=self.definitions.policy(chance))
             case 10:
                 self._command(name, "workflow.start", workflow=id, subject="r0", conversation="c0", data={"n": 2})
             case 11 | 12:
