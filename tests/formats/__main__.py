@@ -1,8 +1,7 @@
-"""`python -m tests.formats` records a sample of the current stored format. A released sample is never recorded anew."""
+"""`python -m tests.formats` records anew each sample of the stored format that has not been released."""
 
 import gzip
 import json
-import sys
 import tarfile
 from contextlib import closing
 from pathlib import Path
@@ -14,43 +13,42 @@ from flowbrake.console.history import History, Record
 from flowbrake.console.links.embedded import SOURCE
 from flowbrake.console.server import HISTORY_FILE
 from flowbrake.console.tokens import Tokens
-from flowbrake.state.store import FORMAT_VERSION
 from flowbrake.streams.kafka import changelog
-from tests.formats import story
+from tests.formats.samples import HERE, RELEASED, STORIES
+from tests.formats.story import Stored
 from tests.simulation.script import rows_of
 
-SAMPLE = Path(__file__).parent / f"v{FORMAT_VERSION}"
 INPUTS_TAKEN = 2
 
 
-def record(folder):
+def record(sample, story, folder):
     with closing(History(folder / HISTORY_FILE)) as history, closing(Database(folder)) as database:
 
         def fold(first, outputs):
             history.fold(Record(SOURCE, n, topic, value) for n, (topic, _, value, _) in enumerate(outputs, first))
 
-        driver = story.Stored(folder, fold)
+        driver = Stored(folder, fold)
         with closing(driver.store):
             facts = {"cause": story.beginning(driver), "inputs_taken": INPUTS_TAKEN, "steps": len(driver.said.steps)}
             rows = rows_of(driver.store)
         facts["token"] = Tokens(database).create("acme", Role.ADMIN, name="sample")[1]
 
-    SAMPLE.mkdir()
-    with tarfile.open(SAMPLE / "data.tar.xz", "w:xz") as archive:
+    sample.mkdir(exist_ok=True)
+    with tarfile.open(sample / "data.tar.xz", "w:xz") as archive:
         for path in sorted(folder.rglob("*")):
             if path.is_file() and not path.name.startswith("LOG"):  # RocksDB's diary names this machine's paths
                 archive.add(path, path.relative_to(folder))
     checkpoint = changelog.checkpoint("sample", 1, {"mutations": INPUTS_TAKEN})
     records = [changelog.BARRIER, (changelog.CHECKPOINT, checkpoint), *rows.items()]
-    (SAMPLE / "changelog.json.gz").write_bytes(gzip.compress(json.dumps(records, default=bytes.decode).encode()))
+    (sample / "changelog.json.gz").write_bytes(gzip.compress(json.dumps(records, default=bytes.decode).encode()))
 
-    driver = story.Stored(folder)
+    driver = Stored(folder)
     with closing(driver.store):
         facts["ending"] = story.ending(driver, facts["cause"])
-    (SAMPLE / "facts.json").write_text(json.dumps(facts, indent=2) + "\n")
+    (sample / "facts.json").write_text(json.dumps(facts, indent=2) + "\n")
 
 
-if SAMPLE.exists():
-    sys.exit(f"{SAMPLE.name} is already recorded. A change of format needs a new version and a migration.")
-with TemporaryDirectory() as scratch:
-    record(Path(scratch))
+for name in STORIES.keys() - RELEASED:
+    with TemporaryDirectory() as scratch:
+        record(HERE / name, STORIES[name], Path(scratch))
+    print(f"{name} is recorded. Read the change to its facts.json before you commit it.")

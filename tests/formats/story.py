@@ -65,7 +65,6 @@ def beginning(driver):
 
 
 def ending(driver, cause):
-    """What comes of it all, without ids, times or sentences, which a later version may change."""
     driver.said.clear()
     driver.until(40)
     driver.send("signup", id="first")
@@ -81,7 +80,11 @@ def ending(driver, cause):
     driver.command("workflow.resume", id="resume", workflow="capped", hourly_caps={"message": 9})
     driver.command("execution.restart", id="restart", workflow="spinner")
     driver.until(30 * DAY)
-    said = driver.said
+    return summary(driver.said)
+
+
+def summary(said):
+    """What comes of it all, without ids, times or sentences, which a later version may change."""
     lines = [f"{step['workflow']} says {step['params'].get('text')}" for step in said.data("step.")]
     lines += [f"{each['workflow']} {each['status']}/{each['reason']} at depth {each['depth']}" for each in said.entries]
     lines += [f"{answer['command']} {answer['reason'] or 'accepted'}" for answer in said.data("command.")]

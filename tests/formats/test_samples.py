@@ -1,10 +1,7 @@
 """What each released format stored still opens whole, and goes on as it would have."""
 
-import gzip
-import json
 import shutil
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -12,10 +9,9 @@ from flowbrake.processors.tables.table import TABLES
 from flowbrake.state.store import FORMAT_VERSION
 from flowbrake.streams.kafka.topics import CHANGELOG
 from tests.formats import story
+from tests.formats.samples import HERE, STORIES, changelog_of, facts_of
 from tests.support.console import Serve, read_all
 from tests.support.workers import event, eventually
-
-HERE = Path(__file__).parent
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="format {}".format)
@@ -25,20 +21,16 @@ def sample(request):
 
 @pytest.fixture
 def facts(sample):
-    return json.loads((sample / "facts.json").read_text())
-
-
-def changelog_of(sample):
-    return json.loads(gzip.decompress((sample / "changelog.json.gz").read_bytes()))
+    return facts_of(sample)
 
 
 def texts(steps):
     return [step["data"]["params"].get("text") for step in steps]
 
 
-def test_the_current_sample_has_every_kind_of_row():
-    kinds = set(TABLES)
-    assert kinds - {key[0] for key, _ in changelog_of(HERE / f"v{FORMAT_VERSION}")} == set()
+def test_the_current_samples_have_every_kind_of_row():
+    current = [name for name in STORIES if name.partition("-")[0] == f"v{FORMAT_VERSION}"]
+    assert set(TABLES) - {key[0] for name in current for key, _ in changelog_of(HERE / name)} == set()
 
 
 def test_a_data_folder_and_a_cause_go_on_as_they_would_have(sample, facts, tmp_path):

@@ -1,0 +1,20 @@
+"""The recorded samples, each with the story that made it."""
+
+import gzip
+import json
+from pathlib import Path
+
+from tests.formats import adaptive_story, story
+
+HERE = Path(__file__).parent
+STORIES = {"v1": story, "v1-adaptive": adaptive_story}
+RELEASED = ("v1",)
+"""These are never recorded anew. A change to what they hold needs a new version and a migration."""
+
+
+def facts_of(sample):
+    return json.loads((sample / "facts.json").read_text())
+
+
+def changelog_of(sample):
+    return json.loads(gzip.decompress((sample / "changelog.json.gz").read_bytes()))
