@@ -30,7 +30,9 @@ def _read_range(value: object) -> tuple[int, int] | None:
     match value:
         case None:
             return None
-        case [shortest, longest] | {"min": shortest, "max": longest} if len(value) == 2:
+        case {"min": shortest, "max": longest, **others} if not others:
+            return _read_range([shortest, longest])
+        case [shortest, longest]:
             if parse_duration(shortest) > parse_duration(longest):
                 raise ValueError(f"a range has its shorter end first, as in [{longest}, {shortest}]")
             return parse_duration(shortest), parse_duration(longest)
