@@ -6,6 +6,7 @@ import click
 
 # Listed here so that `--help` answers without importing any of them.
 SUMMARIES = {
+    "init": "Write a starter workspace, sample events and a scenario.",
     "run": "Run a workspace over a file of events, with no broker.",
     "simulate": "Run scenarios on a virtual clock, against a pretend host.",
     "examples": "Copy the example workspaces and scenarios to a folder.",
