@@ -9,6 +9,7 @@ from flowbrake.analysis.finding import Finding, listed
 from flowbrake.analysis.graph import Digraph, Link, TriggerGraph
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.guards import depth
+from flowbrake.processors.guards.kit import chains as chain_limits
 from flowbrake.processors.steps.trigger_workflow import MAX_CHAIN
 
 Chain = tuple[int, ...]
@@ -28,10 +29,12 @@ def deep_chains(graph: TriggerGraph) -> Iterator[Finding]:
         cut |= _extend(graph, level, uncut, lambda origin, target: not graph.in_one_loop(origin, target))
         level = _extend(graph, level, {node: them for node, them in graph.starters.items() if node not in too_deep})
     for chain, further in _by_neighbourhood(graph, cut):
-        last = graph.name(chain[-1])
+        last = graph.nodes[chain[-1]].workflow
+        is_held = chain_limits.SETTING.of(last.settings) == "hold"
+        fate = "held as `depth`, and an admin told" if is_held else "skipped as `depth`"
         detail = (
             f"{graph.describe([graph.links(*pair)[0] for pair in pairwise(chain)])}. This chain is longer than "
-            f"`max_depth` ({limits[chain[-1]]}), so {last} will be skipped as `depth`."
+            f"`max_depth` ({limits[chain[-1]]}), so {last.id} will be {fate}."
         )
         also = f" So can {listed(further)}." if further else ""
         yield Finding("depth", (*graph.names(chain), *further), detail + also)

@@ -13,6 +13,8 @@ from flowbrake.analysis.graph import Digraph, TriggerGraph
 from flowbrake.analysis.overlap import Audience
 from flowbrake.analysis.partial import is_settled, path_of
 from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.guards import repeats
+from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.values import as_text, fingerprint, quote
 
 MAX_IN_PAIRS: Final = 4  # a larger group is reported as one
@@ -40,11 +42,26 @@ Clash = Callable[[Actor, Actor], bool]
 def double_messages(graph: TriggerGraph) -> Iterator[Finding]:
     def explain(one: Actor, other: Actor) -> str:
         event = one.audience.shared_with(other.audience)
-        return f"{one.steps()} and {other.steps()} both message the customer on one {event} event."
+        both = f"{one.steps()} and {other.steps()} both message the customer on one {event} event."
+        if event == "message.received" or not (within := _repeat_skipped_within(one, other)):
+            return both
+        return (
+            f"{both} Their words are the same, so `repeats` skips the second if it follows within "
+            f"{format_duration(within)}, unless the event is a customer's own message."
+        )
 
     customers: dict[Effect, Object] = {it: (_record(it), "") for it in _effects(graph) if it.step.kind.sender}
     for actors in _actors(graph, customers).values():
         yield from _report("double_message", actors, _start_together, explain)
+
+
+def _repeat_skipped_within(one: Actor, other: Actor) -> int:
+    """0 unless all that they send is the same."""
+    effects = [*one.effects, *other.effects]
+    words = {fingerprint([effect.step.do, effect.parameters]) for effect in effects}
+    if len(words) > 1 or not effects[0].parameters or any(effect.step.kind.waits for effect in effects):
+        return 0
+    return min(rule.skip_within if (rule := repeats.SETTING.of(it.workflow.settings)) else 0 for it in (one, other))
 
 
 def field_conflicts(graph: TriggerGraph) -> Iterator[Finding]:

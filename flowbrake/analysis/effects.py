@@ -34,6 +34,11 @@ class Effect:
     def is_hand_off(self) -> bool:
         return self.step.kind.calls == "hand_off"
 
+    @property
+    def parameters(self) -> Json:
+        """As they are written, those that reach the host."""
+        return {key: value for key, value in self.step.spec.items() if key not in ("id", "do", "subject")}
+
     def parameter(self, key: str) -> Any:
         """As it is written, the step's parameter that this key of the event's data repeats."""
         assert self.step.kind.report is not None

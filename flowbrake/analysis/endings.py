@@ -16,6 +16,7 @@ from flowbrake.analysis.partial import is_settled, path_of
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.definitions.templates import Whole, compile_template
 from flowbrake.processors.guards import cascade_budget, echo
+from flowbrake.processors.guards import loop as loop_guard
 from flowbrake.processors.guards.kit.paper import Foresight, Lap, Leg
 from flowbrake.processors.guards.order import guards_with
 from flowbrake.processors.model.clock import format_duration
@@ -117,9 +118,9 @@ class Ending:
             running = starts or running
 
     def _note(self, foreseen: Foresight) -> None:
-        reason, when, words, window, laps = foreseen
+        reason, when, words, window, laps, holds = foreseen
         if when == "surely":
-            self.guard, self._verdict = reason, words
+            self.guard, self._verdict = reason, words + (": that start is held, and an admin is told" if holds else "")
         elif when == "old":
             self._unchanged = self._unchanged or f"`{reason}` ends it {words}."
         elif window is None:
@@ -133,12 +134,18 @@ class Ending:
             yield f"It closes only where the host drops the tag from {listed(dropped)}, and echo can't restore it."
         elif self.guard is not None and (unechoed := sorted({it.effect.via for it in self._loop if self._is_lost(it)})):
             yield f"This needs the host to copy `source` and `cause` to {listed(unechoed)}."
+            starts = (self._graph.nodes[link.target].workflow for link in self._loop if self._is_lost(link))
+            if any(loop_guard.SETTING.of(workflow.settings) for workflow in starts):
+                yield "Where it copies neither, `loop` looks for it by its rhythm."
 
     def _is_lost(self, link: Link) -> bool:
         """Whether the lineage is lost here, if the host carries none."""
-        ends = link.effect.workflow, self._graph.nodes[link.target].workflow
-        is_echoed = link.effect.via in echo.RECOGNISED and all(echo.SETTING.of(workflow.settings) for workflow in ends)
-        return link.effect.is_event and not is_echoed
+        effect = link.effect
+        ends = effect.workflow, self._graph.nodes[link.target].workflow
+        is_known = effect.via in echo.RECOGNISED or (
+            effect.step.creates_a_record and bool(effect.parameters) and echo.RECORDS_TOO.of(effect.workflow.settings)
+        )
+        return effect.is_event and not (is_known and all(echo.SETTING.of(workflow.settings) for workflow in ends))
 
 
 def foresee_lap(lap: Lap) -> Iterator[Foresight]:

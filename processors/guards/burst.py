@@ -8,6 +8,7 @@ from flowbrake.processors.definitions.settings import Setting
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.executions.states import SKIPPED
+from flowbrake.processors.guards import in_window
 from flowbrake.processors.guards.in_window import Window
 from flowbrake.processors.guards.kit.guard import BY_COMMAND, BY_EVENT, BY_STEP
 from flowbrake.processors.guards.kit.paper import Foresight, Lap, if_fast
@@ -88,6 +89,8 @@ class Burst(Window):
         self.opened(ws, start)
 
     def foresee_lap(self, lap: Lap) -> Foresight | None:
+        if lap.trigger is not None and in_window.SETTING.of(lap.workflow.settings) == "latest":
+            return None  # the lap is only put off
         setting = SETTING.of(lap.workflow.settings)
         if setting is None or lap.runs_on_record < setting.limit:
             return None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Final, TypedDict
 
 from flowbrake.processors.definitions import written
-from flowbrake.processors.definitions.settings import Setting, count_or_none
+from flowbrake.processors.definitions.settings import Setting, Settings, count_or_none
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.guards.kit import chains
 from flowbrake.processors.guards.kit.alarms import Alarm
@@ -56,16 +56,19 @@ class CascadeBudget(Guard):
 
     def foresee_lap(self, lap: Lap) -> Foresight | None:
         limit = SETTING.of(lap.workflow.settings)
-        return _spent(limit) if limit is not None and lap.depth > 1 and lap.cascade_starts >= limit else None
+        is_spent = limit is not None and lap.depth > 1 and lap.cascade_starts >= limit
+        return _spent([lap.workflow.settings]) if is_spent else None
 
     def foresee_loop(self, legs: Sequence[Leg]) -> Foresight | None:
-        limits = [limit for leg in legs if leg.starts and (limit := SETTING.of(leg.starts.settings)) is not None]
+        limited = [leg.starts.settings for leg in legs if leg.starts and SETTING.of(leg.starts.settings) is not None]
         is_one_cascade = all(leg.keeps_lineage and leg.least_wait < MEMORY for leg in legs)
-        return _spent(min(limits)) if limits and is_one_cascade else None
+        return _spent(limited) if limited and is_one_cascade else None
 
 
-def _spent(limit: int) -> Foresight:
-    return Foresight(REASON.name, "surely", f"after {limit:,} starts")
+def _spent(limited: list[Settings]) -> Foresight:
+    lowest = min(limited, key=lambda settings: SETTING.of(settings) or 0)
+    words = f"after {SETTING.of(lowest):,} starts"
+    return Foresight(REASON.name, "surely", words, holds=chains.SETTING.of(lowest) == "hold")
 
 
 GUARD: Final = CascadeBudget(SETTING, meets=(BY_EVENT, BY_STEP))

@@ -7,6 +7,7 @@ from flowbrake.processors.definitions.settings import Setting, length_or_none
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.executions.states import SKIPPED
+from flowbrake.processors.guards import in_window
 from flowbrake.processors.guards.in_window import Window
 from flowbrake.processors.guards.kit.paper import Foresight, Lap, if_fast
 from flowbrake.processors.guards.kit.windows import (
@@ -51,6 +52,8 @@ class Dedup(Window):
             self.opened(ws, start)
 
     def foresee_lap(self, lap: Lap) -> Foresight | None:
+        if lap.trigger is not None and in_window.SETTING.of(lap.workflow.settings) == "latest":
+            return None  # the lap is only put off
         if lap.trigger is None or not lap.runs_on_record:
             return None
         return if_fast(REASON.name, SETTING.of(lap.workflow.settings))

@@ -29,7 +29,8 @@ class Depth(Guard):
     def foresee_lap(self, lap: Lap) -> Foresight | None:
         limit = SETTING.of(lap.workflow.settings)
         if limit is not None and lap.depth > limit:
-            return Foresight(REASON.name, "surely", f"at {lap.workflow.id}, whose `max_depth` is {limit}")
+            words = f"at {lap.workflow.id}, whose `max_depth` is {limit}"
+            return Foresight(REASON.name, "surely", words, holds=chains.SETTING.of(lap.workflow.settings) == "hold")
         return None
 
 

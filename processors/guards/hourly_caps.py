@@ -167,9 +167,15 @@ class HourlyCaps(Guard):
         PACED.serve(ws, about, pipeline)
 
     def foresee_loop(self, legs: Sequence[Leg]) -> Foresight | None:
-        caps = [SETTING.of(leg.running.settings).least.get(step.cap or "") for leg in legs for step in leg.steps]
-        lowest = min((cap for cap in caps if cap is not None), default=None)
-        return None if lowest is None else if_fast(REASON.name, HOUR, max(1, lowest))
+        caps = [
+            (cap, OVER_CAP.of(leg.running.settings))
+            for leg in legs
+            for step in leg.steps
+            if (cap := SETTING.of(leg.running.settings).least.get(step.cap or "")) is not None
+        ]
+        if pausing := [cap for cap, over_cap in caps if over_cap == "pause" or not cap]:
+            return if_fast(REASON.name, HOUR, max(1, min(pausing)))
+        return Foresight(REASON.name, "fast", "if it grows into a flood, as a cap only slows it") if caps else None
 
 
 GUARD: Final = HourlyCaps(

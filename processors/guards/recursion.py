@@ -32,7 +32,8 @@ class Recursion(Guard):
     def foresee_lap(self, lap: Lap) -> Foresight | None:
         limit = SETTING.of(lap.workflow.settings)
         if limit is not None and lap.runs_in_chain >= limit:
-            return Foresight(REASON.name, "surely", f"when {lap.workflow.id} has run {limit} times in one chain")
+            words = f"when {lap.workflow.id} has run {limit} times in one chain"
+            return Foresight(REASON.name, "surely", words, holds=chains.SETTING.of(lap.workflow.settings) == "hold")
         return None
 
 

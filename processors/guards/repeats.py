@@ -13,6 +13,7 @@ from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.guards.kit.alarms import Alarm
 from flowbrake.processors.guards.kit.guard import Action, Guard
+from flowbrake.processors.guards.kit.paper import Foresight, Lap
 from flowbrake.processors.model.clock import format_distance, format_duration
 from flowbrake.processors.model.limits import DAY, MINUTE
 from flowbrake.processors.model.values import fingerprint
@@ -110,6 +111,11 @@ class Repeats(Guard):
         if ex.id not in said["by"]:
             said["sent"], said["by"] = [*said["sent"], ws.now][-rule.limit :], [*said["by"], ex.id][-rule.limit :]
             SAID.keep(ws, key, said, ws.now + max(rule.window, rule.skip_within))
+
+    def foresee_lap(self, lap: Lap) -> Foresight | None:
+        if not (lap.runs_on_record and lap.workflow.can_answer and SETTING.of(lap.workflow.settings)):
+            return None
+        return Foresight(REASON.name, "fast", "if the same event keeps setting off the same words")
 
 
 GUARD: Final = Repeats(SETTING)

@@ -11,6 +11,7 @@ from flowbrake.processors.definitions.settings import Setting, count_or_none
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.guards.kit.alarms import Alarm
 from flowbrake.processors.guards.kit.guard import Action, Guard
+from flowbrake.processors.guards.kit.paper import Foresight, Lap
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.values import fingerprint, quote, same
@@ -119,6 +120,20 @@ class TugOfWar(Guard):
             key, fight = _fight(ws, ex, move)
             fight["writes"] += 1
             _keep(ws, key, fight, move)
+
+    def foresee_lap(self, lap: Lap) -> Foresight | None:
+        limit = SETTING.of(lap.workflow.settings)
+        if limit is None or lap.trigger is None or lap.runs_on_record < limit:
+            return None
+        event = lap.trigger.event
+        key, against = ("tag", OPPOSITE[event]) if event in OPPOSITE else ("field", event)
+        watched = lap.trigger.where.get(key)
+        for step in lap.workflow.steps:
+            if (report := step.kind.report) is not None and report.event == against and key in report.repeats:
+                name = step.spec[report.repeats[key]]
+                if not isinstance(watched, str) or name == watched or "{{" in str(name):
+                    return Foresight(REASON.name, "fast", f"if {lap.workflow.id} keeps putting the same {key} back")
+        return None
 
 
 GUARD: Final = TugOfWar(SETTING)

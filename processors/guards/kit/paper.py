@@ -45,6 +45,8 @@ class Foresight(NamedTuple):
     window: int | None = None
     """For a fast loop: `laps` must fit in this, and `words` then follow that."""
     laps: int = 1
+    holds: bool = False
+    """For a sure one: the start is held and an admin is told, where otherwise it is skipped."""
 
 
 def if_fast(reason: str, window: int | None, laps: int = 1, words: str = "") -> Foresight | None:

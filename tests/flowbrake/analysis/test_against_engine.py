@@ -6,11 +6,24 @@ from collections import Counter
 
 import networkx as nx
 import orjson
+import pytest
 
 from flowbrake.analysis import TriggerGraph, find_warnings
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.simulator import simulate
-from tests.support.rules import ALL_OFF, WINDOWS_OFF, hand_off, on, on_field, on_tag, rule, tag, workspace, write
+from tests.support.rules import (
+    ALL_OFF,
+    BY_CAUSE_OFF,
+    WINDOWS_OFF,
+    hand_off,
+    on,
+    on_field,
+    on_tag,
+    rule,
+    tag,
+    workspace,
+    write,
+)
 
 WORDS = ["a", "b", "ab"]
 PLAIN_STEPS = {
@@ -98,32 +111,35 @@ def states(outcome):
     return {execution.state for execution in outcome.executions.values()}
 
 
-def test_default_guards_end_every_cascade():
+@pytest.mark.parametrize(("preset", "guards"), [("classic", ["cycle", "depth"]), ("adaptive", ["cycle"])])
+def test_default_guards_end_every_cascade(preset, guards):
     ended_by = Counter()
     for seed in range(150):
         outputs = []
-        scenario = {**RandomWorkspace(seed).scenario(), "start": "2026-01-01T00:00:00Z"}
+        scenario = {**RandomWorkspace(seed).scenario(policy={"preset": preset}), "start": "2026-01-01T00:00:00Z"}
         outcome = simulate(scenario, max_executions=20_000, on_output=outputs.append)
         last = max(parse_time(orjson.loads(value)["time"]) for _, _, value, _ in outputs)
         assert not outcome.overran and last < parse_time("2026-01-02T00:00:00Z"), f"seed {seed}"
         assert "waiting" not in states(outcome), f"seed {seed}"
         ended_by.update(states(outcome))
-    assert min(ended_by[f"skipped/{guard}"] for guard in ("self_trigger", "cycle", "depth")) >= 3
+    assert min(ended_by[f"skipped/{guard}"] for guard in ("self_trigger", *guards)) >= 3
 
 
-def test_whatever_the_engine_meets_was_foreseen():
+@pytest.mark.parametrize("preset", ["classic", "adaptive"])
+def test_whatever_the_engine_meets_was_foreseen(preset):
     tried = Counter()
-    for seed in range(450):
+    for seed in range(450 if preset == "classic" else 250):
         made = RandomWorkspace(seed)
         mirror = ("tagged", "tagged", "tag_only", "untagged")[seed % 4]
-        policy = {**WINDOWS_OFF, "max_depth": 2 + seed % 5, "cascade_budget": 40}
+        policy = {"preset": preset, **WINDOWS_OFF, "max_depth": 2 + seed % 5, "cascade_budget": 40}
         graph = TriggerGraph(workspace(*made.workflows, policy=policy))
         kinds = {warning.kind for warning in find_warnings(graph)}
         outcome = simulate(made.scenario(mirror, policy), max_executions=300)
         met = states(outcome)
 
         assert "loop" in kinds or not met & {"skipped/cycle", "skipped/self_trigger"}, f"seed {seed}"
-        assert kinds & {"loop", "depth"} or "skipped/depth" not in met, f"seed {seed}"
+        assert "loop" in kinds or not met & {"held/recursion", "held/loop"}, f"seed {seed}"
+        assert kinds & {"loop", "depth"} or not met & {"skipped/depth", "held/depth"}, f"seed {seed}"
         assert "jump" in kinds or "failed/jump_target_not_found" not in met, f"seed {seed}"
         assert "handoff" in kinds or not REFUSED_STEPS & outcome.step_reasons.keys(), f"seed {seed}"
         starts = starts_met(outcome)
@@ -189,3 +205,91 @@ def test_the_guard_that_is_named_is_the_one_that_ends_the_loop():
         assert outcome.overran == (guard is None), f"seed {seed}"
         named[guard] += 1
     assert named.keys() == {"no_change", "self_trigger", "cycle", "depth", "cascade_budget", None}
+
+
+def test_under_adaptive_the_named_guard_holds_or_skips_as_is_said():
+    named = Counter()
+    for seed in range(300):
+        chance = random.Random(seed)
+        workflows, event = random_ring(chance)
+        for workflow in workflows:
+            workflow["guards"]["recursion"] = chance.choice([False, False, 2, 3])
+            workflow["guards"]["over_chain_limit"] = chance.choice(["hold", "hold", "skip"])
+        policy = {"preset": "adaptive", **chance.choice([{}, {"dedup": "1m", "burst": True, "in_window": "latest"}])}
+        document = workspace(*workflows, policy=policy)
+        (warning,) = [found for found in find_warnings(document) if found.kind == "loop"]
+        guard, how = re.search(r"(?:`(\w+)` ends it|No guard)([^.]*)", warning.detail).groups()
+        outcome = simulate({**document, "timeline": [{"at": 0, "event": event}]}, max_executions=40)
+        state = guard and f"{'held' if 'held, and an admin is told' in how else 'skipped'}/{guard}"
+        assert states(outcome) - {"completed", "waiting"} == ({state} if guard else set()), f"seed {seed}"
+        assert list(outcome.notifications) == ([guard] if "held" in how else []), f"seed {seed}"
+        assert outcome.overran == (guard is None), f"seed {seed}"
+        assert "`dedup`" not in warning.detail, f"seed {seed}"
+        named[state] += 1
+    assert named.keys() >= {"held/recursion", "skipped/recursion", "held/depth", "held/cascade_budget", None}
+
+
+def said_and_done(kind, workflows, event, policy=None, **script):
+    """Under the adaptive preset: the one warning of this kind, and what the engine makes of the event."""
+    document = workspace(*workflows, policy={"preset": "adaptive", **(policy or {})})
+    (warning,) = [found for found in find_warnings(document) if found.kind == kind]
+    timeline = [{"at": 0, "event": {"subject": "deal:1", **event}}]
+    return warning.detail, simulate({**document, "timeline": timeline, **script}, max_executions=300)
+
+
+def test_a_chain_past_its_depth_is_held():
+    chain = [rule(f"w{n}", on_tag(f"t{n}"), tag(f"t{n + 1}")) for n in range(21)]
+    said, done = said_and_done("depth", chain, {"type": "tag.added", "data": {"tag": "t0"}})
+    assert "w20 will be held as `depth`, and an admin told" in said
+    assert (done.counts()["executions"]["w20"], done.notifications) == ({"held/depth": 1}, {"depth": 1})
+    assert find_warnings(workspace(*chain[:20], policy={"preset": "adaptive"})) == []
+
+
+@pytest.mark.parametrize(
+    ("params", "policy", "state"),
+    [
+        ({"kind": "task"}, {}, "skipped/self_trigger"),
+        ({"kind": "task"}, {"echo_records": False}, "held/loop"),
+        ({}, {}, "held/loop"),
+    ],
+)
+def test_a_created_record_needs_the_hosts_lineage_unless_echo_knows_it(params, policy, state):
+    spawn = rule("spawn", on("record.created"), {"do": "create_record", **params})
+    said, done = said_and_done("loop", [spawn], {"type": "record.created"}, policy, world={"mirror": "untagged"})
+    assert states(done) == {"completed", state}
+    assert ("This needs the host" in said) == ("`loop` looks for it" in said) == (state == "held/loop")
+
+
+def test_a_cap_that_paces_is_not_said_to_end_a_loop():
+    again = rule("again", on_tag("a"), tag("a"), guards={**BY_CAUSE_OFF, "recursion": False})
+    event = {"type": "tag.added", "data": {"tag": "a"}}
+    said, done = said_and_done("loop", [again], event, {"hourly_caps": {"update": 50}})
+    assert "a cap only slows it" in said
+    assert done.overran
+
+
+@pytest.mark.parametrize(
+    ("guard", "workflows", "event"),
+    [
+        (
+            "tug_of_war",
+            [rule(new, on_field("f", new=old), write("f", new)) for old, new in ("ab", "ba")],
+            {"type": "field.changed", "data": {"field": "f", "new": "a"}},
+        ),
+        ("repeats", [rule("mail", on("email.sent"), {"do": "send_email", "text": "Hi"})], {"type": "email.sent"}),
+    ],
+)
+def test_a_guard_that_goes_by_content_is_named_where_it_ends_a_loop(guard, workflows, event):
+    said, done = said_and_done("loop", workflows, event, {**BY_CAUSE_OFF, "recursion": False})
+    assert f"`{guard}` if" in said
+    assert f"held/{guard}" in states(done) or guard in done.step_reasons
+
+
+@pytest.mark.parametrize(
+    ("event", "texts", "sent"),
+    [("signup", ["Hi", "Hi"], 1), ("signup", ["Hi", "Hello"], 2), ("message.received", ["Hi", "Hi"], 2)],
+)
+def test_a_double_message_says_whether_repeats_skips_the_second(event, texts, sent):
+    twins = [rule(f"w{n}", on(event), {"do": "send_email", "text": text}) for n, text in enumerate(texts)]
+    said, done = said_and_done("double_message", twins, {"type": event, "source": "contact"})
+    assert (done.steps["send_email"], "`repeats` skips the second" in said) == (sent, sent == 1)
