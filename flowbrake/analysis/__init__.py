@@ -7,15 +7,23 @@ from flowbrake.analysis.graph import Edge, TriggerGraph
 from flowbrake.analysis.jumps import unreachable_targets
 from flowbrake.analysis.loops import loops
 from flowbrake.analysis.mermaid import to_mermaid
-from flowbrake.analysis.slips import slips
+from flowbrake.analysis.slips import placeholders_in_conditions, slips, unfit_ids
+from flowbrake.analysis.windows import dropped_work, unreplaced_timers
 from flowbrake.processors.model.port import Json
 
-__all__ = ["Edge", "Finding", "TriggerGraph", "find_warnings", "to_mermaid"]
+__all__ = ["Edge", "Finding", "TriggerGraph", "find_notes", "find_warnings", "to_mermaid"]
 
 CHECKS = (loops, deep_chains, refused_hand_offs, unreachable_targets, double_messages, field_conflicts, slips)
+NOTES = (dropped_work, unreplaced_timers, placeholders_in_conditions, unfit_ids)
 
 
 def find_warnings(workspace: Json | TriggerGraph) -> list[Finding]:
     """For a `{workspace, policy?, workflows}` document. Raises `InvalidDefinition` if it can't be published."""
     graph = workspace if isinstance(workspace, TriggerGraph) else TriggerGraph(workspace)
     return [finding for check in CHECKS for finding in check(graph)]
+
+
+def find_notes(workspace: Json | TriggerGraph) -> list[Finding]:
+    """What may well be meant, and so is no warning. It takes and raises what `find_warnings` does."""
+    graph = workspace if isinstance(workspace, TriggerGraph) else TriggerGraph(workspace)
+    return [finding for check in NOTES for finding in check(graph)]

@@ -8,6 +8,7 @@ from flowbrake.printable import printable
 from flowbrake.processors.model.port import Json
 
 Kind = Literal["loop", "depth", "handoff", "jump", "double_message", "field_conflict", "slip"]
+NoteKind = Literal["window", "timer", "placeholder", "id", "yaml"]
 
 NAMES_SHOWN = 6
 
@@ -16,7 +17,7 @@ NAMES_SHOWN = 6
 class Finding:
     """Something that can be published, but probably won't do what its author meant."""
 
-    kind: Kind
+    kind: Kind | NoteKind
     workflows: tuple[str, ...]
     detail: str
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from flowbrake.analysis import Finding, TriggerGraph, find_warnings, to_mermaid
+from flowbrake.analysis import Finding, TriggerGraph, find_notes, find_warnings, to_mermaid
 from flowbrake.files import Document, FileProblem, RefusedFile, UnreadableFile, load_workspace
 from flowbrake.printable import printable
 from flowbrake.processors.model.port import Json
@@ -13,14 +13,15 @@ from flowbrake.processors.model.port import Json
 
 @click.command("check")
 @click.argument("workspace", type=click.Path(path_type=Path))
-@click.option("--strict", is_flag=True, help="Exit with 1 if there are warnings.")
-@click.option("--json", "as_json", is_flag=True, help="Print the errors and warnings as one JSON object.")
+@click.option("--strict", is_flag=True, help="Exit with 1 if there are warnings. Notes never fail.")
+@click.option("--json", "as_json", is_flag=True, help="Print errors, warnings and notes as one JSON object.")
 @click.option("--graph", "as_graph", is_flag=True, help="Print what triggers what, in Mermaid; warnings go to stderr.")
 def command(workspace: Path, strict: bool, as_json: bool, as_graph: bool) -> None:
     """Show what publishing WORKSPACE would refuse or warn of.
 
     The warnings are of loops, chains and hand-offs that will be cut, jumps that can't land, and workflows that
-    message one customer twice or disagree about a field.
+    message one customer twice or disagree about a field. The notes are of what may be meant, such as a window that
+    drops a customer's second message.
     """
     if as_json and as_graph:
         raise click.UsageError("--json and --graph both print to standard output: give one of them.")
@@ -28,16 +29,18 @@ def command(workspace: Path, strict: bool, as_json: bool, as_graph: bool) -> Non
         graph = TriggerGraph(load_workspace(workspace))
     except (RefusedFile, UnreadableFile) as error:
         if as_json:
-            _print_json(_errors(workspace, error), [])
+            _print_json(_errors(workspace, error), [], [])
         raise
-    warnings = find_warnings(graph)
+    warnings, notes = find_warnings(graph), find_notes(graph)
     if as_json:
-        _print_json([], warnings)
+        _print_json([], warnings, notes)
     else:
         if as_graph:
             click.echo(to_mermaid(graph), nl=False)
         for warning in warnings:
             click.echo(f"{click.style('warning', fg='yellow')}: {warning}\n", err=as_graph)
+        for note in notes:
+            click.echo(f"{click.style('note', fg='cyan')}: {note}\n", err=as_graph)
         summary = f"{_count(len(graph.workflows), 'workflow')}, {_count(len(warnings), 'warning')}"
         click.echo(printable(f"{workspace}: {summary}."), err=as_graph)
     if strict and warnings:
@@ -48,8 +51,9 @@ def _count(number: int, noun: str) -> str:
     return f"{format(number, ',') if number else 'no'} {noun}{'' if number == 1 else 's'}"
 
 
-def _print_json(errors: list[Json], warnings: list[Finding]) -> None:
-    click.echo(json.dumps({"errors": errors, "warnings": [warning.as_json() for warning in warnings]}))
+def _print_json(errors: list[Json], warnings: list[Finding], notes: list[Finding]) -> None:
+    findings = {"errors": errors, "warnings": warnings, "notes": notes}
+    click.echo(json.dumps(findings, default=Finding.as_json))
 
 
 def _errors(file: Path, error: RefusedFile | UnreadableFile) -> list[Json]:

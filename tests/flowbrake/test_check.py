@@ -36,7 +36,7 @@ def test_json_has_the_warnings(check):
     result = check(LOOPING, "--json", "--strict")
     (warning,) = json.loads(result.stdout)["warnings"]
     assert (result.exit_code, warning["kind"], warning["workflows"]) == (1, "loop", ["again"])
-    assert json.loads(check(CLEAN, "--json").stdout) == {"errors": [], "warnings": []}
+    assert json.loads(check(CLEAN, "--json").stdout) == {"errors": [], "warnings": [], "notes": []}
 
 
 def test_json_has_the_errors_with_their_workflow_and_line(check):
@@ -75,3 +75,11 @@ def test_the_schema_takes_the_examples_and_refuses_a_misspelt_key():
     for example in examples:
         validator.validate(load_workspace(example))
     assert not validator.is_valid(workspace({"id": "a", "trigers": [], "steps": []}))
+
+
+def test_a_note_is_shown_and_fails_no_strict_check(check):
+    chat = workspace(rule("answer", {"event": "message.received"}, "ai_reply"))
+    result = check(chat, "--strict")
+    assert (result.exit_code, result.stdout.startswith("note: window: answer: ")) == (0, True)
+    found = json.loads(check(chat, "--json").stdout)
+    assert (found["warnings"], [note["workflows"] for note in found["notes"]]) == ([], [["answer"]])
