@@ -9,6 +9,8 @@ import random
 
 import orjson
 
+from tests.chaos import adaptive_workload as adaptive
+
 SHORT_WAIT_MS = 2000
 POLICY = {"dedup": "5s", "cooldown": "10s", "hourly_caps": False, "breaker": False}
 BREAKER = {"limit": 1500, "window": "24h", "paced": 1_000_000}
@@ -62,20 +64,30 @@ MIX = {
     "redelivered": (50, "", 1),
     "": (1, "nameless", 1),  # a dead letter
 }
-_TYPES = [kind for kind, (share, *_) in MIX.items() for _ in range(share)]
+_OTHER_VIEWS = MIX["page.viewed"][0] - sum(share for share, *_ in adaptive.MIX.values())
+ADAPTIVE_MIX = {**MIX, "page.viewed": (_OTHER_VIEWS, *MIX["page.viewed"][1:]), **adaptive.MIX}
+ADAPTIVE_WORKFLOWS = [_workflow(id, on, step, guards=guards) for id, (on, step, guards) in adaptive.WORKFLOWS.items()]
 
 
 class Script:
-    """One workspace's input. One with a breaker has no short wait, whose end would race the breaker's opening."""
+    """One workspace's input. One with a breaker has no short wait, whose end would race the breaker's opening.
+
+    About half of the others are adaptive.
+    """
 
     def __init__(self, workspace, seed, has_breaker):
         self.workspace, self._has_breaker = workspace, has_breaker
         self._random, self._serials = random.Random(f"{seed}/{workspace}"), itertools.count()
+        self.is_adaptive = not has_breaker and self._random.random() < 0.5
+        self._mix = ADAPTIVE_MIX if self.is_adaptive else MIX
+        self._types = [kind for kind, (share, *_) in self._mix.items() for _ in range(share)]
         self._recent = [self.probe()] * 256
 
     def setup(self):
         policy = {**POLICY, "breaker": BREAKER} if self._has_breaker else POLICY
         workflows = WORKFLOWS if self._has_breaker else [*WORKFLOWS, FOLLOW_UP]
+        if self.is_adaptive:
+            policy, workflows = adaptive.POLICY, [*workflows, *ADAPTIVE_WORKFLOWS]
         published = [self._command("workflow.publish", definition=each) for each in workflows]
         return [self._command("policy.set", policy=policy), *published]
 
@@ -86,11 +98,15 @@ class Script:
 
     def events(self, count):
         chance, recent = self._random.random, self._recent
-        for kind in self._random.choices(_TYPES, k=count):
+        for kind in self._random.choices(self._types, k=count):
+            if kind == "record.synced":
+                record = f"mirror:{next(self._serials)}"
+                yield from (self._event(next(self._serials), kind, record) for _ in range(adaptive.PROBED_START))
+                continue
             if kind == "redelivered":
                 yield recent[int(chance() * len(recent))]
                 continue
-            serial, (_, record, records) = next(self._serials), MIX[kind]
+            serial, (_, record, records) = next(self._serials), self._mix[kind]
             recent[serial % len(recent)] = value = self._event(serial, kind, f"{record}:{int(chance() * records)}")
             yield value
 
@@ -112,6 +128,10 @@ class Script:
         ]
         if self._has_breaker:
             sliced += [self._command("breaker.reset", held=held, to="closed")] * 4
+        if self.is_adaptive:
+            for kind in ("held.release", "held.discard") * 2:
+                narrower = pick([{}, {}, {}, {"party": "asker:0"}, {"subject": "bill:1"}, {"reason": "cap_paced"}])
+                sliced.append(self._command(kind, workflow=pick(adaptive.HOLDERS), **narrower))
         first = pick(at_once)
         return [first, pick([first, pick(at_once)]), pick(sliced)]
 
@@ -120,6 +140,8 @@ class Script:
         event["data"] = {"n": serial}
         if kind == "message.received":
             event["conversation"], event["data"]["text"] = subject, f"order {serial}"
+        if kind in adaptive.MIX:
+            event |= adaptive.attributes(kind, subject)
         return orjson.dumps(event)
 
     def _command(self, kind, **data):
