@@ -85,14 +85,15 @@ class _Game:
         heapq.heappush(self._coming, (since + round(arrival.at), next(self._serials), arrival))
 
     def _send(self, at: int, serial: int, arrival: Arrival) -> None:
-        event, id = arrival.event | {"workspace": "world"}, str(serial)
+        id = str(serial)
+        event: Json = {**arrival.event, "workspace": "world", "id": id}
         if "age" in event:
             event["time"] = at - event.pop("age")
         if arrival.then is not None:
             self._expect(arrival.then, at)
         if arrival.once_answered is not None:
             self._unanswered[id] = arrival.once_answered
-        self._engine.handle(FEED, serial, at, orjson.dumps(event | {"id": id}))
+        self._engine.handle(FEED, serial, at, orjson.dumps(event))
         if not self._read_outputs():
             self._go_on_after(id)  # no workflow wants it
 
