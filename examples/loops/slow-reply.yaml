@@ -1,4 +1,4 @@
-about: A mailbox answers each acknowledgement two hours later, and no default guard sees a loop.
+about: A mailbox answers each acknowledgement two hours later, and no classic guard sees a loop.
 workflows:
   - id: acknowledge
     triggers: [{event: email.received}]
@@ -8,8 +8,9 @@ world:
     - {step: send_email, after: 2h, event: {type: email.received, subject: "mail:r{n}", source: contact}}
 timeline:
   - {at: 0s, event: {type: email.received, subject: "mail:7", source: contact, party: kim@example.com}}
+until: 3d
 expect:
   executions:
-    acknowledge: {completed: 13}
-  steps: {send_email: 13}
+    acknowledge: {completed: 37}
+  steps: {send_email: 37}
   notifications: {}

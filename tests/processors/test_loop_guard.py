@@ -145,6 +145,14 @@ def test_a_person_may_chat_for_hours(seed):
     assert said.states == ["completed"] * 400
 
 
+def test_a_person_may_chat_in_comments_on_one_record():
+    def comment(n):
+        return {"type": "comment.added", "source": "user:ann", "data": {"text": f"note{n}"}}
+
+    driver = adaptive(flow("ai_reply", trigger="comment.added"))
+    assert play(driver, uneven(MINUTE, 0.6), comment, to="ai_reply", most=80).states == ["completed"] * 80
+
+
 def test_an_assistant_that_varies_its_pace_is_told_by_its_stamina():
     said = play(adaptive(ASSISTANT), uneven(MINUTE, 0.35), line, to="ai_reply")
     assert said.notices == ["loop"] and len(said.steps) <= 130

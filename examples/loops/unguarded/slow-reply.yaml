@@ -10,8 +10,9 @@ world:
     - {step: send_email, after: 2h, event: {type: email.received, subject: "mail:r{n}", source: contact}}
 timeline:
   - {at: 0s, event: {type: email.received, subject: "mail:7", source: contact, party: kim@example.com}}
+until: 3d
 expect:
   executions:
-    acknowledge: {completed: 13}
-  steps: {send_email: 13}
+    acknowledge: {completed: 37}
+  steps: {send_email: 37}
   notifications: {}

@@ -30,6 +30,7 @@ class History(TypedDict, total=False):
     """Starts that are still to pass before the next test."""
     patience: int
     has_grown: bool
+    thread: str
 
     # Once a start could have been a person's.
     rested: int
@@ -61,6 +62,14 @@ def breaks_its_habit(history: History, event: Event) -> bool:
     return history.get("same_words", 0) >= SAME_WORDS and words_of(event) != history["words"]
 
 
+def _is_a_turn_in_a_talk(history: History, event: Event) -> bool:
+    """People answer within a thread, and don't open a new one for each reply."""
+    if not ("text" in event.data or event.is_by_contact()):
+        return False
+    before, history["thread"] = history.get("thread"), event.conversation or event.subject
+    return event.type == "message.received" or history["thread"] == before
+
+
 def note(history: History, start: Execution, gap: int) -> None:
     gaps, event = history.setdefault("gaps", []), start.event
     if gap > 2 * rhythm.LONGEST_LAP:
@@ -68,8 +77,7 @@ def note(history: History, start: Execution, gap: int) -> None:
     else:
         gaps.append(gap)
         del gaps[: -rhythm.GAPS_KEPT]
-    # People answer within a record, and don't open a new one for each reply.
-    if "rested" in history or (event.type != "record.created" and ("text" in event.data or event.is_by_contact())):
+    if "rested" in history or _is_a_turn_in_a_talk(history, event):
         words = words_of(event) if is_a_sentence(event) else ""
         history["same_words"] = history.get("same_words", 0) + 1 if words and words == history.get("words") else 0
         history["words"] = words

@@ -17,7 +17,7 @@ from tests.support.rules import ALL_OFF
 ROOT = Path(__file__).parents[3]
 EXAMPLES = ROOT / "examples" / "loops"
 LOOPS, CHECKING = ((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("loops.md", "checking.md"))
-ROWS = re.findall(r"\| \[.*\]\(\.\./examples/loops/(.*)\) \| ([\d,]+) \| ([\d,]+) \| `?(\w+)`? \|", LOOPS)
+ROWS = re.findall(r"\| \[.*\]\(\.\./examples/loops/(.*)\) \| ([\d,]+) \|" + r" ([\d,]+) \| `?(\w+)`? \|" * 2, LOOPS)
 
 
 def run(file):
@@ -31,6 +31,13 @@ def written(name):
     return Document(EXAMPLES / f"{name}.yaml").value
 
 
+def made_adaptive(name):
+    scenario = written(name) | {"policy": {"preset": "adaptive"}, "expect": {}}
+    for workflow in scenario["workflows"]:
+        workflow.get("guards", {}).pop("ping_pong", None)
+    return scenario
+
+
 def reasons(outcome):
     return {execution.state.partition("/")[2] or "nothing" for execution in outcome.executions.values()}
 
@@ -39,11 +46,12 @@ def test_the_page_has_a_row_for_each_example():
     assert sorted(row[0] for row in ROWS) == sorted(file.name for file in EXAMPLES.glob("*.yaml"))
 
 
-@pytest.mark.parametrize(("name", "guarded", "unguarded", "guard"), ROWS)
-def test_each_row_has_the_counts_of_its_scenario(name, guarded, unguarded, guard):
-    outcome = run(EXAMPLES / name)
-    assert f"{outcome.steps.total():,}" == guarded
-    assert reasons(outcome) == {"nothing", guard}
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row[0])
+def test_each_row_has_the_counts_of_its_scenario(row):
+    name, unguarded, *by_preset = row
+    outcomes = run(EXAMPLES / name), simulate(made_adaptive(name.removesuffix(".yaml")))
+    for outcome, steps, guard in zip(outcomes, by_preset[::2], by_preset[1::2], strict=True):
+        assert (f"{outcome.steps.total():,}", reasons(outcome)) == (steps, {"nothing", guard})
     assert f"{run(EXAMPLES / 'unguarded' / name).steps.total():,}" == unguarded
 
 
@@ -58,15 +66,17 @@ def test_a_twin_differs_only_in_its_guards(name):
     assert twin["policy"] == dict.fromkeys(ALL_OFF, "off")
 
 
-def test_the_delay_of_a_real_feed_is_as_stated():
-    def times(name):
+@pytest.mark.parametrize(("preset", "read"), [("classic", written), ("adaptive", made_adaptive)])
+def test_the_delay_of_a_real_feed_is_as_stated(preset, read):
+    def times(scenario):
         outputs = []
-        simulate(written(name), on_output=outputs.append)
+        simulate(scenario, on_output=outputs.append)
         return [parse_time(orjson.loads(value)["time"]) for topic, _, value, _ in outputs if topic == STEPS]
 
-    pairs = zip(times("steady-customer"), times("unguarded/steady-customer"), strict=True)
+    pairs = zip(times(read("steady-customer")), times(written("unguarded/steady-customer")), strict=True)
     delays = [(late - prompt) // 60_000 for late, prompt in pairs if late > prompt]
-    assert f"{len(delays)} of the 60 receipts are late, by up to {max(delays)} minutes" in LOOPS
+    stated = f"Under `{preset}`, {len(delays)} of the 60 receipts are late, by up to {max(delays)} minutes"
+    assert stated in " ".join(LOOPS.split())
 
 
 @pytest.mark.parametrize(
