@@ -80,6 +80,8 @@ class StoredFields:
 
     # Marks that guards leave on it.
     opened_at: int | None = None  # of the windows that it gives back if it is canceled
+    arrived_at: int | None = None  # for guards that must not take work which was bunched up for work that came so
+    spared_at: int = 0  # when it was last found not to be expiring
     event_age: int = 0  # where its event was old news
     behind: int = 0  # the time that it has lost by being held, which its waits make up
     excused: list[str] | None = None  # the reasons that an admin has lifted for it, until it next waits
@@ -97,7 +99,6 @@ class Execution(StoredFields):
     lineage: Lineage | None = None
     record_key: str = ""  # of the row that the windows share
     has_its_turn: bool = False  # among the paced
-    was_held: bool = False
     counts_as_live: bool = False  # though it was held
     began_paced: bool = False
     logged_bytes: int = 0

@@ -7,7 +7,7 @@ from flowbrake.processors.definitions.settings import Setting, count_or_none, le
 from flowbrake.processors.executions import execution, lifecycle, outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.notices import Notice
-from flowbrake.processors.executions.reasons import DECLARED, HELD_QUEUES, Hold, Reason, hold_named
+from flowbrake.processors.executions.reasons import HELD_QUEUES, Reason, hold_named
 from flowbrake.processors.executions.states import CANCELED, HELD, PAUSED
 from flowbrake.processors.model.clock import format_duration, format_moment
 from flowbrake.processors.model.limits import DAY
@@ -80,39 +80,36 @@ def _pause(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
 def _park_until_it_expires(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
     if ex.idle_since is None:
         ex.idle_since = ws.now
-    if (due := _next_due(ex, verdict.reason)) is not None:
+    if (due := _next_due(ex)) is not None:
         ex.timer = EXPIRE.set(ws, due, ex.id)
     lifecycle.park(ws, ex, verdict)
-
-
-def _is_a_test(reason: str | None) -> bool:
-    hold = DECLARED[reason or ""]
-    return isinstance(hold, Hold) and hold.is_a_test
 
 
 def _notice_given(ex: Execution, hold_for: int) -> int:
     return min(REMIND.of(ex.workflow.settings) or 0, hold_for // 2)
 
 
-def _next_due(ex: Execution, reason: str | None) -> int | None:
+def _next_due(ex: Execution) -> int | None:
     """When the admin is to be reminded of it or, with no reminder, when it expires."""
     hold_for = HOLD_FOR.of(ex.workflow.settings)
-    if hold_for is None or _is_a_test(reason):
-        return None
-    return (ex.idle_since or 0) + hold_for - _notice_given(ex, hold_for)
+    return None if hold_for is None else _idle_since(ex) + hold_for - _notice_given(ex, hold_for)
+
+
+def _idle_since(ex: Execution) -> int:
+    return max(ex.idle_since or 0, ex.spared_at)
 
 
 def go_on(ws: Workspace, ex: Execution) -> None:
     """It was held, and is about to run."""
-    if KEEP_DEADLINES.of(ex.workflow.settings) and not _is_a_test(ex.reason):
+    if KEEP_DEADLINES.of(ex.workflow.settings) and not hold_named(ex.reason).is_a_test:
         ex.behind += ws.now - (ex.idle_since or ws.now)
     lifecycle.activate(ws, ex)
-    ex.idle_since, ex.was_held = None, True
+    ex.idle_since = None
 
 
 def retime(ws: Workspace, ex: Execution) -> None:
     """Its `hold_for` may have been shortened, or switched on."""
-    if ex.status in (HELD, PAUSED) and (due := _next_due(ex, ex.reason)) is not None:
+    if ex.status in (HELD, PAUSED) and (due := _next_due(ex)) is not None:
         timers.cancel(ws, ex.timer)
         ex.timer = EXPIRE.set(ws, due, ex.id)
         execution.save(ws, ex)
@@ -120,7 +117,9 @@ def retime(ws: Workspace, ex: Execution) -> None:
 
 def expire(ws: Workspace, ex: Execution) -> None:
     """Its timer has fired. An admin who has raised `hold_for` since then meant it for this one too."""
-    hold_for, since, due = HOLD_FOR.of(ex.workflow.settings), ex.idle_since or 0, _next_due(ex, ex.reason)
+    if ex.status == HELD and not hold_named(ex.reason).expires(ws, ex):
+        ex.spared_at = ws.now
+    hold_for, since, due = HOLD_FOR.of(ex.workflow.settings), _idle_since(ex), _next_due(ex)
     if hold_for is not None and ws.now >= since + hold_for:
         detail = f"it was {ex.status} as {ex.reason}, and has not run for {format_duration(ws.now - since)}"
         lifecycle.finish(ws, ex, EXPIRED.verdict(detail, f"hold_for: {format_duration(hold_for)}"))

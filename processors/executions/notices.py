@@ -40,6 +40,9 @@ class Notice:
         TOLD.keep(ws, key, TOLD.edit(ws, key), ws.now + window)
         return True
 
+    def forget(self, ws: Workspace, matter: str) -> None:
+        TOLD.delete(ws, TOLD.key(ws.scope, f"{self.kind}:{matter}"))
+
     def count(self, ws: Workspace, matter: str) -> int:
         """Which time this is, in the hour from the first."""
         key = TOLD.key(ws.scope, f"{self.kind}#{matter}")

@@ -44,8 +44,9 @@ RECEIVED: Final = ExpiringTable[Received]("g")  # by kind and recipient
 
 class WaitsForRoom(Line):
     def room_at(self, ws: Workspace, name: str, ex: Execution) -> int:
-        limit = SETTING.of(ex.workflow.settings).get(name.partition(":")[0])
-        row = RECEIVED.live(ws, RECEIVED.key(ws.scope, name), ws.now)
+        received = name.partition(":")[2]
+        limit = SETTING.of(ex.workflow.settings).get(received.partition(":")[0])
+        row = RECEIVED.live(ws, RECEIVED.key(ws.scope, received), ws.now)
         if limit is None or row is None or len(row["times"]) < limit.limit:
             return ws.now
         return max(ws.now, row["times"][-limit.limit] + min(limit.window, row["window"]))
@@ -55,7 +56,7 @@ REASON: Final = WaitsForRoom("frequency_cap", "Its recipient has had enough for 
 
 
 def _recipient(ex: Execution, action: Action) -> tuple[str, str]:
-    """Who it is, and the name of its line. A step that is aimed at another record is not for the event's party."""
+    """Who it is, and the end of its key. A step that is aimed at another record is not for the event's party."""
     party = ex.event.party if action.subject == ex.event.subject else None
     return party or action.subject, f"{action.step.cap}:{'p' + party if party else 's' + action.subject}"
 
@@ -65,7 +66,8 @@ class FrequencyCap(Guard):
         kind = action.step.cap or ""
         if (limit := SETTING.of(ex.workflow.settings).get(kind)) is None or REASON.excuses(ex):
             return None
-        who, name = _recipient(ex, action)
+        who, received = _recipient(ex, action)
+        name = f"{limit.limit}/{limit.window}:{received}"  # a workflow with room doesn't wait behind a stricter one
         if not REASON.must_wait(ws, name, ex):
             return None
         window, due = format_duration(limit.window), REASON.room_at(ws, name, ex)

@@ -18,6 +18,7 @@ from flowbrake.processors.guards.kit.cap_learning import FLOORS
 from flowbrake.processors.guards.kit.guard import Action, Guard, Pipeline
 from flowbrake.processors.guards.kit.lines import Line
 from flowbrake.processors.guards.kit.paper import Foresight, Leg, if_fast
+from flowbrake.processors.guards.kit.windows import RecordMemory
 from flowbrake.processors.model.limits import HOUR, MINUTE
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import same
@@ -124,7 +125,7 @@ def _pace(ws: Workspace, ex: Execution, kind: str, cap: int) -> Verdict | None:
     workflow, name = ex.workflow, _line(ex.workflow, kind, ex.was_released)
     if not PACED.must_wait(ws, name, ex):
         return None
-    if not ex.was_released and PACED.is_flooded(ws, name, cap):
+    if not ex.was_released and PACED.is_flooded(ws, name, ex, cap):
         ex.pair = ""
         verdict = _pause(ws, workflow, kind, cap, " with as many again waiting")
         PACED.hurry(ws, name)  # those in line are now held as the rest are
@@ -138,6 +139,10 @@ def _line(workflow: Deployed, kind: str, of_released: bool) -> str:
 
 
 class HourlyCaps(Guard):
+    def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:
+        if OVER_CAP.of(start.workflow.settings) == "pace":
+            start.arrived_at = start.at
+
     def check_action(self, ws: Workspace, ex: Execution, action: Action) -> Verdict | None:
         """Counts the step that it lets by, so it comes last."""
         workflow, kind = ex.workflow, action.step.cap or ""

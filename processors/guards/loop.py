@@ -23,7 +23,7 @@ from flowbrake.processors.definitions.settings import Setting
 from flowbrake.processors.executions import holding
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import HELD_QUEUES, Hold, guard_queue
-from flowbrake.processors.guards.kit import cap_learning, rhythm, watching
+from flowbrake.processors.guards.kit import cap_learning, rhythm, samples, watching
 from flowbrake.processors.guards.kit.alarms import Alarm
 from flowbrake.processors.guards.kit.guard import Guard, Pipeline
 from flowbrake.processors.guards.kit.paper import Foresight, Leg, if_fast
@@ -43,6 +43,7 @@ ROUNDS: Final = 3
 LONGEST_SILENCE: Final = 6 * DAY
 TRIES: Final = 3  # of those that are held, since not every start need lead to an answer
 MOST_UNPROMPTED: Final = 60
+MOST_OTHER_WORDS: Final = 3
 RELEASED_AT_ONCE: Final = 16
 
 
@@ -79,6 +80,11 @@ class Pair(History, total=False):
     tries: int
     unprompted: int
     asked_again: int
+    has_habit: bool
+    """Each reply to a test was in the same words."""
+    other_words: int
+    sample: str
+    """The key under which its test stands for others."""
     timer: str
     remember: int
 
@@ -86,18 +92,18 @@ class Pair(History, total=False):
 PAIRS: Final = ExpiringTable[Pair]("e")  # by workflow, attribute and value
 
 
-def _queue(ws: Workspace, key: str) -> str:
-    return HELD_QUEUES.key(ws.scope, "e" + keys.part(key))
+def _queue(ws: Workspace, key: str, *, known: bool) -> str:
+    return HELD_QUEUES.key(ws.scope, ("k" if known else "e") + keys.part(key))
 
 
 class Probe(Hold):
     def queues(self, ws: Workspace, ex: Execution) -> list[str]:
-        return [guard_queue(ws, ex.workflow.code), _queue(ws, ex.pair)]
+        return [guard_queue(ws, ex.workflow.code), _queue(ws, ex.pair, known=False)]
 
 
 class Looping(Alarm):
     def queues(self, ws: Workspace, ex: Execution) -> list[str]:
-        return [guard_queue(ws, ex.workflow.code), _queue(ws, ex.pair)]
+        return [guard_queue(ws, ex.workflow.code), _queue(ws, ex.pair, known=True)]
 
     def on_release(self, ws: Workspace, ex: Execution) -> None:
         """An admin says that it is no loop."""
@@ -157,33 +163,36 @@ def _end_test(ws: Workspace, pair: Pair, *, is_feed: bool) -> None:
     watching.acquit(pair, Suspicion(*pair["suspicion"]), is_feed=is_feed)
     del pair["phase"], pair["suspicion"], pair["rounds"], pair["came"], pair["tries"], pair["timer"]
     del pair["unprompted"], pair["remember"], pair["seen"]
-    pair.pop("asked_again", None)
+    del pair["asked_again"], pair["has_habit"], pair["other_words"], pair["sample"]
 
 
 def _fall_silent(ws: Workspace, key: str, pair: Pair, suspicion: Suspicion) -> None:
     """For whole laps, so that a poller's phase stays, and for more in each round, so that no period fits them all."""
     wanted = min(suspicion.reach * (2 * pair["rounds"] + 5) // 2, LONGEST_SILENCE)
+    if suspicion.is_even and not pair["rounds"]:
+        wanted = min(wanted, max(2 * suspicion.lap, 2 * rhythm.SHORTEST_REACH))  # an even feed shows itself in one
     pair["phase"] = "silent"
     _set_timer(ws, key, pair, ws.now + max(1, wanted // suspicion.lap) * suspicion.lap)
 
 
-def _release(ws: Workspace, key: str, limit: int, pipeline: Pipeline) -> None:
-    for held in HELD_QUEUES.scan(ws, _queue(ws, key), limit):
-        if (start := HELD_QUEUES.load(ws, held)) is not None:
+def _release(ws: Workspace, queue: str, limit: int, pipeline: Pipeline) -> None:
+    for key in HELD_QUEUES.scan(ws, queue, limit):
+        if (start := HELD_QUEUES.load(ws, key)) is not None:
             start.counts_as_live = True  # or it would wait behind an import
             pipeline.admit(ws, start)
 
 
-def _holds_any(ws: Workspace, key: str) -> bool:
-    return bool(HELD_QUEUES.scan(ws, _queue(ws, key), 1))
+def _holds_any(ws: Workspace, queue: str) -> bool:
+    return bool(HELD_QUEUES.scan(ws, queue, 1))
 
 
 def _clear(ws: Workspace, key: str, pair: Pair, pipeline: Pipeline, *, is_feed: bool) -> None:
+    queue = _queue(ws, key, known=pair["phase"] == "known")
     _end_test(ws, pair, is_feed=is_feed)
     _save(ws, key, pair)
-    _release(ws, key, RELEASED_AT_ONCE, pipeline)
-    if _holds_any(ws, key):
-        pipeline.release(ws, _queue(ws, key))
+    _release(ws, queue, RELEASED_AT_ONCE, pipeline)
+    if _holds_any(ws, queue):
+        pipeline.release(ws, queue)
 
 
 def _may_be_a_reply(pair: Pair, suspicion: Suspicion, since_answer: int) -> bool:
@@ -199,6 +208,14 @@ def _begin_test(ws: Workspace, key: str, pair: Pair, start: Execution, by: str, 
     suspicion = watching.suspect(pair, start, is_of_many_records=by == "event_source")
     if suspicion is None or not _can_test(ws, start, suspicion):
         return False
+    sample = samples.key_of(start, suspicion)
+    found = samples.finding(ws, sample)
+    if found == "feed":
+        watching.acquit(pair, suspicion, is_feed=True)
+    if found in ("feed", "under test"):
+        return False
+    samples.record(ws, sample, suspicion, found or "under test")
+    pair.update({"sample": sample, "asked_again": 0, "has_habit": True, "other_words": 0})
     pair.update({"suspicion": list(suspicion), "rounds": 0, "came": 1, "tries": 0})
     pair.update({"seen": start.at, "unprompted": 0, "remember": rule.remember})
     _fall_silent(ws, key, pair, suspicion)
@@ -216,35 +233,47 @@ def _go_on_testing(ws: Workspace, key: str, pair: Pair, start: Execution, pipeli
             pair["came"] += 1
             return True
         if not is_silent and since_answer >= suspicion.earliest:
-            pair["rounds"] += 1
+            words = words_of(start.event)
+            pair["has_habit"] = pair["has_habit"] and (not pair["rounds"] or words == pair["words"])
+            pair["rounds"], pair["words"] = pair["rounds"] + 1, words
             pair["tries"], pair["came"] = 0, 1
             if pair["rounds"] < ROUNDS + (2 if suspicion.most_replies > 1 else 0):  # a wider reach proves less
                 _fall_silent(ws, key, pair, suspicion)
             else:
-                pair["phase"], pair["words"] = "known", words_of(start.event)
+                pair["phase"] = "known"
                 _set_timer(ws, key, pair, None)
             return True
+    if is_silent and not pair["rounds"] and samples.finding(ws, pair["sample"]) == "under test":
+        samples.record(ws, pair["sample"], suspicion, "feed")
     watching.note(pair, start, since_start if is_silent else abs(since_answer))
     _clear(ws, key, pair, pipeline, is_feed=is_silent)
     return False
 
 
-def _meet_known(ws: Workspace, key: str, pair: Pair, start: Execution, pipeline: Pipeline) -> bool:
+def _meet_known(ws: Workspace, key: str, pair: Pair, start: Execution, by: str, pipeline: Pipeline) -> bool:
     """True if the start is to be held. One that isn't is a test too: if it draws no reply, the robot has gone."""
     reach, since_start = Suspicion(*pair["suspicion"]).reach, abs(start.at - pair["seen"])
     pair["seen"] = start.at
+    is_in_its_words = words_of(start.event) == pair["words"]
     if start.at - pair["last"] <= reach:
-        pair["unprompted"] = 0
+        pair["unprompted"], pair["other_words"] = 0, 0 if is_in_its_words else pair["other_words"] + 1
+        pair["has_habit"] = pair["has_habit"] and pair["other_words"] <= MOST_OTHER_WORDS
+        if pair["has_habit"] and not is_in_its_words:
+            return False
         _set_timer(ws, key, pair, None)
         return True
     pair["unprompted"] = pair["unprompted"] + 1 if since_start <= 2 * reach else 1
     if pair["unprompted"] > min(len(pair["gaps"]) + pair["rounds"], MOST_UNPROMPTED):  # more than we ever answered
         _clear(ws, key, pair, pipeline, is_feed=True)
         return False
-    if words_of(start.event) == pair["words"]:
+    if by == "event_source" and not (is_in_its_words and watching.is_a_sentence(start.event)):
+        _end_test(ws, pair, is_feed=False)  # others share this source, so only what was held stays held
+        pair["gaps"] = []
+        return False
+    if is_in_its_words:
         return True
     if watching.may_be_a_person(pair):
-        if start.at - pair.get("asked_again", 0) < watching.REST:  # a person who gets no answer keeps writing
+        if start.at - pair["asked_again"] < watching.REST:  # a person who gets no answer keeps writing
             pair["gaps"] = []
             _clear(ws, key, pair, pipeline, is_feed=True)
             return False
@@ -276,7 +305,7 @@ class Loop(Guard):
         by, value = _followed(start, rule)
         key = _key(start, by, value)
         pair = PAIRS.live(ws, key, ws.now)
-        if pair is None and rule.by == "party" and (by == "subject" or watching.is_a_sentence(start.event)):
+        if pair is None and rule.by == "party":
             _see_first(ws, key, start.at)
             words = "" if by == "subject" else words_of(start.event)  # every new customer has the same source
             by, value = "event_source", start.event.source
@@ -289,8 +318,10 @@ class Loop(Guard):
         phase = pair.get("phase")
         if phase is None:
             is_held = _begin_test(ws, key, pair, start, by, rule)
+        elif phase == "known":
+            is_held = _meet_known(ws, key, pair, start, by, pipeline)
         else:
-            is_held = (_meet_known if phase == "known" else _go_on_testing)(ws, key, pair, start, pipeline)
+            is_held = _go_on_testing(ws, key, pair, start, pipeline)
         if not is_held:
             pair["last"] = start.at
         _save(ws, key, pair)
@@ -299,10 +330,11 @@ class Loop(Guard):
         verdict = _verdict(pair, rule, value)
         if pair["phase"] == "known":
             if phase != "known":
-                pipeline.hold_again(ws, _queue(ws, key), verdict)
+                pipeline.hold_again(ws, _queue(ws, key, known=False), verdict)
                 if by != "party":  # what one party sets off teaches the caps little in any case
                     cap_learning.distrust_today(ws, start.workflow)
             detail = f"`{start.workflow.id}` is in a loop: {_proof(pair, value)}. Its answers there are held."
+            start.pair = key
             REASON.tell_of(ws, start, by, value, detail)
         holding.hold(ws, start, verdict, key)
         return False
@@ -310,13 +342,17 @@ class Loop(Guard):
     def on_timer(self, ws: Workspace, about: Any, pipeline: Pipeline) -> None:
         """The silence has lasted, or the last answer has drawn no reply."""
         pair = PAIRS.require(ws, about)
-        is_known, holds_any = pair["phase"] == "known", _holds_any(ws, about)
+        is_known = pair["phase"] == "known"
+        queue = _queue(ws, about, known=is_known)
+        holds_any = _holds_any(ws, queue)
         suspicion = Suspicion(*pair["suspicion"])
         fewest = suspicion.fewest_replies if pair["rounds"] else suspicion.surely_in_flight
         drew_too_few = pair["phase"] == "silent" and pair["came"] < fewest
         if pair["phase"] == "silent" and pair["rounds"] and watching.may_be_a_person(pair):
             # A person may well write several lines each time, but hardly the same number.
             pair["suspicion"] = list(suspicion._replace(fewest_replies=pair["came"], most_replies=pair["came"]))
+        if pair["phase"] == "silent":
+            samples.record(ws, pair["sample"], suspicion, "waits for us")
         pair["timer"] = ""
         if is_known and not holds_any:
             _save(ws, about, pair)
@@ -327,7 +363,7 @@ class Loop(Guard):
             pair["tries"] += 1
             _set_timer(ws, about, pair, ws.now + suspicion.reach + 1)
             _save(ws, about, pair)
-            _release(ws, about, 1, pipeline)
+            _release(ws, queue, 1, pipeline)
 
     def foresee_loop(self, legs: Sequence[Leg]) -> Foresight | None:
         watched = any(leg.starts and not leg.keeps_lineage and SETTING.of(leg.starts.settings) for leg in legs)

@@ -8,7 +8,7 @@ from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.notices import Notice
 from flowbrake.processors.guards import hourly_caps
-from flowbrake.processors.guards.kit.alarms import tell_of_pair
+from flowbrake.processors.guards.kit.alarms import tell_again, tell_of_pair
 from flowbrake.processors.guards.kit.cap_learning import FEWEST_PARTIES, FLOORS
 from flowbrake.processors.guards.kit.guard import Action, Guard, Pipeline
 from flowbrake.processors.guards.kit.lines import Line
@@ -44,6 +44,9 @@ class PastItsShare(Line):
         share = _share(ws, ex, kind)
         return ws.now if share is None else hourly_caps.room_at(ws, ex, kind, USED.edit(ws, _key(ex)).get(kind), share)
 
+    def on_chosen(self, ws: Workspace, ex: Execution) -> None:
+        tell_again(ws, NOTICE, ex)
+
     def action(self, ex: Execution) -> Json:
         return outputs.command("held.release", workflow=ex.workflow.id, reason=self.name, party=ex.event.party)
 
@@ -62,7 +65,7 @@ class PartyShare(Guard):
             action.is_typical = used * FEWEST_PARTIES < FLOORS[kind]
             return None
         story = f"{party} has had its share of `{workflow}`, {share:,} {kind} steps an hour"
-        if not ex.was_released and REASON.is_flooded(ws, name, share):
+        if not ex.was_released and REASON.is_flooded(ws, name, ex, share):
             REASON.stop(ws, name)
         is_stopped = REASON.is_stopped(ws, name)
         if is_stopped:

@@ -1,7 +1,8 @@
 """Keeps the same words from going to the same person again and again.
 
 An email or message repeats another if it has the same record, party and parameters, and was set off by an event of the
-same type and data. One execution may repeat itself, as a reminder does, and so may a customer.
+same type and data. One execution may repeat itself, as a reminder does, and so may a customer. Times are those at
+which the events arrived, so that work which a pause or a wait has bunched up is no repeat.
 """
 
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.guards.kit.alarms import Alarm
 from flowbrake.processors.guards.kit.guard import Action, Guard
 from flowbrake.processors.guards.kit.paper import Foresight, Lap
+from flowbrake.processors.guards.kit.windows import RecordMemory
 from flowbrake.processors.model.clock import format_distance, format_duration
 from flowbrake.processors.model.limits import DAY, MINUTE
 from flowbrake.processors.model.values import fingerprint
@@ -77,30 +79,35 @@ def _key(ws: Workspace, ex: Execution, action: Action) -> str | None:
 
 
 class Repeats(Guard):
+    def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:
+        if start.workflow.can_answer and SETTING.of(start.workflow.settings) is not None:
+            start.arrived_at = start.at
+
     def check_action(self, ws: Workspace, ex: Execution, action: Action) -> Verdict | None:
-        rule, now = SETTING.of(ex.workflow.settings), ws.now
+        rule, at = SETTING.of(ex.workflow.settings), ex.arrived_at or ws.now
         if rule is None or (key := _key(ws, ex, action)) is None:
             return None
-        said = SAID.live(ws, key, now)
+        said = SAID.live(ws, key, ws.now)
         if said is None or ex.id in said["by"]:
             return None
-        last = max(said["sent"][-1], said.get("held_at", 0))
-        if now - last < rule.skip_within:
-            detail = f"the same event set off the same words on {action.subject} {format_distance(last, now)}"
-            return Verdict(SKIPPED, REASON.name, detail, str(rule), last + rule.skip_within)
+        nearest = min((abs(at - time), time) for time in (*said["sent"], said.get("held_at", 0)))[1]
+        if abs(at - nearest) < rule.skip_within:
+            detail = (
+                f"the same event came {format_distance(nearest, at)}, and set off the same words on {action.subject}"
+            )
+            return Verdict(SKIPPED, REASON.name, detail, str(rule), nearest + rule.skip_within)
         if ex.event.is_by_contact():  # who has asked for it again, as for a sign-in link
             return None
-        is_held = "held_at" in said and now - said["held_at"] < rule.window
-        if not is_held and len([time for time in said["sent"] if now - time < rule.window]) < rule.limit:
+        is_held = "held_at" in said and abs(at - said["held_at"]) < rule.window
+        if not is_held and len([time for time in said["sent"] if abs(at - time) < rule.window]) < rule.limit:
             return None
-        said["held_at"] = now
-        SAID.keep(ws, key, said, now + rule.window)
+        said["held_at"], ex.pair = at, key
+        SAID.keep(ws, key, said, ws.now + rule.window)
         story = (
             f"has sent the same words on {action.subject} {rule.limit} times in {format_duration(rule.window)}, "
             f"each time for the same {ex.event.type}"
         )
         REASON.tell_of(ws, ex, "subject", ex.event.subject, f"`{ex.workflow.id}` {story}. Any more are held.")
-        ex.pair = key
         return REASON.verdict(f"it {story}; this waits for an admin", str(rule))
 
     def remember_action(self, ws: Workspace, ex: Execution, action: Action) -> None:
@@ -109,7 +116,8 @@ class Repeats(Guard):
             return
         said = SAID.live(ws, key, ws.now) or SAID.renewed(SAID.edit(ws, key), {"sent": [], "by": []})
         if ex.id not in said["by"]:
-            said["sent"], said["by"] = [*said["sent"], ws.now][-rule.limit :], [*said["by"], ex.id][-rule.limit :]
+            said["sent"] = [*said["sent"], ex.arrived_at or ws.now][-rule.limit :]
+            said["by"] = [*said["by"], ex.id][-rule.limit :]
             SAID.keep(ws, key, said, ws.now + max(rule.window, rule.skip_within))
 
     def foresee_lap(self, lap: Lap) -> Foresight | None:

@@ -106,11 +106,11 @@ class TugOfWar(Guard):
         if fight["writes"] < limit:
             return None
         _keep(ws, key, fight, move)
+        ex.pair = key
         subject, source = ex.event.subject, ex.event.source
         what = f"the {move.what} {quote(move.name)} of {subject}"
         story = f"has put {what} back {limit} times, and {source} has changed it again"
         REASON.tell_of(ws, ex, "subject", subject, f"`{ex.workflow.id}` {story}. Its writes there are held.")
-        ex.pair = key
         return REASON.verdict(f"it {story}; this waits for an admin", f"tug_of_war: {limit}")
 
     def remember_action(self, ws: Workspace, ex: Execution, action: Action) -> None:

@@ -77,6 +77,8 @@ def work(ws: Workspace, job: ReleaseJob, pipeline: Pipeline) -> bool:
             holding.hold(ws, held, Verdict(**job["verdict"]), held.pair)
             continue
         reason = hold_named(held.reason)
+        if only is not None:
+            reason.on_chosen(ws, held)
         if only is None or do == "release":
             reason.on_release(ws, held)
         if do == "release":

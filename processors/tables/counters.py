@@ -38,6 +38,10 @@ def total(counter: list[int] | None, now: int, window: int) -> int:
     return count
 
 
+def last_time(counter: list[int]) -> int:
+    return counter[-2]
+
+
 def is_full(counter: list[int] | None, now: int, window: int, limit: int) -> bool:
     return (0 if counter is None else counter[0]) >= limit and total(counter, now, window) >= limit
 

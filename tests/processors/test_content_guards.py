@@ -60,6 +60,13 @@ def test_a_repeat_within_a_minute_is_skipped_and_the_execution_goes_on():
     assert said.state == "completed" and len(driver.ping(60).steps) == 2
 
 
+def test_what_a_pause_has_bunched_up_is_no_repeat():
+    driver = adaptive(flow(say("Hi")))
+    driver.command("workflow.pause", workflow="w")
+    driver.states(0, DAY, 2 * DAY, 3 * DAY)
+    assert driver.command("workflow.resume", workflow="w").texts == ["Hi"] * 4
+
+
 def test_a_repeated_question_ends_its_execution():
     driver = adaptive(flow(ask()))
     assert driver.states(0, 1, conversation="c") == ["waiting", "skipped/repeats"]
@@ -130,6 +137,14 @@ def test_what_descends_from_old_news_is_as_old():
     assert driver.until(3 * DAY).by_workflow["child"] == "held/old_news"
 
 
+def test_a_slow_import_is_told_of_once_a_day_or_once_the_admin_has_acted():
+    driver = adaptive(flow(say("Thanks")), loop=False)
+    driver.states(*range(0, 20 * HOUR, HOUR), time=stamp(-9 * DAY))
+    assert driver.said.notices == ["old_news"]
+    driver.command("held.discard")
+    assert driver.ping(time=stamp(-9 * DAY)).notices == ["old_news"]
+
+
 def test_a_long_wait_makes_no_news_old():
     driver = adaptive(flow(wait("5d"), spawn("child")), flow(say("Hi"), id="child", trigger=None))
     driver.ping(time=stamp(0))
@@ -157,11 +172,17 @@ def test_a_party_gets_so_much_from_all_workflows_and_the_rest_in_turn():
     ]
 
 
-def test_a_newcomer_with_room_still_waits_its_turn():
+def test_a_workflow_with_room_does_not_wait_behind_a_stricter_one():
     roomy = {"guards": {"frequency_cap": {"message": {"limit": 9, "window": "24h"}}}}
     driver = Driver(*campaigns(d=roomy), frequency_cap=TWO_A_DAY)
-    assert [driver.send(id).state for id in "abcd"][2:] == ["held/frequency_cap"] * 2
-    assert driver.until(DAY).texts == ["c", "d"]
+    assert [driver.send(id).state for id in "abcd"][2:] == ["held/frequency_cap", "completed"]
+
+
+def test_a_step_waits_for_room_for_longer_than_hold_for():
+    driver = Driver(*campaigns(), frequency_cap={"message": {"limit": 1, "window": "30d"}})
+    for id in "abc":
+        driver.send(id)
+    assert driver.until(90 * DAY).times == [30 * DAY, 60 * DAY]
 
 
 def test_with_no_party_the_record_is_the_recipient():

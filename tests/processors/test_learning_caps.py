@@ -26,7 +26,7 @@ def learned(driver):
 
 
 def test_past_a_cap_work_goes_on_by_itself_in_order_and_within_the_cap():
-    driver = adaptive(MAIL, hourly_caps={"email": 10})
+    driver = adaptive(MAIL, hourly_caps={"email": 10}, loop=False)
     records = [entry["subject"] for entry in arrive(driver, 25, 0, 10).of("execution.")]
     assert driver.said.tally == {"completed": 10, "held/cap_paced": 15}
     driver.until(DAY)
@@ -45,11 +45,27 @@ def test_a_flood_pauses_the_workflow_and_its_release_is_paced_behind_live_work()
     assert (driver.said.tally, driver.said.notices, learned(driver)) == ({"completed": 401}, ["rate_cap"], [])
 
 
-def test_work_that_another_guard_has_bunched_up_is_no_flood():
-    driver = adaptive(MAIL, hourly_caps={"email": 10}, breaker={"paced": 25, "window": "10m"})
-    driver.command("workflow.start", workflow="w", subjects=list(range(60)))
-    driver.until(DAY)
-    assert (driver.said.tally, driver.said.notices) == ({"completed": 60}, [])
+@pytest.mark.parametrize(("every", "notices"), [(5 * MINUTE, []), (1, ["rate_cap"])])
+def test_work_that_a_wait_has_bunched_up_is_a_flood_only_if_it_came_as_one(every, notices):
+    driver = adaptive(flow({"do": "wait", "until": "09:00"}, "send_email"))
+    arrive(driver, 240, 1, every)
+    driver.until(2 * DAY)
+    assert (len(driver.said.steps), driver.said.notices) == (100 if notices else 240, notices)
+
+
+def test_a_newcomer_waits_its_turn_though_there_is_room():
+    driver = adaptive(MAIL, hourly_caps={"email": 1})
+    arrive(driver, 2, 0, 1)
+    driver.command("policy.set", policy={"preset": "adaptive"})
+    assert arrive(driver, 1, 5, 0).state == "held/cap_paced"
+
+
+def test_what_goes_on_by_itself_never_expires_but_a_flood_does():
+    driver = adaptive(MAIL, hourly_caps={"email": 2}, hold_for="2h", party_share=50)
+    arrive(driver, 15, 0, 1)
+    assert (driver.until(DAY).notices, driver.said.tally) == ([], {"completed": 15})
+    arrive(driver, 30, DAY, 1, party="pat")
+    assert (driver.until(2 * DAY).notices, driver.said.tally["canceled/expired"]) == (["expiring"], 29)
 
 
 def test_a_backlog_that_never_shrinks_is_a_flood_in_the_end():
@@ -122,10 +138,11 @@ def test_a_party_that_floods_is_held_until_an_admin_acts():
         ([wait("1h"), wait("3h"), "notify"], [4 * HOUR]),
         ([{"do": "goal", "event": "reply", "timeout": "4h"}, "notify"], [4 * HOUR]),
         (["send_email", wait("4h"), "notify"], [3 * HOUR, 4 * HOUR]),
+        (["send_email", wait("4h"), "log_activity"], [3 * HOUR, 7 * HOUR]),
         (["send_email", "notify", wait("4h"), "send_email"], [3 * HOUR, 3 * HOUR, 7 * HOUR]),
     ],
 )
-def test_a_wait_that_was_held_keeps_its_deadline_unless_it_parts_two_messages(steps, times):
+def test_a_wait_that_was_held_keeps_its_deadline_unless_it_is_the_readers_time(steps, times):
     driver = adaptive(flow(*steps))
     driver.command("workflow.pause", workflow="w")
     driver.ping()

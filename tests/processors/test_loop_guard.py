@@ -109,6 +109,39 @@ def test_a_release_says_that_it_is_no_loop():
     assert driver.send(at=driver.now + 5 * MINUTE, **ticket("x")).state == "completed"
 
 
+def test_a_loop_that_begins_again_after_a_release_is_told_of_again():
+    driver = confirmed()
+    driver.command("held.release")
+    assert play(driver, lambda: 5 * MINUTE, ticket, firsts=[driver.now + 5 * MINUTE]).notices == ["loop"]
+
+
+def test_the_person_behind_a_robot_may_write_twice_running():
+    driver = confirmed()
+    lines = [ticket("x", text="My printer is on fire"), ticket("y", text="And so is the desk now")]
+    assert [driver.send(at=DAY + n * MINUTE, **each).state for n, each in enumerate(lines)] == ["completed"] * 2
+
+
+def test_a_loop_on_new_records_does_not_silence_their_source():
+    driver = adaptive(SYNC)
+    play(driver, lambda: MINUTE, lambda n: {"subject": f"copy{n}"}, to="webhook")
+    later = [driver.ping(DAY + at, subject=f"new{at}").state for at in (0, 50, 60, 400, 410)]
+    assert later == ["completed"] * 5 and driver.said.tally["held/loop"] == 1
+
+
+def test_of_a_nightly_jobs_records_only_one_is_delayed():
+    driver = adaptive(SYNC)
+    for night in range(40):
+        driver.pings("abcd", night * DAY)
+    assert driver.said.states.count("held/loop_probe") == 2
+
+
+def test_records_that_loop_alike_are_all_found():
+    driver, due = adaptive(SYNC), "abcd"
+    for lap in range(80):
+        due = (driver.pings(due, lap * HOUR) if due else driver.until(lap * HOUR)).records
+    assert driver.said.tally["held/loop"] == 4 and max(map(driver.said.records.count, "abcd")) <= 11
+
+
 def test_resuming_the_workflow_leaves_the_loop_held():
     assert confirmed().command("workflow.resume", workflow="w").steps == []
 
@@ -145,6 +178,12 @@ def test_a_person_may_chat_for_hours(seed):
     assert said.states == ["completed"] * 400
 
 
+def test_a_person_with_a_habit_is_not_suspected_for_a_hundred_turns():
+    chance = random.Random(1)
+    said = play(adaptive(ASSISTANT), lambda: chance.uniform(30, 90), line, to="ai_reply", most=120)
+    assert said.states == ["completed"] * 120
+
+
 def test_a_person_may_chat_in_comments_on_one_record():
     def comment(n):
         return {"type": "comment.added", "source": "user:ann", "data": {"text": f"note{n}"}}
@@ -155,7 +194,7 @@ def test_a_person_may_chat_in_comments_on_one_record():
 
 def test_an_assistant_that_varies_its_pace_is_told_by_its_stamina():
     said = play(adaptive(ASSISTANT), uneven(MINUTE, 0.35), line, to="ai_reply")
-    assert said.notices == ["loop"] and len(said.steps) <= 130
+    assert said.notices == ["loop"] and len(said.steps) <= 140
 
 
 def test_the_same_words_each_time_are_a_machines():

@@ -27,19 +27,31 @@ class Alarm(Hold):
     def action(self, ex: Execution) -> Json:
         return outputs.command(self.advice, workflow=ex.workflow.id, reason=self.name)
 
+    def on_chosen(self, ws: Workspace, ex: Execution) -> None:
+        tell_again(ws, self.notice, ex)
+
     def tell(self, ws: Workspace, ex: Execution, detail: str) -> None:
-        """Once an hour for the workflow."""
-        if self.notice.is_news(ws, ex.workflow.id):
+        """Once a day for the workflow."""
+        if self.notice.is_news(ws, _matter(ex), DAY):
             self.notice.send(ws, detail, {"workflow": ex.workflow.id}, self.action(ex))
 
     def tell_of(self, ws: Workspace, ex: Execution, attribute: str, value: str, detail: str) -> None:
         tell_of_pair(ws, self.notice, self.advice, ex, attribute, value, detail)
 
 
+def _matter(ex: Execution) -> str:
+    return ex.pair or ex.workflow.code
+
+
+def tell_again(ws: Workspace, notice: Notice, ex: Execution) -> None:
+    """An admin has dealt with what was held, so any more is news."""
+    notice.forget(ws, _matter(ex))
+
+
 def tell_of_pair(ws: Workspace, notice: Notice, advice: str, ex: Execution, by: str, value: str, detail: str) -> None:
-    """Once a day for a workflow and one party or record, with an action that touches nothing else."""
+    """Once a day for the execution's `pair`, with an action that touches nothing else."""
     workflow = ex.workflow
-    if not notice.is_news(ws, f"{workflow.code}:{by}:{value}", DAY):
+    if not notice.is_news(ws, _matter(ex), DAY):
         return
     about: Json = {"workflow": workflow.id}
     place = notice.count(ws, workflow.code)

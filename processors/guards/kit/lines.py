@@ -28,7 +28,7 @@ class LineRow(TypedDict, total=False):
     """No ticket in the line is lower."""
     timer: str
     joined: list[int]
-    """A counter over `FLOOD_WINDOW`."""
+    """A counter over `FLOOD_WINDOW`, by when their events arrived: what a wait has bunched up is no flood."""
     stopped: bool
     """Nobody goes on until the line has been emptied by an admin."""
 
@@ -61,13 +61,17 @@ class Line(Hold):
         ex.pair = key
         return True
 
-    def is_flooded(self, ws: Workspace, name: str, hourly: int) -> bool:
-        """With one more in it."""
+    def is_flooded(self, ws: Workspace, name: str, ex: Execution, hourly: int) -> bool:
+        """With this one in it too."""
         row = LINES.get(ws, self.key(ws, name))
         if row is None:
             return False
-        flood, recent = max(hourly, SMALLEST_FLOOD), counters.total(row.get("joined"), ws.now, FLOOD_WINDOW)
-        return min(row["waiting"], recent) >= flood or row["waiting"] >= FLOOD_HOURS * flood
+        flood, at = max(hourly, SMALLEST_FLOOD), _in_order(ws, ex, row)
+        together = 0 if at is None else counters.total(row.get("joined"), at, FLOOD_WINDOW)
+        return min(row["waiting"], together) >= flood or row["waiting"] >= FLOOD_HOURS * flood
+
+    def expires(self, ws: Workspace, ex: Execution) -> bool:
+        return LINES.require(ws, ex.pair)["stopped"]
 
     def is_stopped(self, ws: Workspace, name: str) -> bool:
         row = LINES.get(ws, self.key(ws, name))
@@ -94,8 +98,8 @@ class Line(Hold):
         key = ex.pair
         row: LineRow = LINES.get(ws, key) or {"waiting": 0, "cursor": ex.ticket, "timer": "", "stopped": False}
         row["waiting"] += 1
-        if not ex.was_held:  # work that another guard has bunched up is no flood
-            row["joined"] = counters.add(row.get("joined"), ws.now, FLOOD_WINDOW)
+        if (at := _in_order(ws, ex, row)) is not None:
+            row["joined"] = counters.add(row.get("joined"), at, FLOOD_WINDOW)
         if not row["stopped"] and (not row["timer"] or ex.ticket < row["cursor"]):
             _wake_at(ws, self, key, row, self.room_at(ws, self._name_in(ws, key), ex))
         row["cursor"] = min(row["cursor"], ex.ticket)
@@ -125,6 +129,12 @@ class Line(Hold):
 
     def _name_in(self, ws: Workspace, key: str) -> str:
         return key[len(self.key(ws, "")) :]
+
+
+def _in_order(ws: Workspace, ex: Execution, row: LineRow) -> int | None:
+    """When its event arrived. None if that was well before the last that was counted."""
+    at, joined = ex.arrived_at or ws.now, row.get("joined")
+    return None if joined is not None and at < counters.last_time(joined) - FLOOD_WINDOW else at
 
 
 def _queue(ws: Workspace, key: str) -> str:

@@ -18,6 +18,7 @@ LONGEST_REACH: Final = 4 * DAY
 # Spread is the standard deviation of the laps' logarithms, so it is the same at any speed. Evidence is the logarithm of
 # the odds against so small a spread, among laps that are as uneven as usual.
 LEAST_SPREAD: Final = 0.03
+EVEN_SPREAD: Final = 0.15  # as of a clock
 MACHINE_SPREAD: Final = 1.3  # that of arrivals at random
 MACHINE_EVIDENCE: Final = 6.0
 PERSON_SPREAD: Final = 0.7
@@ -26,8 +27,8 @@ FEWEST_LAPS: Final = 5
 MOST_LAPS: Final = 30
 
 # An assistant that varies its pace is told from a person by little but its stamina.
-LONG_TALK: Final = 120
-LONG_TALK_SPREAD: Final = 0.43
+LONG_TALK: Final = GAPS_KEPT
+LONG_TALK_SPREAD: Final = 0.42
 
 # Uneven laps, with no gap so many times the median.
 LONG_RUN: Final = 30
@@ -64,6 +65,7 @@ class Suspicion(NamedTuple):
     most_replies: int
     """To one answer."""
     evidence: str
+    is_even: bool = False
 
 
 def _reach(length: float) -> int:
@@ -103,8 +105,8 @@ def of_a_machine(gaps: list[int]) -> Suspicion | None:
         return None
     count, mean, spread = tail
     lap = round(exp(mean))
-    reach = _reach(lap * (1.5 if in_flight and spread < 0.1 else max(2.5, exp(3 * spread))))
-    return Suspicion(lap, 0, reach, in_flight, 0, 1, in_flight + 1, _in_words(count, lap))
+    reach = _reach(lap * (1.5 if in_flight and spread < EVEN_SPREAD else max(2.5, exp(3 * spread))))
+    return Suspicion(lap, 0, reach, in_flight, 0, 1, in_flight + 1, _in_words(count, lap), spread < EVEN_SPREAD)
 
 
 def _without_clusters(gaps: list[int]) -> tuple[list[int], int]:
@@ -124,6 +126,8 @@ def _without_clusters(gaps: list[int]) -> tuple[list[int], int]:
 def of_a_person(gaps: list[int]) -> Suspicion | None:
     """A person waits for our answer too, so the test is passed only by a reply that keeps to the pace."""
     tail = _even_tail(gaps, PERSON_SPREAD, PERSON_EVIDENCE)
+    if tail is not None and tail[2] >= EVEN_SPREAD:
+        tail = None
     if tail is None and len(gaps) >= LONG_TALK:
         values = _logs(gaps[-LONG_TALK:])
         mean = sum(values) / LONG_TALK
@@ -134,7 +138,7 @@ def of_a_person(gaps: list[int]) -> Suspicion | None:
     count, mean, spread = tail
     lap, margin = round(exp(mean)), exp(max(3 * spread, 0.25))
     earliest = round(lap / margin) if lap > SHORTEST_REACH else 0
-    return Suspicion(lap, earliest, _reach(lap * margin), 0, 0, 1, 1, _in_words(count, lap))
+    return Suspicion(lap, earliest, _reach(lap * margin), 0, 0, 1, 1, _in_words(count, lap), spread < EVEN_SPREAD)
 
 
 def of_a_long_run(gaps: list[int]) -> Suspicion | None:

@@ -68,23 +68,24 @@ def emit(run: Run, frame: Frame, step: Step) -> bool | None:
     outputs.step_execution(ws, ex, frame.workflow, step, subject, cause, params_json)
     for guard in _REMEMBERING:
         guard.remember_action(ws, ex, asked)
-    if ex.behind and step.kind.sender is not None and _speaks_next(frame, step):
-        ex.behind = 0  # the time between two messages is kept, and not their deadline
+    if ex.behind and step.kind.sender is not None and not _only_escalates(frame.workflow.steps, step):
+        ex.behind = 0  # the reader gets all the time that the waits after a message give them
     return None
 
 
-def _speaks_next(frame: Frame, step: Step) -> bool:
-    steps = frame.workflow.steps
-    seen, ahead = {len(steps)}, [step.next]
+def _only_escalates(steps: list[Step], message: Step) -> bool:
+    """Whether the first thing done after the next wait is to notify the team, on every way there."""
+    seen: set[tuple[int, bool]] = set()
+    ahead = [(message.next, False)]
     while ahead:
-        if (index := ahead.pop()) not in seen:
-            seen.add(index)
-            if steps[index].kind.sender or steps[index].kind.calls:
-                return True
-            if steps[index].cap is None or not _has_waited(steps, step, index):
-                ahead += steps[index].successors()
-    return False
-
-
-def _has_waited(steps: list[Step], since: Step, index: int) -> bool:
-    return any(step.kind.waits for step in steps[since.index + 1 : index])
+        index, has_waited = place = ahead.pop()
+        if index == len(steps) or place in seen:
+            continue
+        seen.add(place)
+        step = steps[index]
+        if step.kind.calls or (has_waited and step.cap is not None):
+            if step.cap != "notification":
+                return False
+        else:
+            ahead += [(following, has_waited or step.kind.waits) for following in step.successors()]
+    return True
