@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from flowbrake.analysis import Finding, TriggerGraph, find_notes, find_warnings, to_mermaid
+from flowbrake.analysis.spelling import changed_meanings
 from flowbrake.files import Document, FileProblem, RefusedFile, UnreadableFile, load_workspace
 from flowbrake.printable import printable
 from flowbrake.processors.model.port import Json
@@ -32,6 +33,9 @@ def command(workspace: Path, strict: bool, as_json: bool, as_graph: bool) -> Non
             _print_json(_errors(workspace, error), [], [])
         raise
     warnings, notes = find_warnings(graph), find_notes(graph)
+    if workspace.is_file():  # a pipe can't be read again
+        raw = workspace.read_bytes()
+        notes += changed_meanings(raw.decode(json.detect_encoding(raw)))
     if as_json:
         _print_json([], warnings, notes)
     else:

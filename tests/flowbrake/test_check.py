@@ -83,3 +83,25 @@ def test_a_note_is_shown_and_fails_no_strict_check(check):
     assert (result.exit_code, result.stdout.startswith("note: window: answer: ")) == (0, True)
     found = json.loads(check(chat, "--json").stdout)
     assert (found["warnings"], [note["workflows"] for note in found["notes"]]) == ([], [["answer"]])
+
+
+@pytest.mark.parametrize(
+    ("line", "note"),
+    [
+        ("to: +14155550123", "the number 14155550123"),
+        ("zip: 02134", "the number 2134"),
+        ("text: Order #12 has shipped", "`#12 has shipped` is read as a comment"),
+        ("if: {opt_in: yes}", "never equals true"),
+        ("zip: '02134'", None),
+        ("zip: !!str 02134", None),
+        ("text: Order # 007 is a comment", None),
+        ("if: {text: yes}", None),
+        ("urgent: yes", None),
+    ],
+)
+def test_yaml_that_changes_its_meaning_is_noted(check, line, note):
+    file = f"workspace: demo\nworkflows:\n- id: a\n  steps:\n  - do: notify\n    {line}\n"
+    found = json.loads(check(file, "--json").stdout)["notes"]
+    assert [(it["workflows"], it["detail"][:7], note in it["detail"]) for it in found] == (
+        [(["a"], "line 6:", True)] if note else []
+    )
