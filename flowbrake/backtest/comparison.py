@@ -11,7 +11,7 @@ from typing import Final, Literal, NamedTuple
 
 import orjson
 
-from flowbrake.processors.executions.states import PARKED
+from flowbrake.processors.executions.states import HELD, PARKED, SKIPPED
 from flowbrake.processors.model.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, STEPS, Json, Output
 from flowbrake.processors.model.values import fingerprint, quote
 
@@ -37,6 +37,10 @@ class Execution:
     """Its last in the log."""
     state: str = NOT_STARTED
     steps: list[Sent] = field(default_factory=list)
+    skips: list[str] = field(default_factory=list)
+    """Why a guard skipped a step, in words."""
+    holds: set[str] = field(default_factory=set)
+    """Each reason for which it has been held."""
 
 
 @dataclass
@@ -44,10 +48,14 @@ class Totals:
     executions: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     steps: Counter[str] = field(default_factory=Counter)
     notifications: Counter[str] = field(default_factory=Counter)
+    step_reasons: Counter[str] = field(default_factory=Counter)
+    delayed: Counter[str] = field(default_factory=Counter)
+    """Executions that were held and then went on, by reason. Their last state doesn't show it."""
     dead_letters: int = 0
 
     def as_json(self) -> Json:
-        return {"executions": self.executions, "steps": self.steps, "notifications": self.notifications}
+        keys = ("executions", "steps", "notifications", "step_reasons", "delayed")
+        return {key: getattr(self, key) for key in keys}
 
 
 class Change(NamedTuple):
@@ -77,6 +85,13 @@ class Comparison:
             elif topic == LOG and (entry := orjson.loads(value))["type"].startswith("execution."):
                 execution = self._execution(side, entry["data"])
                 execution.entry, execution.state = entry, label
+                if entry["data"]["status"] == HELD:
+                    execution.holds.add(entry["data"]["reason"])
+                for logged in entry["data"]["steps"]:
+                    if logged["reason"]:
+                        totals.step_reasons[logged["reason"]] += 1
+                    if logged["status"] == SKIPPED:
+                        execution.skips.append(f"{logged['do']} is skipped as {logged['reason']}")
             elif topic == NOTIFICATIONS:
                 totals.notifications[label] += 1
             elif topic == DEAD_LETTERS:
@@ -107,6 +122,8 @@ class Comparison:
             for execution in executions.values():
                 workflow = execution.entry["data"]["workflow"]
                 self.totals[side].executions[workflow][execution.state] += 1
+                if execution.state.startswith(("completed", "waiting")):
+                    self.totals[side].delayed.update(sorted(execution.holds))
                 alike[workflow, execution.entry["subject"]][side].append(execution)
         for (workflow, _), pairs in alike.items():
             for old, new in zip_longest(pairs["old"], pairs["new"], fillvalue=Execution()):
@@ -123,7 +140,10 @@ class Comparison:
                 for side, execution in (("old", old), ("new", new))
                 if execution.entry and (detail := execution.entry["data"]["detail"])
             ]
-            detail = "; ".join(reasons) if reasons and old.state != new.state else difference
+            parts = reasons if reasons and old.state != new.state else [difference] if difference else []
+            if old.skips != new.skips:
+                parts += [f"{side}: {it.skips[0]}" for side, it in (("old", old), ("new", new)) if it.skips]
+            detail = "; ".join(parts) or None
             example = {"event": entry["data"]["event"], "subject": entry["subject"], "time": entry["time"]}
             self.examples[change].append({**example, "detail": detail})
 

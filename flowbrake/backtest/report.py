@@ -69,6 +69,10 @@ def _lines(backtest: Backtest) -> Iterator[str]:
                     yield f"      event {example['event']} on {example['subject']} at {example['time']}{detail}"
     if old.steps != new.steps:
         yield from _table("Steps", old.steps, new.steps)
+    if old.step_reasons != new.step_reasons:
+        yield from _table("Step reasons", old.step_reasons, new.step_reasons)
+    if old.delayed != new.delayed:
+        yield from _table("Held for a while, then went on", old.delayed, new.delayed)
     if old.notifications != new.notifications:
         yield from _table("Notifications", old.notifications, new.notifications)
     yield from ("", CAVEAT)

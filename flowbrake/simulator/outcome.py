@@ -7,6 +7,7 @@ from itertools import islice
 from sys import intern
 from typing import Final, NamedTuple
 
+from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.model.port import Json
 from flowbrake.simulator.scenario import Expect
 
@@ -50,6 +51,8 @@ class Outcome:
         self.steps: Counter[str] = Counter()
         self.step_reasons: Counter[str] = Counter()
         self.notifications: Counter[str] = Counter()
+        self.first_told: dict[str, str] = {}
+        """What the first notification of each kind says."""
         self.refused_inputs: Counter[str] = Counter()
         """Dead letters and rejected commands, as sentences."""
         self.overran = False
@@ -73,7 +76,7 @@ class Outcome:
         execution.detail = data["detail"]
         with_reason = [step for step in data["steps"] if step["reason"]]
         self.step_reasons.update(step["reason"] for step in with_reason)
-        remarks = [f"{step['do']} ({step['reason']})" for step in with_reason]
+        remarks = [f"{it['do']} ({'skipped: ' * (it['status'] == SKIPPED)}{it['reason']})" for it in with_reason]
         execution.steps = tuple(dict.fromkeys([*execution.steps, *self._emitted.pop(data["execution"], ()), *remarks]))
 
     def counts(self) -> Json:

@@ -111,6 +111,8 @@ def _counts(outcome: Outcome) -> Iterator[Text]:
         if counts[key]:
             yield from _heading(title)
             yield Text(f"  {_listed(counts[key])}")
+    for kind, detail in outcome.first_told.items():
+        yield Text(f"  {kind}{', the first' if outcome.notifications[kind] > 1 else ''}: {printable(detail)}", "dim")
 
 
 def _listed(counts: Mapping[str, int]) -> str:

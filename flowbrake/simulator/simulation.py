@@ -97,6 +97,7 @@ class _Simulation:
                 self._world.answer(event, self._engine.clock)
             elif topic == NOTIFICATIONS:
                 outcome.notifications[label] += 1
+                outcome.first_told.setdefault(label, data["detail"])
             elif topic == DEAD_LETTERS:
                 outcome.refused_inputs[f"An input was a dead letter ({data['reason']}): {data['detail']}"] += 1
             elif event["type"] == "command.rejected":

@@ -152,3 +152,16 @@ def test_empty_topics_are_nothing_to_compare_and_missing_ones_are_not_created(ba
     result = backtest(*arguments, "--broker", kafka.bootstrap, "--prefix", kafka.topic("absent."))
     assert (result.exit_code, "is missing" in result.stderr) == (2, True)
     assert kafka.topic("absent.mutations") not in kafka.admin.list_topics().topics
+
+
+def test_a_switch_of_preset_shows_what_is_kept_skipped_and_delayed(backtest):
+    twice = [signup(n, subject="contact:1", data={"plan": plan}) for n, plan in enumerate(["free", "pro", "pro"])]
+    feed = [signup(n, minute=2 * n - 18, subject="feed", data={"n": n}) for n in range(10, 20)]
+    arguments = workspace(WELCOME), workspace(WELCOME, policy={"preset": "adaptive"}), [*twice, *feed]
+    new = json.loads(backtest(*arguments, "--json").stdout)["new"]
+    assert new["executions"] == {"welcome": {"completed": 13}}
+    assert (new["step_reasons"], new["delayed"]) == ({"repeats": 1}, {"loop_probe": 1})
+    text = backtest(*arguments).stdout
+    assert "2 x skipped/dedup -> completed" in text
+    assert "new: send_email is skipped as repeats" in text
+    assert "Held for a while, then went on" in text

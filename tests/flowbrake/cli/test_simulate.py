@@ -135,3 +135,11 @@ def test_a_timeline_item_past_the_end_is_remarked_on(tmp_path):
     (tmp_path / "late.yaml").write_text("workflows: []\ntimeline: [{at: 2d, event: {type: ping, subject: r}}]\n")
     result = flowbrake("simulate", "--json", tmp_path / "late.yaml")
     assert (result.returncode, "at 2d never came, since `until` is 1d" in result.stderr) == (0, True)
+
+
+def test_the_report_tells_of_a_skipped_step_and_gives_a_notifications_words(simulate):
+    mail = PING | {"steps": [{"do": "send_email", "text": "Hi"}]}
+    timeline = [ONE_PING["timeline"][0] | {"at": at} for at in ("0s", "1s", "1h", "2h", "3h")]
+    printed = simulate({"policy": {"preset": "adaptive"}, "workflows": [mail], "timeline": timeline}).stdout
+    assert "completed [send_email (skipped: repeats)]" in printed
+    assert "repeats: `pong` has sent the same words on r1 3 times" in printed
