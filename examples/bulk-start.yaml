@@ -1,8 +1,9 @@
 about: One command starts a campaign for 10,000 records. It is paced beside live work, and edited while it runs.
 
+policy: {preset: adaptive}
 workflows:
   - id: renewal
-    # The default cap of 100 emails an hour would pause this campaign.
+    # A new workflow may send 100 emails an hour, so this campaign would be taken for a flood and paused.
     guards: {hourly_caps: {email: 10000, update: 10000}}
     steps:
       - {id: notice, do: send_email, template: renewal}
@@ -26,7 +27,10 @@ expect:
 
 timeline:
   # Live chat goes on throughout, and never waits for the campaign.
-  - {at: 0s, event: {type: message.received, source: contact, conversation: "chat:{n}"}, repeat: 60, every: 20s}
+  - at: 0s
+    event: {type: message.received, source: contact, conversation: "chat:{n}", party: "customer:{n}"}
+    repeat: 60
+    every: 20s
 
   # By now half have begun, and half wait for room. The edit adds a step, and all of them move to the new version.
   - at: 8m

@@ -1,5 +1,6 @@
 about: A bot asks two questions. One customer answers both, one falls silent, and one writes STOP.
 
+policy: {preset: adaptive}
 workflows:
   - id: triage
     triggers:
@@ -10,7 +11,7 @@ workflows:
       - {id: topic, do: ask_question, text: "Is this about an order? (yes/no)", save_as: about_order, timeout: 1h}
       - id: route
         do: branch
-        if: {about_order: yes}
+        if: {about_order: "yes"}
         then:
           - {id: number, do: ask_question, text: "What is its number?", save_as: order, timeout: 1h}
           - {id: thanks, do: send_message, text: "Thanks. We are looking up order {{ order }}."}

@@ -1,4 +1,4 @@
-"""Opens the dashboard on a live example workspace, with a loop, a capped import and a tripped breaker to mend.
+"""Opens the dashboard on a live example workspace, with two loops, a capped import and a tripped breaker to mend.
 
     python examples/demo.py
 
@@ -35,13 +35,16 @@ WORKSPACE = HERE / "demo.yaml"
 HOUR = 3600
 DAY = 24 * HOUR
 PAST = 6 * DAY
+ROBOT = "away@example.com"
+ROBOT_DELAY = 0.3
 
 TOUR = """
 The demo is at {link}
 
   A tripped breaker   A supplier repriced 700 products at once. On Health, press Re-enable.
-  A capped import     240 imported contacts met the cap of 100 emails an hour. Raise the cap and resume, or discard.
-  A loop              Three workflows set each other off. Open Loops, follow a cascade, and pause sync-stage.
+  A capped import     240 imported contacts flooded the cap of 100 emails an hour. Raise the cap and resume, or discard.
+  A confirmed loop    An absence notice answers each email of confirm-ticket. Notifications has the evidence.
+  A ring of rules     Three workflows set each other off. Open Loops, follow a cascade, and pause sync-stage.
   A slow leak         score-visit runs a third more than it used to, though under every cap.
 
 Ctrl+C stops it."""
@@ -109,12 +112,31 @@ def simulate_past(history_file: Path) -> None:
 
 def make_trouble(api: httpx.Client) -> None:
     """The breaker comes last, since it holds whatever follows it."""
+    play_robot(api)
     post(api, [each for happening in (qualify, quote) for _ in range(5) for each in happening()])
     wait_for(api, reason="cycle")
     post(api, [each | {"priority": "low"} for _ in range(240) for each in sign_up("api:import")])
     wait_for(api, reason="rate_cap")
     post(api, [each for _ in range(700) for each in reprice(changes=True)])
     wait_for(api, reason="breaker")
+
+
+def play_robot(api: httpx.Client) -> None:
+    """Opens a ticket after each confirmation, until the guard has made sure that this is a loop."""
+    print("An absence notice is answering our emails. The guard holds a few back, to see if it stops…", flush=True)
+    params: dict[str, Any] = {"workflow": "confirm-ticket", "wait": 30}
+    is_answered = True
+    while True:
+        if is_answered:
+            time.sleep(ROBOT_DELAY)
+            post(api, [event("ticket.opened", f"ticket:{next(numbers)}", "api:mail", title="Away") | {"party": ROBOT}])
+        page = api.get("/v1/log", params=params).raise_for_status().json()
+        if not page["items"]:
+            sys.exit("The demo waited in vain for the guard `loop` to act.")
+        if any(entry["data"].get("reason") == "loop" for entry in page["items"]):
+            return
+        is_answered = any(entry["type"] == "execution.completed" for entry in page["items"])
+        params["after"] = page["next"]
 
 
 def post(api: httpx.Client, events: list[Event]) -> None:

@@ -1,6 +1,7 @@
-# The workspace that examples/demo.py serves: a small sales team's automations, with three things wrong.
+# The workspace that examples/demo.py serves: a small sales team's automations, with four things wrong.
 workspace: acme
 policy:
+  preset: adaptive
   breaker: {limit: 600, window: 1m}   # small and short, so that it trips and recovers while you watch
 workflows:
   # Each of these three is sensible alone. Together they are a loop.
@@ -15,6 +16,11 @@ workflows:
   - id: sync-stage
     triggers: [{event: field.changed, where: {field: owner}}]
     steps: [{id: set-stage, do: update_field, field: stage, value: qualified}]
+
+  # An absence notice answers each confirmation with a new ticket. Nothing links the two, so the guard has to test.
+  - id: confirm-ticket
+    triggers: [{event: ticket.opened}]
+    steps: [{id: confirm, do: send_email, to: "{{ event.party }}", text: We have your request}]
 
   # Meant for sign-ups, but an import creates contacts too.
   - id: welcome

@@ -1,5 +1,6 @@
 about: Three emails over a week, each sent in the morning. A purchase or an opt-out ends the series.
 
+policy: {preset: adaptive}
 workflows:
   - id: onboarding
     triggers:

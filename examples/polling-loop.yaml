@@ -1,5 +1,6 @@
 about: A loop on purpose. It asks every ten minutes until an export is ready, and gives up after twelve more tries.
 
+policy: {preset: adaptive}
 workflows:
   - id: await-export
     triggers:

@@ -3,6 +3,7 @@
 # Three people each wrote one sensible rule. Together they go round for ever.
 about: A won deal gets an email, each email is logged as an activity, and each activity moves the deal's stage.
 
+policy: {preset: adaptive}
 workflows:
   - id: thank-customer
     triggers:

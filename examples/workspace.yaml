@@ -1,5 +1,6 @@
 # flowbrake run workspace.yaml events.jsonl --until 2026-01-07T09:00:00Z
 workspace: acme
+policy: {preset: adaptive}
 
 workflows:
   - id: congratulate

@@ -34,8 +34,9 @@ def test_the_copied_workspace_runs_on_its_events(tmp_path):
         "Well done, Kim",
         "How was your first day, Zoë?",
     ]
-    reasons = {entry["data"]["reason"] for entry in outputs(printed, "execution.")}
-    assert reasons >= {"dedup", "conditions", "cancel_on"}
+    entries = [entry["data"] for entry in outputs(printed, "execution.")]
+    reasons = {part["reason"] for entry in entries for part in (entry, *entry["steps"])}
+    assert reasons >= {"repeats", "conditions", "cancel_on"}
 
 
 def test_the_examples_on_the_scenarios_page_run(tmp_path):
