@@ -121,6 +121,8 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _begin(self, partition: TopicPartition) -> None:
         async with self._busy:
+            if partition not in self._owned:  # aiokafka keeps errors past a rebalance, and repeats those that hold
+                return
             if oldest := await self._seek_oldest(partition):
                 log.warning(
                     "The group has no place in %s/%d, and what came before offset %d is no longer kept.",
@@ -132,6 +134,8 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _skip(self, lost: dict[TopicPartition, int]) -> None:
         async with self._busy:
             for partition, offset in lost.items():
+                if partition not in self._owned:
+                    continue
                 gap = Gap(partition.topic, partition.partition, offset, await self._seek_oldest(partition))
                 log.error(
                     "Steps may be lost: Kafka no longer has offset %d of %s/%d. The oldest that it keeps is %d.",

@@ -183,8 +183,9 @@ def test_slow_hosts_with_both_lanes_backlogged_get_no_step_twice_as_one_joins_an
     assert len(seen["first"] + seen["second"]) == 240
 
 
-def remove_steps(kafka, before):
-    for deletion in kafka.admin.delete_records([TopicPartition(kafka.topic("step-executions"), 0, before)]).values():
+def remove_steps(kafka, before, partition=0):
+    place = TopicPartition(kafka.topic("step-executions"), partition, before)
+    for deletion in kafka.admin.delete_records([place]).values():
         deletion.result()
 
 
@@ -204,6 +205,41 @@ def test_steps_that_retention_removed_are_reported_until_the_host_accepts_the_lo
     for _ in range(2):
         assert consume(client_of(kafka, on_gap=stop), until="s5") == []
     assert gaps == [Gap(kafka.topic("step-executions"), 0, 4, 5)] * 2
+
+
+def test_a_host_may_join_while_another_is_told_of_gaps(new_installation):
+    kafka, gaps, seen = new_installation(8), [], []
+    kafka.send("step-executions", [step("first")], partition=0)
+    consume(client_of(kafka), until="first")
+    for partition in range(kafka.partitions):
+        kafka.send("step-executions", [step("lost"), step("lost")], partition=partition)
+        remove_steps(kafka, before=-1, partition=partition)
+        kafka.send("step-executions", [step("kept")], partition=partition)
+
+    async def note(gap):
+        gaps.append(gap.partition)
+        if len(gaps) == 1:
+            await asyncio.sleep(5)  # until a heartbeat has told of the second host
+
+    async def handle(delivered):
+        seen.append(delivered.id)
+
+    async def host():
+        async with client_of(kafka, on_gap=note) as client:
+            await client.consume(handle)
+
+    async def main():
+        async with asyncio.timeout(PATIENCE), asyncio.TaskGroup() as group:
+            hosts = []
+            for done in (lambda: gaps, lambda: len(seen) >= kafka.partitions):
+                hosts.append(group.create_task(host()))
+                await asyncio.to_thread(eventually, done)
+            for each in hosts:
+                each.cancel()
+
+    asyncio.run(main())
+    assert sorted(gaps) == list(range(kafka.partitions))
+    assert seen == ["kept"] * kafka.partitions
 
 
 def test_the_removal_of_steps_that_were_all_read_is_no_gap(kafka, caplog):
