@@ -123,10 +123,23 @@ def compose(notification: Json, sender: str, address: str, url: str) -> EmailMes
 
 
 def _is_final(error: Exception) -> bool:
-    """A reply of 5xx says that the same request will never succeed."""
+    """A reply of 5xx says that the same request won't succeed until something is changed."""
     if isinstance(error, aiosmtplib.SMTPRecipientsRefused):
         return all(map(_is_final, error.recipients))
     return isinstance(error, aiosmtplib.SMTPResponseException) and error.code >= 500
+
+
+def _is_hopeless(error: aiosmtplib.SMTPDataError | aiosmtplib.SMTPRecipientsRefused) -> bool:
+    """Whether the fault is in the address or the text, by the codes of RFC 3463.
+
+    Postfix and others put off refusing a sender, or relaying for it, until they have the recipient. And a full mailbox
+    or a spent quota is often a 5xx.
+    """
+    if not _is_final(error):
+        return False
+    if isinstance(error, aiosmtplib.SMTPRecipientsRefused):
+        return all(each.message.startswith("5.1.1 ") for each in error.recipients)
+    return not error.message.startswith(("5.2.", "5.4."))
 
 
 class Mailer:
@@ -170,7 +183,7 @@ class Mailer:
                     delay = min(2 * delay, LONGEST_RETRY_SECONDS)
                     continue
                 logger.error(
-                    "Mail to %s is kept until the next notification or start. Check --smtp and --mail-from: %s",
+                    "Mail to %s is kept until the next notification or start. Check --smtp, --mail-from, --admin: %s",
                     self._address,
                     error,
                 )
@@ -182,19 +195,19 @@ class Mailer:
         unsent = await asyncio.to_thread(receipts.unsent_mail, self._workspace, self._address)
         if not unsent:
             return
-        refusal = None
+        refusals: list[Exception] = []
         async with settings.server.client(settings.trust) as smtp:
             for notification in unsent:
                 try:
                     await smtp.send_message(compose(notification, settings.sender, self._address, self._url))
                 except (aiosmtplib.SMTPDataError, aiosmtplib.SMTPRecipientsRefused) as error:
-                    if _is_final(error):
+                    if _is_hopeless(error):
                         logger.error("A message to %s is dropped, since it was refused: %s", self._address, error)
                     elif isinstance(error, aiosmtplib.SMTPDataError):
-                        refusal = error  # of this message alone: it stays queued, and the rest go on
+                        refusals.append(error)  # of this message alone: it stays queued, and the rest go on
                         continue
                     else:
                         raise
                 await asyncio.to_thread(receipts.mark_mailed, self._workspace, self._address, notification["id"])
-        if refusal:
-            raise refusal
+        if refusals:
+            raise min(refusals, key=_is_final)  # any that may pass, so that it is tried again soon

@@ -23,6 +23,7 @@ class MailServer:
     def __init__(self, folder):
         (self.port,) = free_ports(1)
         self.received, self.logins, self.encrypted, self.refused = [], [], [], []
+        self.over_quota = False
         authority = trustme.CA()
         self.authority_file = folder / "authority.pem"
         authority.cert_pem.write_to_path(self.authority_file)
@@ -58,15 +59,19 @@ class MailServer:
         return "250 OK"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if envelope.mail_from.startswith("unqualified@"):  # Postfix puts off every refusal until it has a recipient
+            return "504 5.5.2 Sender address rejected: need fully-qualified address"
         if address.startswith("gone@"):
             self.refused.append(address)
-            return "550 No such user"
+            return "550 5.1.1 No such user"
         if address.startswith("full@"):
             return "452 Mailbox full"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
+        if self.over_quota:
+            return "550 5.4.5 Daily sending quota exceeded"
         if b"Workflow: spam" in envelope.content:
             self.refused.append("spam")
             return "554 Looks like spam"
@@ -146,11 +151,12 @@ def test_a_relay_on_loopback_needs_no_trusted_certificate(tmp_path, smtp, scheme
     assert smtp.encrypted == [True]
 
 
-def test_a_refused_message_is_dropped_and_a_refused_sender_s_mail_is_kept(tmp_path, smtp):
-    flags = ["--admin", "acme=gone@acme.test", "--mail-from", "stranger@acme.test"]
+@pytest.mark.parametrize(("sender", "code"), [("stranger@acme.test", "550"), ("unqualified@localhost", "504")])
+def test_a_refused_message_is_dropped_and_a_refused_sender_s_mail_is_kept(tmp_path, smtp, sender, code):
+    flags = ["--admin", "acme=gone@acme.test", "--mail-from", sender]
     with smtp.running(), smtp.serve(tmp_path, *flags) as serve:
         pass_a_cap(serve, "spam")
-        eventually(lambda: "550" in serve.output)
+        eventually(lambda: f"{code}, " in serve.output)
         assert "--mail-from" in serve.output
         serve.stop()
         serve.arguments[-1] = "flowbrake@acme.test"
@@ -160,6 +166,17 @@ def test_a_refused_message_is_dropped_and_a_refused_sender_s_mail_is_kept(tmp_pa
         assert workflows_in(smtp.wait(1)) == ["welcome"]
         eventually(lambda: serve.output.count("is dropped") >= 3)
     assert sorted(smtp.refused) == ["gone@acme.test", "gone@acme.test", "spam"]
+
+
+def test_mail_that_is_over_a_quota_goes_with_the_next_notification(tmp_path, smtp):
+    smtp.over_quota = True
+    with smtp.running(), smtp.serve(tmp_path) as serve:
+        pass_a_cap(serve, "first")
+        eventually(lambda: "5.4.5 Daily" in serve.output)
+        smtp.over_quota = False
+        pass_a_cap(serve, "second")
+        eventually(lambda: "second" in workflows_in(smtp.received))
+    assert workflows_in(smtp.received) == ["first", "second"]
 
 
 def test_a_user_s_text_stays_in_the_body():
