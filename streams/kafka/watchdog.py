@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Final, NoReturn
 
 UNUSABLE: Final = 2
@@ -53,7 +53,8 @@ class Watchdog:
 
     def _watch(self) -> None:
         while not (what := self._older_than(self._stall_seconds)):
-            faulthandler.dump_traceback_later(self._stall_seconds + LOOK_SECONDS, exit=True)  # replaces the last
+            with suppress(OverflowError, RuntimeError):  # a timeout of centuries, no stderr, or no thread to spare
+                faulthandler.dump_traceback_later(self._stall_seconds + LOOK_SECONDS, exit=True)  # replaces the last
             time.sleep(LOOK_SECONDS)
         abort(f"The worker has waited {self._stall_seconds:g} s for {what}, and exits so that it can be restarted.")
 

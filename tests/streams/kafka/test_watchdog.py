@@ -24,3 +24,10 @@ def test_code_that_holds_the_interpreter_is_ended_and_named():
 
     assert (result.returncode, result.stdout) == (1, "idle is not stuck\n")
     assert result.stderr.startswith("Timeout") and "in stuck" in result.stderr
+
+
+def test_a_stall_timeout_of_for_ever_is_no_error():
+    program = PROGRAM.replace("Watchdog(1)", "Watchdog(float('inf'))").removesuffix("stuck()\n")
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=PATIENCE)
+
+    assert (result.returncode, result.stderr) == (0, "")
