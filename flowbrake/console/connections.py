@@ -1,6 +1,7 @@
 """Drops clients that keep the server waiting. uvicorn times only the pause between two requests."""
 
 import asyncio
+import socket
 import sys
 import time
 from collections.abc import Iterator
@@ -77,6 +78,9 @@ class TimedConnection(H11Protocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        # Or the kernel would take megabytes at once, and a slow reader would seem silent until it had read those.
+        with suppress(AttributeError, OSError):  # Windows has no such option
+            transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, PIECE_BYTES)
         self._awaited.add(transport)
         self._awaited.make_room(len(self.connections))
 

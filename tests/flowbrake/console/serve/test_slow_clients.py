@@ -3,6 +3,7 @@
 import resource
 import select
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
@@ -92,6 +93,16 @@ def test_a_client_that_stalls_at_any_point_is_dropped_but_a_long_poll_is_not(has
 
     eventually(all_dropped, timeout=20)
     assert poll.recv(12) == b"HTTP/1.1 200"
+
+
+def test_a_client_that_reads_slowly_but_steadily_gets_its_whole_reply(hasty, workspace):
+    owner, received = with_a_large_page(hasty, workspace), 0
+    with owner.stream("GET", "/v1/steps") as reply:
+        for piece in reply.iter_raw():
+            received += len(piece)
+            if received < 1_500_000:  # at a pace that would not empty the kernel's buffer within the timeout
+                time.sleep(len(piece) / 700_000)
+    assert received > 7 << 20
 
 
 def test_silent_connections_make_way(cramped, connect):
