@@ -66,12 +66,14 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
         self._saved: dict[TopicPartition, int] = {}
         self._saved_at = time.monotonic()
         self._unsaved_steps = 0
+        self._beginning = False
 
     async def run(self) -> None:
         """Returns only if the consumer has broken, and another must take its place."""
         while True:
+            wait_ms = 0 if self._unsaved_steps or self._beginning else 1000
             try:
-                fetched = await self._consumer.getmany(timeout_ms=0 if self._unsaved_steps else 1000, max_records=1)
+                fetched = await self._consumer.getmany(timeout_ms=wait_ms, max_records=1)
             except NoOffsetForPartitionError as error:
                 await self._begin(error.args[0])
             except OffsetOutOfRangeError as error:
@@ -82,6 +84,9 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
                     raise
                 return
             else:
+                if self._beginning:
+                    self._beginning = False
+                    self._consumer.resume(*self._consumer.paused())
                 async with self._busy:
                     await (self._deliver(fetched) if fetched else self._rest())
 
@@ -123,6 +128,8 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
         async with self._busy:
             if partition not in self._owned:  # aiokafka keeps errors past a rebalance, and repeats those that hold
                 return
+            self._consumer.pause(partition)  # or each of the others would wait behind an empty fetch of this one
+            self._beginning = True
             if oldest := await self._seek_oldest(partition):
                 log.warning(
                     "The group has no place in %s/%d, and what came before offset %d is no longer kept.",

@@ -2,9 +2,13 @@ import asyncio
 import json
 import secrets
 import ssl
+import time
 from contextlib import closing
+from itertools import pairwise
+from statistics import median
 
 import pytest
+from aiokafka import AIOKafkaConsumer
 from confluent_kafka import TopicPartition
 
 from flowbrake.client import Event, Gap, KafkaClient, Refused, Sasl, Unavailable
@@ -181,6 +185,22 @@ def test_slow_hosts_with_both_lanes_backlogged_get_no_step_twice_as_one_joins_an
 
     asyncio.run(main())
     assert len(seen["first"] + seen["second"]) == 240
+
+
+def test_a_new_group_does_not_wait_out_a_fetch_for_each_quiet_partition(new_installation, monkeypatch):
+    kafka, commit, times = new_installation(16), AIOKafkaConsumer.commit, []
+
+    async def slow_commit(consumer, offsets):
+        if any(partition.topic == kafka.topic("step-executions") for partition in offsets):
+            times.append(time.monotonic())
+            if len(times) == kafka.partitions:
+                kafka.send("step-executions", [step("first")], partition=0)
+        await asyncio.sleep(0.04)  # as to a distant broker
+        await commit(consumer, offsets)
+
+    monkeypatch.setattr(AIOKafkaConsumer, "commit", slow_commit)
+    assert consume(client_of(kafka), until="first") == ["first"]
+    assert median(later - earlier for earlier, later in pairwise(times)) < 0.4  # an empty fetch takes 0.5 s
 
 
 def remove_steps(kafka, before, partition=0):
