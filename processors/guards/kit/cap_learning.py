@@ -38,10 +38,10 @@ def _cap(days: dict[str, int], today: int, floor: int) -> int:
 
 
 def _row(ws: Workspace, workflow: Deployed) -> dict[str, Peaks]:
-    """A row whose time is up is left as it is, since the caller may store nothing."""
     row = LEARNED.edit_often(ws, LEARNED.key(workflow.scope))
     if (until := LEARNED.kept_until(row)) is not None and ws.now >= until:
-        return LEARNED.renewed(row, {})
+        LEARNED.empty(row)
+        LEARNED.put(ws, LEARNED.key(workflow.scope), row)  # the caller may store nothing
     return row
 
 
