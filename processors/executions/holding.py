@@ -56,6 +56,8 @@ def hold(ws: Workspace, ex: Execution, verdict: Verdict, pair: str = "") -> None
     if ex.status == HELD:
         if ex.reason == verdict.reason:
             return
+        if _is_a_test(ex.reason):  # its time doesn't count towards `hold_for`
+            ex.idle_since = ws.now
     elif limit is not None and ledger.held >= limit:
         _overflow(ws, ex, verdict, limit)
         return
