@@ -155,7 +155,7 @@ class AdaptiveWorld(World):
             party=("pat", "robot", "p0"),
             subject=("r0", "r1", "r9"),
             conversation=("c0", "c9"),
-            source=("contact", "api:sync"),
+            event_source=("contact", "api:sync"),
             held_before=(self._now, self._now - MINUTE),
         )
         self._command(name, chance.choice(("held.release", "held.release", "held.discard")), **only)

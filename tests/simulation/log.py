@@ -81,7 +81,7 @@ class Log:
         """Whether such a command named its execution, once that was held. Without `reasons`, any hold will do."""
         entry, holds = self.entries[event["data"]["execution"]], self._holds[event["data"]["execution"]]
         reasons = holds.keys() & set(reasons or holds)
-        facts = {**entry, "workflow": entry["data"]["workflow"], "source": entry["data"]["initiated_by"]}
+        facts = {**entry, "workflow": entry["data"]["workflow"], "event_source": entry["data"]["initiated_by"]}
         return bool(reasons) and any(
             command["type"] == type
             and place > self.first_held(event)[0]
