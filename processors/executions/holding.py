@@ -56,7 +56,7 @@ def hold(ws: Workspace, ex: Execution, verdict: Verdict, pair: str = "") -> None
     if ex.status == HELD:
         if ex.reason == verdict.reason:
             return
-        if _is_a_test(ex.reason):  # its time doesn't count towards `hold_for`
+        if hold_named(ex.reason).is_a_test:  # its time doesn't count towards `hold_for`
             ex.idle_since = ws.now
     elif limit is not None and ledger.held >= limit:
         _overflow(ws, ex, verdict, limit)
