@@ -11,7 +11,7 @@ from flowbrake.processors.definitions.settings import Setting
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.notices import Notice
-from flowbrake.processors.executions.reasons import workflow_queue
+from flowbrake.processors.executions.reasons import hold_named, workflow_queue
 from flowbrake.processors.guards import paused
 from flowbrake.processors.guards.kit import cap_learning
 from flowbrake.processors.guards.kit.cap_learning import FLOORS
@@ -73,7 +73,8 @@ class PacedByCap(Line):
     def room_at(self, ws: Workspace, name: str, ex: Execution) -> int:
         kind, workflow = name.partition(":")[0], ex.workflow
         cap = cap_of(ws, workflow, kind)
-        if not cap or OVER_CAP.of(workflow.settings) != "pace" or workflow.paused:
+        meets_pause = workflow.paused is not None and not hold_named(workflow.paused).excuses(ex)
+        if not cap or OVER_CAP.of(workflow.settings) != "pace" or meets_pause:
             return ws.now
         counter = WORKFLOW_COUNTS.edit_often(ws, workflow.counts_key).get(kind)
         return room_at(ws, ex, kind, counter, max(1, cap * RELEASED_PERCENT // 100) if ex.was_released else cap)

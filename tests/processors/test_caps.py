@@ -132,3 +132,11 @@ def test_a_question_that_a_cap_holds_is_not_open():
     acme.ping(conversation="c")
     assert acme.send("message.received", conversation="c") == []
     assert resume(acme, hourly_caps={"message": 1}).state == "waiting"
+
+
+def test_work_released_from_a_pause_is_still_paced_by_the_cap():
+    driver = Driver(flow(say("{{ event.subject }}")), preset="adaptive", hourly_caps={"message": 2})
+    driver.command("workflow.pause", workflow="w")
+    driver.pings("abc")
+    assert driver.command("held.release", workflow="w").texts == ["a"]
+    assert driver.until(4 * 3600).texts == ["b", "c"]
