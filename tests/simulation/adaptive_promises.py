@@ -48,7 +48,9 @@ def _nothing_is_held_for_good_untold(log):
         elif data["reason"] == "expired":
             assert before != "loop_probe", f"a probe didn't end by itself: {event}"
             since = log.now - length(log.setting(workflow, "hold_for", "7d", "7d"))
-            if log.changed_at < since and log.setting(workflow, "remind", False, True):
+            # A `hold_for` that is shortened under held work may end it at once.
+            is_as_it_was = log.changed_at < (log.first_held(event) or (0, since))[1]
+            if is_as_it_was and log.setting(workflow, "remind", False, True):
                 assert was_told("expiring", workflow, since), f"held work expired with no reminder: {event}"
 
 
