@@ -344,7 +344,7 @@ components:
                    notification.ping_pong, notification.execution_paused, notification.overflow,
                    notification.loop, notification.tug_of_war, notification.repeats, notification.old_news,
                    notification.depth, notification.recursion, notification.cascade_budget,
-                   notification.party_share, notification.expiring]
+                   notification.party_flood, notification.expiring]
           data:
             type: object
             required: [severity, detail, action]
@@ -368,7 +368,7 @@ components:
               kind: {type: string, description: "For rate_cap, the kind of step."}
               cap: {type: integer, description: "For rate_cap, the cap that was reached."}
               execution: {type: string, description: For execution_paused.}
-              party: {type: string, description: "For ping_pong, loop and party_share, the other side."}
+              party: {type: string, description: "For ping_pong, loop and party_flood, the other side."}
               conversation: {type: string, description: "For ping_pong and loop, with `by: conversation`."}
               subject: {type: string, description: "The record, for tug_of_war, repeats, and a loop that is followed by it."}
               event_source: {type: string, description: "For a loop with a new record or party on each lap, its tag."}

@@ -167,7 +167,7 @@ tests:
       - {series: 'flowbrake_held_executions{reason="frequency_cap"}', values: 2x70}
       - {series: 'flowbrake_held_executions{reason="paced"}', values: 2x70}
       - {series: 'flowbrake_held_executions{reason="party_share"}', values: 2x70}
-      - {series: 'flowbrake_notifications_total{kind="party_share"}', values: 0x70}
+      - {series: 'flowbrake_held_executions{reason="party_flood"}', values: 2x70}
     alert_rule_test:
       - {alertname: FlowbrakeWorkAwaitsRelease, eval_time: 59m}
       - alertname: FlowbrakeWorkAwaitsRelease
@@ -187,22 +187,9 @@ tests:
             exp_annotations: {summary: "Executions held by recursion: 2. Release or discard them before they expire."}
           - exp_labels: {severity: warning, reason: cascade_budget}
             exp_annotations: {summary: "Executions held by cascade_budget: 2. Release or discard them before they expire."}
+          - exp_labels: {severity: warning, reason: party_flood}
+            exp_annotations: {summary: "Executions held by party_flood: 2. Release or discard them before they expire."}
       - {alertname: FlowbrakeWorkHeld, eval_time: 70m}
-      - {alertname: FlowbrakePartyFlooding, eval_time: 70m}
-
-  - name: a party's flood alerts until its work is gone
-    interval: 1m
-    input_series:
-      - {series: 'flowbrake_held_executions{reason="party_share"}', values: 90x80 0x10}
-      - {series: 'flowbrake_notifications_total{kind="party_share"}', values: 0x9 1x81}
-    alert_rule_test:
-      - {alertname: FlowbrakePartyFlooding, eval_time: 69m}
-      - alertname: FlowbrakePartyFlooding
-        eval_time: 70m
-        exp_alerts:
-          - exp_labels: {severity: warning}
-            exp_annotations: {summary: One party has flooded a workflow. Release or discard its work before it expires.}
-      - {alertname: FlowbrakePartyFlooding, eval_time: 85m}
 
   - name: a reminder of expiry alerts for an hour, and no other notification does
     interval: 1m

@@ -88,25 +88,12 @@ groups:
       - alert: FlowbrakeWorkAwaitsRelease
         expr: |
           sum by (reason) (
-            flowbrake_held_executions{reason=~"loop|tug_of_war|repeats|old_news|depth|recursion|cascade_budget"}
+            flowbrake_held_executions{reason=~"loop|tug_of_war|repeats|old_news|depth|recursion|cascade_budget|party_flood"}
           ) > 0
         for: 1h
         labels: {severity: warning}
         annotations:
           summary: "Executions held by {{ $labels.reason }}: {{ $value }}. Release or discard them before they expire."
-
-      # A party past its share is paced under the same reason, so only the notification tells of a flood.
-      - alert: FlowbrakePartyFlooding
-        expr: |
-          sum(flowbrake_held_executions{reason="party_share"}) > 0
-          and on () (
-            increase(flowbrake_notifications_total{kind="party_share"}[1d]) > 0
-            or (flowbrake_notifications_total{kind="party_share"} > 0 unless flowbrake_notifications_total offset 1d)
-          )
-        for: 1h
-        labels: {severity: warning}
-        annotations:
-          summary: One party has flooded a workflow. Release or discard its work before it expires.
 
       - alert: FlowbrakeHeldWorkExpiring
         expr: |

@@ -81,7 +81,7 @@ class StoredFields:
     # Marks that guards leave on it.
     opened_at: int | None = None  # of the windows that it gives back if it is canceled
     arrived_at: int | None = None  # for guards that must not take work which was bunched up for work that came so
-    spared_at: int = 0  # when it was last found not to be expiring
+    spared_at: int = 0  # when it was last found held for a reason that doesn't expire
     event_age: int = 0  # where its event was old news
     behind: int = 0  # the time that it has lost by being held, which its waits make up
     excused: list[str] | None = None  # the reasons that an admin has lifted for it, until it next waits

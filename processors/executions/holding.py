@@ -119,7 +119,7 @@ def retime(ws: Workspace, ex: Execution) -> None:
 
 def expire(ws: Workspace, ex: Execution) -> None:
     """Its timer has fired. An admin who has raised `hold_for` since then meant it for this one too."""
-    if ex.status == HELD and not hold_named(ex.reason).expires(ws, ex):
+    if ex.status == HELD and not hold_named(ex.reason).expires:
         ex.spared_at = ws.now
     hold_for, since, due = HOLD_FOR.of(ex.workflow.settings), _idle_since(ex), _next_due(ex)
     if hold_for is not None and ws.now >= since + hold_for:

@@ -35,6 +35,7 @@ class Hold(Reason):
     def __init__(self, name: str, words: str, remedy: str = "workflow.resume") -> None:
         super().__init__(name, HELD, words, remedy)
         self.by_itself = False  # it goes on with no admin
+        self.expires = True  # after `hold_for`
         self.is_a_test = False  # so its waits don't make up the time, or the test would be spoilt
         self.also_excuses = name  # when `held.release` lets it go
 
@@ -48,10 +49,6 @@ class Hold(Reason):
     def action(self, ex: Execution) -> Json:
         """The command that would clear what is held."""
         return command("workflow.resume", workflow=ex.workflow.id)
-
-    def expires(self, ws: Workspace, ex: Execution) -> bool:
-        """Whether `hold_for` covers it as things stand."""
-        return not self.is_a_test
 
     def on_chosen(self, ws: Workspace, ex: Execution) -> None:
         """`held.release` or `held.discard` has picked it out."""

@@ -116,6 +116,7 @@ class Looping(Alarm):
 
 PROBE: Final = Probe("loop_probe", "It waits a moment, to see whether our answers set it off", "held.release")
 PROBE.by_itself = PROBE.is_a_test = True
+PROBE.expires = False
 REASON: Final = Looping("loop", "Our answers keep setting it off again", "a workflow is in a loop", "held.discard")
 
 

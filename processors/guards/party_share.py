@@ -4,11 +4,9 @@ from typing import Any, Final
 
 from flowbrake.processors.definitions import written
 from flowbrake.processors.definitions.settings import Setting, count_or_none
-from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.execution import Execution
-from flowbrake.processors.executions.notices import Notice
 from flowbrake.processors.guards import hourly_caps
-from flowbrake.processors.guards.kit.alarms import tell_again, tell_of_pair
+from flowbrake.processors.guards.kit.alarms import Alarm
 from flowbrake.processors.guards.kit.cap_learning import FEWEST_PARTIES, FLOORS
 from flowbrake.processors.guards.kit.guard import Action, Guard, Pipeline
 from flowbrake.processors.guards.kit.lines import Line
@@ -17,15 +15,15 @@ from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import counters
 from flowbrake.processors.tables.counters import Counts
-from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.tables.table import ExpiringTable, Table
 from flowbrake.processors.workspaces.workspace import Workspace
 
 SETTING: Final = Setting(
     "party_share", written.or_switch(written.whole_number(1, 100)), False, count_or_none, adaptive=80
 )
 """In per cent of each cap."""
-NOTICE: Final = Notice("party_share", "warning", "One party is flooding a workflow", "one party is flooding a workflow")
 USED: Final = ExpiringTable[Counts]("u")  # by workflow and party
+FLOODS: Final = ExpiringTable[Json]("F")  # likewise, until the party has been quiet for an hour
 
 
 def _share(ws: Workspace, ex: Execution, kind: str) -> int | None:
@@ -34,24 +32,33 @@ def _share(ws: Workspace, ex: Execution, kind: str) -> int | None:
     return None if percent is None or not cap else max(1, cap * percent // 100)
 
 
-def _key(ex: Execution) -> str:
-    return USED.key(ex.workflow.scope, ex.event.party or "")
+def _key(table: Table[Any], ex: Execution) -> str:
+    return table.key(ex.workflow.scope, ex.event.party or "")
+
+
+def _is_flooding(ws: Workspace, ex: Execution) -> bool:
+    return FLOODS.live(ws, _key(FLOODS, ex), ws.now) is not None
 
 
 class PastItsShare(Line):
     def room_at(self, ws: Workspace, name: str, ex: Execution) -> int:
         kind = name.partition(":")[0]
-        share = _share(ws, ex, kind)
-        return ws.now if share is None else hourly_caps.room_at(ws, ex, kind, USED.edit(ws, _key(ex)).get(kind), share)
+        if (share := _share(ws, ex, kind)) is None or (_is_flooding(ws, ex) and not ex.was_released):
+            return ws.now
+        return hourly_caps.room_at(ws, ex, kind, USED.edit(ws, _key(USED, ex)).get(kind), share)
 
+
+class Flooding(Alarm):
     def on_chosen(self, ws: Workspace, ex: Execution) -> None:
-        tell_again(ws, NOTICE, ex)
-
-    def action(self, ex: Execution) -> Json:
-        return outputs.command("held.release", workflow=ex.workflow.id, reason=self.name, party=ex.event.party)
+        super().on_chosen(ws, ex)
+        FLOODS.delete(ws, ex.pair)
 
 
 REASON: Final = PastItsShare("party_share", "One party has had its share of an hourly cap")
+FLOOD: Final = Flooding(
+    "party_flood", "One party is flooding a workflow", "one party is flooding a workflow", "held.discard"
+)
+FLOOD.also_excuses = REASON.name
 
 
 class PartyShare(Guard):
@@ -59,25 +66,28 @@ class PartyShare(Guard):
         party, kind = ex.event.party, action.step.cap or ""
         if party is None or (share := _share(ws, ex, kind)) is None or REASON.excuses(ex):
             return None
-        name, workflow = f"{kind}:{ex.workflow.code}{party}", ex.workflow.id
-        if not REASON.must_wait(ws, name, ex):
-            used = counters.total(USED.edit(ws, _key(ex)).get(kind), ws.now, HOUR)
+        name = f"{kind}:{ex.workflow.code}{party}"
+        is_flood = not ex.was_released and _is_flooding(ws, ex)
+        if not is_flood and not REASON.must_wait(ws, name, ex):
+            used = counters.total(USED.edit(ws, _key(USED, ex)).get(kind), ws.now, HOUR)
             action.is_typical = used * FEWEST_PARTIES < FLOORS[kind]
             return None
-        story = f"{party} has had its share of `{workflow}`, {share:,} {kind} steps an hour"
-        if not ex.was_released and REASON.is_flooded(ws, name, ex, share):
-            REASON.stop(ws, name)
-        is_stopped = REASON.is_stopped(ws, name)
-        if is_stopped:
-            detail = f"{story}, and as many again are waiting. Its work is held, and everyone else's goes on."
-            tell_of_pair(ws, NOTICE, "held.discard", ex, "party", party, detail)
-        outlook = "it is flooding, so this waits for an admin" if is_stopped else "this goes on by itself"
-        return REASON.verdict(f"{story}; {outlook}", f"party_share: {SETTING.of(ex.workflow.settings)}")
+        story = f"{party} has had its share of `{ex.workflow.id}`, {share:,} {kind} steps an hour"
+        setting = f"party_share: {SETTING.of(ex.workflow.settings)}"
+        if not is_flood:
+            if ex.was_released or not REASON.is_flooded(ws, name, ex, share):
+                return REASON.verdict(f"{story}; this goes on by itself", setting)
+            REASON.hurry(ws, name)  # those in line are now held as the rest are
+        ex.pair = _key(FLOODS, ex)
+        FLOODS.keep(ws, ex.pair, FLOODS.edit(ws, ex.pair), ws.now + HOUR)
+        detail = f"{story}, and many more are waiting. Its work is held, and everyone else's goes on."
+        FLOOD.tell_of(ws, ex, "party", party, detail)
+        return FLOOD.verdict(f"{story}; it is flooding, so this waits for an admin", setting)
 
     def remember_action(self, ws: Workspace, ex: Execution, action: Action) -> None:
         if ex.event.party is None or SETTING.of(ex.workflow.settings) is None:
             return
-        key, kind = _key(ex), action.step.cap or ""
+        key, kind = _key(USED, ex), action.step.cap or ""
         row = USED.edit(ws, key)
         row[kind] = counters.add(row.get(kind), ws.now, HOUR)
         USED.keep(ws, key, row, ws.now + HOUR)

@@ -1,7 +1,7 @@
 """As `story`, for the rows that only the adaptive guards write."""
 
 from tests.formats.story import DAY, MANY, summary
-from tests.support.engine import flow, say, stamp, wait
+from tests.support.engine import HOUR, flow, say, stamp, wait
 
 LAP = 60
 EMAIL = {"do": "send_email", "text": "{{ n }}"}
@@ -40,6 +40,9 @@ def beginning(driver):
     """Returns a `cause` that the host still holds."""
     driver.until(0)
     driver.install("acme", *WORKFLOWS, preset="adaptive")
+    for hour in range(6):
+        for record in ("job", "next job"):
+            driver.send("synced", hour * HOUR, subject=record, source="api:job")
     for n in range(90):
         driver.send("sale", subject=f"early {n}", data={"n": "news"})
     _robot(driver, "known", "held/loop")
@@ -56,6 +59,8 @@ def beginning(driver):
         driver.send("moved", data={"n": n})
     for type in ("issue", "request"):
         driver.send(type, party="lee", data={"n": "first"})
+    for n in range(25):
+        driver.send("request", party="storm", data={"n": n})
     driver.send("set")
     driver.send("record.created")
 
@@ -76,6 +81,8 @@ def ending(driver, cause):
     driver.send("logged", id="logged", subject="far", cause=cause, data={"n": "as old"})
     for type in ("issue", "request"):
         driver.send(type, id=type, party="lee", data={"n": "third"})
+    driver.send("request", id="storm", party="storm", data={"n": "more"})
+    driver.send("synced", 6 * HOUR, id="next job", subject="next job", source="api:job")
     driver.send("moved", id="moved", data={"n": "third"})
     driver.send("unset", id="unset")
     driver.send("set", id="set again")

@@ -126,8 +126,9 @@ def test_one_party_gets_its_share_and_then_its_turn():
 def test_a_party_that_floods_is_held_until_an_admin_acts():
     driver = adaptive(MAIL)
     [notice] = arrive(driver, 300, 0, 0.2, party="pat").data("notification.")
+    assert arrive(driver, 2, 3000, 3000, party="pat").states == ["held/party_flood"] * 2
     assert driver.until(DAY).steps == [] and arrive(driver, 1, DAY, 0).state == "completed"
-    assert driver.command(notice["action"]["type"], **notice["action"]["data"]).tally == {"canceled/discarded": 220}
+    assert driver.command(notice["action"]["type"], **notice["action"]["data"]).tally == {"canceled/discarded": 222}
     assert arrive(driver, 1, DAY + 1, 0, party="pat").state == "completed"
 
 

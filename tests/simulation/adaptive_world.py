@@ -12,7 +12,8 @@ from tests.simulation.world import World
 
 HOLDS = (
     *("loop", "loop_probe", "repeats", "tug_of_war", "old_news", "recursion", "depth", "cascade_budget"),
-    *("frequency_cap", "party_share", "cap_paced", "rate_cap", "paused", "breaker", "paced", "ping_pong"),
+    *("frequency_cap", "party_share", "party_flood", "cap_paced"),
+    *("rate_cap", "paused", "breaker", "paced", "ping_pong"),
 )
 ROOMY = dict.fromkeys(CAP_KINDS, 1000)
 UNHINDERED = {"hourly_caps": ROOMY, **dict.fromkeys(("cooldown", "dedup", "burst", "debounce", "ping_pong"), False)}
@@ -105,6 +106,8 @@ class AdaptiveWorld(World):
         chance = self._chance
         parties, times = chance.choice((1, 1, 50)), chance.choice((9, 9, 30))
         sender = answerer(chance, "sender", "order.placed", chance.choice(({"do": "send_email"}, WEBHOOK)))
+        if parties == 1 and chance.random() < 0.5:
+            times, sender["guards"] = 26, UNHINDERED | {"party_share": 1, "hourly_caps": dict.fromkeys(CAP_KINDS, 100)}
 
         def send(n):
             self._outside(name, "order.placed", f"o{n}", data={"n": n}, party=f"p{n % parties}")

@@ -15,7 +15,16 @@ HOUR = 3_600_000
 WINDOWS = {"30s": 30_000, "5m": 300_000}
 DEFAULT_CAPS = {"email": 100, "notification": 200, "webhook": 500, "update": 1000, "message": 1000}
 DEFAULT_BREAKER = {"limit": 5000, "window": "5m"}
-HELD_AT_A_STEP = ("rate_cap", "cap_paced", "party_share", "frequency_cap", "repeats", "tug_of_war", "old_news")
+HELD_AT_A_STEP = (
+    "rate_cap",
+    "cap_paced",
+    "party_share",
+    "party_flood",
+    "frequency_cap",
+    "repeats",
+    "tug_of_war",
+    "old_news",
+)
 FINAL = ("completed", "failed", "canceled", "skipped")
 LASTING_ROWS = {table.letter for table in (PARTITION, LEDGERS, POLICIES, WORKFLOWS)}
 

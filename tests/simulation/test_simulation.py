@@ -44,7 +44,7 @@ def test_the_seeds_meet_every_verdict(seen):
 
 
 def test_the_adaptive_seeds_meet_every_hold_notification_and_command(seen_adaptive):
-    alarms = ["loop", "repeats", "tug_of_war", "old_news", "recursion", "depth", "cascade_budget"]
+    alarms = ["loop", "repeats", "tug_of_war", "old_news", "recursion", "depth", "cascade_budget", "party_flood"]
     holds = [f"held/{reason}" for reason in (*alarms, "loop_probe", "frequency_cap", "party_share", "cap_paced")]
     others = ["expiring", "step/repeats", "obeyed held.release", "obeyed held.discard"]
     assert {*alarms, *holds, *others} - seen_adaptive.keys() == set()

@@ -13,6 +13,7 @@ from flowbrake.console.api.shapes import Explanation, Page, Status, Workflow, Wo
 from flowbrake.console.context import Console, ConsoleDep, Reader, allowed_to
 from flowbrake.console.errors import Refused
 from flowbrake.console.history.fold import REMEDIES
+from flowbrake.console.history.holds import BY_ITSELF
 from flowbrake.console.shares import Shares
 from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.clock import format_time
@@ -136,7 +137,7 @@ def read_status(console: ConsoleDep, reader: Reader) -> Response:
         {
             **each._asdict(),
             "reason": each.reason or None,
-            "needs_admin": each.reason in REMEDIES and not workspace.holds.goes_on_by_itself(each._asdict()),
+            "needs_admin": each.reason in REMEDIES and each.reason not in BY_ITSELF,
             "remedy": REMEDIES.get(each.reason),
         }
         for each in workspace.standing()

@@ -121,7 +121,7 @@ class Unfinished(BaseModel):
     status: Literal["waiting", "held", "paused_by_failure"]
     reason: str | None
     executions: int
-    needs_admin: bool = Field(description="False if all of it goes on by itself.")
+    needs_admin: bool = Field(description="False if it goes on by itself.")
     remedy: str | None = Field(description="The type of command that sets it going.")
 
 

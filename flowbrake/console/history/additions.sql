@@ -7,10 +7,9 @@ CREATE TABLE IF NOT EXISTS alarmed (
     party TEXT NOT NULL,
     subject TEXT NOT NULL,
     conversation TEXT NOT NULL,
-    event_source TEXT NOT NULL,
-    needs_admin INTEGER NOT NULL
+    event_source TEXT NOT NULL
 );
-CREATE INDEX IF NOT EXISTS alarmed_by_party ON alarmed (kind, party, needs_admin);
+CREATE INDEX IF NOT EXISTS alarmed_by_party ON alarmed (kind, party);
 CREATE INDEX IF NOT EXISTS alarmed_by_subject ON alarmed (kind, subject);
 CREATE INDEX IF NOT EXISTS alarmed_by_conversation ON alarmed (kind, conversation);
 CREATE INDEX IF NOT EXISTS alarmed_by_source ON alarmed (kind, event_source);

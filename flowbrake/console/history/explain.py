@@ -144,5 +144,5 @@ def _alarms(workspace: Workspace, workflow: str) -> list[str]:
         f"{REASONS[each.reason].words} ({each.reason}): {each.executions:,} held in this workflow. "
         f"`{REASONS[each.reason].remedy}` lets such work go."
         for each in workspace.standing()
-        if each.workflow == workflow and each.reason in ALARMS and not workspace.holds.goes_on_by_itself(each._asdict())
+        if each.workflow == workflow and each.reason in ALARMS
     ]

@@ -110,7 +110,7 @@ class Fold:
         added = [row for key, row in self._unfinished.items() if before.get(key) is not row]
         self._connection.executemany("INSERT INTO unfinished VALUES (?, ?, ?, ?, ?, ?, ?)", added)
         alarmed = [self._alarmed[row.seq] for row in added if row.seq in self._alarmed]
-        self._connection.executemany("INSERT INTO alarmed VALUES (?, ?, ?, ?, ?, ?, ?)", alarmed)
+        self._connection.executemany("INSERT INTO alarmed VALUES (?, ?, ?, ?, ?, ?)", alarmed)
         self._tally.flush()
 
     def _fold_execution(self, entry: Envelope) -> None:
@@ -139,7 +139,7 @@ class Fold:
             if reason in holds.ALARMS:
                 event = orjson.loads(body)
                 whom = (_text(event, "party"), subject, _text(event, "conversation"), _text(data, "initiated_by"))
-                self._alarmed[seq] = (seq, kind, *whom, holds.needs_admin(reason, _text(data, "detail")))
+                self._alarmed[seq] = (seq, kind, *whom)
 
     def _fold_other(self, entry: Envelope) -> None:
         workspace, event_type, time, _, data, body = entry

@@ -6,7 +6,7 @@ It is found from the log, since a notification may be long gone. One that is sti
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from flowbrake.console.history.holds import ALARMS, BY_ITSELF
+from flowbrake.console.history.holds import ALARMS
 from flowbrake.console.pages.notices import Notice
 from flowbrake.console.pages.situation import Situation
 from flowbrake.processors.model.port import Json
@@ -38,7 +38,7 @@ class Alarms:
         self.standing = [
             Alarm(each.workflow, each.reason, each.executions)
             for each in situation.standing
-            if each.reason in ALARMS and workflow in (None, each.workflow) and not situation.goes_on_by_itself(each)
+            if each.reason in ALARMS and workflow in (None, each.workflow)
         ]
 
     @cached_property
@@ -59,8 +59,6 @@ class Alarms:
         """Up to `limit` parties or records, and then one for the whole alarm if those don't cover it."""
         whole = {"workflow": alarm.workflow, "reason": alarm.reason}
         told = [each for each in self._notices if (each.workflow, each.kind) == (alarm.workflow, alarm.reason)]
-        if alarm.reason in BY_ITSELF:  # never as a whole: the other parties' work needs no one
-            return [self._matter({**whole, "party": each}, told) for each in self._holds.stopped_parties(whole, limit)]
         pairs = [each.only for each in told if each.only != whole and each.executions][:limit]
         matters = [self._matter(only, told) for only in pairs]
         if sum(matter.executions for matter in matters) < alarm.executions:

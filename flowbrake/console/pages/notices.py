@@ -51,7 +51,7 @@ class Notice:
             first = holds.entry({**self.only, "workflow": self.workflow, "reason": self.data["reason"]}, latest=False)
             return first is not None and parse_time(first["time"]) < parse_time(self.time)
         if self.remedy in ON_HELD_WORK:
-            return self.executions > 0 and not holds.goes_on_by_itself(self.only)
+            return self.executions > 0
         match self.remedy:
             case "breaker.reset":
                 return situation.workspace.breaker().state == "open"

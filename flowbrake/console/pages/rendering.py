@@ -16,7 +16,7 @@ from flowbrake.console.database import now
 from flowbrake.console.errors import Refused
 from flowbrake.console.history import BadCursor, parse_cursor
 from flowbrake.console.history.explain import describe_condition, describe_trigger
-from flowbrake.console.history.holds import ALARMS, BY_ITSELF
+from flowbrake.console.history.holds import BY_ITSELF
 from flowbrake.console.pages import wording
 from flowbrake.processors.model.clock import format_duration
 
@@ -45,7 +45,7 @@ templates.globals.update(
     Permission=Permission,
     REASONS=wording.REASONS,
     HEADINGS=wording.HEADINGS,
-    NEVER_FOR_AN_ADMIN=BY_ITSELF - ALARMS,
+    NEVER_FOR_AN_ADMIN=BY_ITSELF,
     new_id=lambda: uuid.uuid4().hex,
 )
 templates.filters.update(

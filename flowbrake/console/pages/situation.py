@@ -80,7 +80,7 @@ class Situation:
         return f"{REASONS[reason].words}: {latest['data']['detail']}." if latest else REASONS[reason].words
 
     def goes_on_by_itself(self, standing: Standing) -> bool:
-        return self.workspace.holds.goes_on_by_itself(standing._asdict())
+        return standing.reason in BY_ITSELF
 
     @cached_property
     def waiting_for_admin(self) -> set[str]:

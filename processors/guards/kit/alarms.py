@@ -28,37 +28,24 @@ class Alarm(Hold):
         return outputs.command(self.advice, workflow=ex.workflow.id, reason=self.name)
 
     def on_chosen(self, ws: Workspace, ex: Execution) -> None:
-        tell_again(ws, self.notice, ex)
+        """An admin has dealt with what was held, so any more is news."""
+        self.notice.forget(ws, ex.pair or ex.workflow.code)
 
     def tell(self, ws: Workspace, ex: Execution, detail: str) -> None:
         """Once a day for the workflow."""
-        if self.notice.is_news(ws, _matter(ex), DAY):
+        if self.notice.is_news(ws, ex.workflow.code, DAY):
             self.notice.send(ws, detail, {"workflow": ex.workflow.id}, self.action(ex))
 
     def tell_of(self, ws: Workspace, ex: Execution, attribute: str, value: str, detail: str) -> None:
-        tell_of_pair(ws, self.notice, self.advice, ex, attribute, value, detail)
-
-
-def _matter(ex: Execution) -> str:
-    return ex.pair or ex.workflow.code
-
-
-def tell_again(ws: Workspace, notice: Notice, ex: Execution) -> None:
-    """An admin has dealt with what was held, so any more is news."""
-    notice.forget(ws, _matter(ex))
-
-
-def tell_of_pair(ws: Workspace, notice: Notice, advice: str, ex: Execution, by: str, value: str, detail: str) -> None:
-    """Once a day for the execution's `pair`, with an action that touches nothing else."""
-    workflow = ex.workflow
-    if not notice.is_news(ws, _matter(ex), DAY):
-        return
-    about: Json = {"workflow": workflow.id}
-    place = notice.count(ws, workflow.code)
-    if place <= NAMED_IN_AN_HOUR:
-        about[by] = value
-    elif place == NAMED_IN_AN_HOUR + 1:
-        detail += " So is work for many others, which only the log will name for the rest of this hour."
-    else:
-        return
-    notice.send(ws, detail, about, outputs.command(advice, **about, reason=notice.kind))
+        """Once a day for the execution's `pair`, with an action that touches nothing else."""
+        if not self.notice.is_news(ws, ex.pair, DAY):
+            return
+        about: Json = {"workflow": ex.workflow.id}
+        place = self.notice.count(ws, ex.workflow.code)
+        if place <= NAMED_IN_AN_HOUR:
+            about[attribute] = value
+        elif place == NAMED_IN_AN_HOUR + 1:
+            detail += " So is work for many others, which only the log will name for the rest of this hour."
+        else:
+            return
+        self.notice.send(ws, detail, about, outputs.command(self.advice, **about, reason=self.name))

@@ -29,8 +29,6 @@ class LineRow(TypedDict, total=False):
     timer: str
     joined: list[int]
     """A counter over `FLOOD_WINDOW`, by when their events arrived: what a wait has bunched up is no flood."""
-    stopped: bool
-    """Nobody goes on until the line has been emptied by an admin."""
 
 
 LINES: Final = ExpiringTable[LineRow]("l")  # by line, while it isn't empty
@@ -42,6 +40,7 @@ class Line(Hold):
     def __init__(self, reason: str, words: str, remedy: str = "held.release") -> None:
         super().__init__(reason, words, remedy)
         self.by_itself = True
+        self.expires = False
         self.timer = Timer[str](reason)  # about a line
 
     def room_at(self, ws: Workspace, name: str, ex: Execution) -> int:
@@ -55,7 +54,7 @@ class Line(Hold):
         """If so, the caller holds it for this reason."""
         key = self.key(ws, name)
         row = LINES.get(ws, key)
-        is_behind = row is not None and (row["stopped"] or not 0 < ex.ticket < _first_ticket(ws, key, row))
+        is_behind = row is not None and not 0 < ex.ticket < _first_ticket(ws, key, row)
         if not is_behind and self.room_at(ws, name, ex) <= ws.now:
             return False
         ex.pair = key
@@ -70,23 +69,10 @@ class Line(Hold):
         together = 0 if at is None else counters.total(row.get("joined"), at, FLOOD_WINDOW)
         return min(row["waiting"], together) >= flood or row["waiting"] >= FLOOD_HOURS * flood
 
-    def expires(self, ws: Workspace, ex: Execution) -> bool:
-        return LINES.require(ws, ex.pair)["stopped"]
-
-    def is_stopped(self, ws: Workspace, name: str) -> bool:
-        row = LINES.get(ws, self.key(ws, name))
-        return row is not None and row["stopped"]
-
     def hurry(self, ws: Workspace, name: str) -> None:
         """Has the line served now."""
         key = self.key(ws, name)
         _wake_at(ws, self, key, LINES.require(ws, key), ws.now)
-
-    def stop(self, ws: Workspace, name: str) -> None:
-        key = self.key(ws, name)
-        row = LINES.require(ws, key)
-        row["stopped"] = True
-        _wake_at(ws, self, key, row, None)
 
     def action(self, ex: Execution) -> Json:
         return outputs.command("held.release", workflow=ex.workflow.id, reason=self.name)
@@ -96,11 +82,11 @@ class Line(Hold):
 
     def on_enter(self, ws: Workspace, ex: Execution) -> None:
         key = ex.pair
-        row: LineRow = LINES.get(ws, key) or {"waiting": 0, "cursor": ex.ticket, "timer": "", "stopped": False}
+        row: LineRow = LINES.get(ws, key) or {"waiting": 0, "cursor": ex.ticket, "timer": ""}
         row["waiting"] += 1
         if (at := _in_order(ws, ex, row)) is not None:
             row["joined"] = counters.add(row.get("joined"), at, FLOOD_WINDOW)
-        if not row["stopped"] and (not row["timer"] or ex.ticket < row["cursor"]):
+        if not row["timer"] or ex.ticket < row["cursor"]:
             _wake_at(ws, self, key, row, self.room_at(ws, self._name_in(ws, key), ex))
         row["cursor"] = min(row["cursor"], ex.ticket)
         LINES.pin(ws, key, row)
@@ -117,7 +103,7 @@ class Line(Hold):
     def serve(self, ws: Workspace, key: str, pipeline: Pipeline) -> None:
         """Its timer has fired. Finding the first in line may use the slice up, so that one goes on regardless."""
         has_served = False
-        while (row := LINES.get(ws, key)) is not None and not row["stopped"]:
+        while (row := LINES.get(ws, key)) is not None:
             first = HELD_QUEUES.load(ws, _queue(ws, key) + keys.number(_first_ticket(ws, key, row)))
             assert first is not None
             due = self.room_at(ws, self._name_in(ws, key), first)
@@ -148,7 +134,7 @@ def _first_ticket(ws: Workspace, key: str, row: LineRow) -> int:
     return row["cursor"]
 
 
-def _wake_at(ws: Workspace, line: Line, key: str, row: LineRow, due: int | None) -> None:
+def _wake_at(ws: Workspace, line: Line, key: str, row: LineRow, due: int) -> None:
     timers.cancel(ws, row["timer"])
-    row["timer"] = "" if due is None else line.timer.set(ws, min(due, ws.now + LONGEST_SLEEP), key)
+    row["timer"] = line.timer.set(ws, min(due, ws.now + LONGEST_SLEEP), key)
     LINES.pin(ws, key, row)

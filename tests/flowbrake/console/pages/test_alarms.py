@@ -75,7 +75,8 @@ def test_only_the_party_that_floods_waits_for_an_admin(admin, owner, serve):
     admin.reload()
     expect(admin.get_by_role("heading", name="One party is flooding a workflow: mail")).to_be_visible()
     expect(button(admin, "Discard")).to_have_text(["Discard 30 for party flood"])
-    assert [each["needs_admin"] for each in owner.get("/v1/status").json()["unfinished"]] == [True]
+    needs = {each["reason"]: each["needs_admin"] for each in owner.get("/v1/status").json()["unfinished"]}
+    assert needs == {"party_flood": True, "party_share": False}
     button(admin, "Discard").click()
     eventually(lambda: held(owner) == {"party_share": 2}, "the flood to go")
 
@@ -138,7 +139,7 @@ def test_a_skipped_step_shows_with_its_reason(admin, owner, serve):
     admin.goto(f"{serve.url}/explain?workflow=mail&subject=deal:1")
     expect(admin.get_by_role("heading", name="Its step send_email-1 was skipped (repeats)")).to_be_visible()
     admin.get_by_role("link", name="open this execution").first.click()
-    expect(admin.locator(".ran")).to_contain_text("skipped send_email-1 send_email repeats the same event set off")
+    expect(admin.locator(".ran")).to_contain_text("skipped send_email-1 send_email repeats the same event came")
 
 
 def test_health_counts_what_the_windows_dropped_and_the_switch_keeps_the_policy(admin, owner):
