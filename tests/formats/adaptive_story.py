@@ -3,11 +3,12 @@
 from tests.formats.story import DAY, MANY, summary
 from tests.support.engine import HOUR, flow, say, stamp, wait
 
-LAP = 60
+LAP, ROUND = 60, 3 * HOUR
 EMAIL = {"do": "send_email", "text": "{{ n }}"}
 RECURSES = {"self_trigger": "off", "recursion": 1}
 WORKFLOWS = [
     flow({"do": "webhook", "url": "/sync"}, id="sync", trigger="synced"),
+    flow({"do": "log_activity"}, id="job", trigger="polled"),
     flow({"do": "add_tag", "tag": "vip"}, id="keeper", trigger="tag.removed"),
     flow(EMAIL, id="nag", trigger="due"),
     flow({"do": "log_activity"}, EMAIL, id="greeter", trigger="imported"),
@@ -45,6 +46,9 @@ def beginning(driver):
             driver.send("synced", hour * HOUR, subject=record, source="api:job")
     for n in range(90):
         driver.send("sale", subject=f"early {n}", data={"n": "news"})
+    for round in range(7):  # the first record's test shows a feed, which is to spare the second its own
+        for record in ("first", "second")[: 1 + (round >= 2)]:
+            driver.send("polled", round * ROUND, subject=record, party=record)
     _robot(driver, "known", "held/loop")
     for _ in range(3):
         driver.send("due", driver.now + 2 * LAP, data={"n": "pay"})
@@ -88,6 +92,7 @@ def ending(driver, cause):
     driver.send("set", id="set again")
     driver.send("record.created", id="bred", subject="task", data={"kind": "task"})
     driver.command("held.release", id="release", workflow="greeter")
+    driver.send("polled", 7 * ROUND, id="polled", subject="second", party="second")
     driver.until(DAY)
     for n in range(250):
         driver.send("sale", id=f"sale {n}", subject=n, data={"n": "news"})
