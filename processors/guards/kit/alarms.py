@@ -29,7 +29,7 @@ class Alarm(Hold):
 
     def on_chosen(self, ws: Workspace, ex: Execution) -> None:
         """An admin has dealt with what was held, so any more is news."""
-        self.notice.forget(ws, ex.pair or ex.workflow.code)
+        self.notice.forget(ws, ex.workflow.code + ex.pair)
 
     def tell(self, ws: Workspace, ex: Execution, detail: str) -> None:
         """Once a day for the workflow."""
@@ -38,7 +38,7 @@ class Alarm(Hold):
 
     def tell_of(self, ws: Workspace, ex: Execution, attribute: str, value: str, detail: str) -> None:
         """Once a day for the execution's `pair`, with an action that touches nothing else."""
-        if not self.notice.is_news(ws, ex.pair, DAY):
+        if not self.notice.is_news(ws, ex.workflow.code + ex.pair, DAY):  # workflows may share a pair
             return
         about: Json = {"workflow": ex.workflow.id}
         place = self.notice.count(ws, ex.workflow.code)
