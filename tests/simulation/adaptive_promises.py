@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from tests.simulation.log import UNITS, kind_of, length, time_of
 
-ALARMS = ("loop", "repeats", "tug_of_war", "old_news", "recursion", "depth", "cascade_budget")
+ALARMS = ("loop", "repeats", "tug_of_war", "old_news", "recursion", "depth", "cascade_budget", "party_flood")
 WINDOWS = ("cooldown", "dedup", "burst")
 
 
@@ -23,7 +23,7 @@ def _nothing_is_dropped_on_suspicion(log):
         workflow, reason = event["data"]["workflow"], event["data"]["reason"]
         if reason in WINDOWS:
             assert log.setting(workflow, reason, True, False), f"a window that nobody set dropped a start: {event}"
-        elif reason in ("recursion", "depth", "cascade_budget"):
+        elif reason in ("recursion", "depth", "cascade_budget", "party_flood"):
             assert log.setting(workflow, "over_chain_limit", "skip", "hold") == "skip", f"a chain was cut: {event}"
 
 
