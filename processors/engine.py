@@ -7,7 +7,7 @@ repeats the calls since then, and makes a dead letter of what failed.
 
 import logging
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Final
 
 from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.language import LANGUAGE
@@ -21,6 +21,8 @@ from flowbrake.state.overlay import Overlay
 from flowbrake.state.store import Store, StoreError
 
 logger = logging.getLogger(__name__)
+
+ORDINARY_UNITS: Final = 5  # what a usual input costs
 
 Call = tuple[Any, ...]
 """The name of a method of `Dispatcher`, and its arguments."""
@@ -38,6 +40,8 @@ class Engine:
         self._dispatcher = Dispatcher(self._partition, self._scheduler)
         self._calls: list[Call] = []  # since the savepoint
         self._saved_clock = self._partition.clock
+        self._ordinary = 0  # the part of `spent` that is no excess
+        self.input_bytes = 0  # of this batch
 
     @property
     def clock(self) -> int:
@@ -51,6 +55,16 @@ class Engine:
     def has_work(self) -> bool:
         due = self._partition.agenda.next_due
         return due is not None and due <= self._partition.clock
+
+    @property
+    def spent(self) -> int:
+        """Units of work, ever rising."""
+        return self._partition.spent
+
+    @property
+    def excess(self) -> int:
+        """The units that this batch has spent beyond what as many ordinary inputs would."""
+        return self._partition.spent - self._ordinary
 
     @property
     def output_bytes(self) -> int:
@@ -70,6 +84,8 @@ class Engine:
         """One input. `parsed` is its JSON, where the caller has had to read that already."""
         call = ("handle", feed, position, at, value, headers, parsed)
         said = len(self._partition.outputs)
+        self._ordinary += ORDINARY_UNITS
+        self.input_bytes += len(value)
         try:
             self._dispatcher.handle(feed, position, at, value, headers, parsed)
         except StoreError:
@@ -133,6 +149,7 @@ class Engine:
         partition = self._partition
         batch = Batch(self._state.seal(), self.take_outputs(), partition.strays, partition.facts)
         partition.strays, partition.facts = [], []
+        self._ordinary, self.input_bytes = partition.spent, 0
         return batch
 
     def written(self, batch: Batch) -> None:
@@ -178,7 +195,7 @@ class Engine:
         self._state.rollback()
         self._partition = partition = Partition(self._state, LANGUAGE, old.owns, old.expiry.indexed)
         self._dispatcher = Dispatcher(partition, self._scheduler)
-        partition.clock = self._saved_clock
+        partition.clock, partition.spent = self._saved_clock, old.spent
         for call in self._calls:
             getattr(self._dispatcher, call[0])(*call[1:])
         undone = {value for _, _, value, _ in old.outputs[said:]}

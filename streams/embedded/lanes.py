@@ -24,10 +24,8 @@ class Turn(NamedTuple):
     """A run of one submission's inputs."""
 
     lane: LiveLane
-    at: int
+    submission: Submission
     values: Sequence[bytes]
-    overtakes: bool
-    finishes: Submission | None
 
 
 class Lanes:
@@ -46,17 +44,26 @@ class Lanes:
         """When the input that has waited longest in these lanes, or in any, arrived."""
         return min((queue[0].at for lane in lanes or SHARES if (queue := self._queues[lane])), default=None)
 
-    def next_batch(self) -> list[Turn]:
-        turns = []
+    def next_batch(self) -> dict[LiveLane, list[Turn]]:
+        """Each lane's share. An input goes on waiting until it is reported to `took`."""
+        batch: dict[LiveLane, list[Turn]] = {lane: [] for lane in SHARES}
         for lane, room in SHARES.items():
-            queue = self._queues[lane]
-            while queue and room:
-                submission = queue[0]
+            for submission in self._queues[lane]:
+                if not room:
+                    break
                 values = submission.values[submission.taken : submission.taken + room]
-                submission.taken += len(values)
                 room -= len(values)
-                regular = self.oldest("regular")
-                overtakes = regular is not None and regular < submission.at
-                finishes = queue.popleft() if submission.taken == len(submission.values) else None
-                turns.append(Turn(lane, submission.at, values, overtakes, finishes))
-        return turns
+                batch[lane].append(Turn(lane, submission, values))
+        return batch
+
+    def overtakes(self, turn: Turn) -> bool:
+        regular = self.oldest("regular")
+        return regular is not None and regular < turn.submission.at
+
+    def took(self, turn: Turn, count: int) -> bool:
+        """True if that finishes its submission."""
+        turn.submission.taken += count
+        if turn.submission.taken < len(turn.submission.values):
+            return False
+        self._queues[turn.lane].popleft()
+        return True

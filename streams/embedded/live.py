@@ -18,8 +18,9 @@ from typing import Any, Final, NoReturn, Self, TypeVar
 from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.model.port import Feed, Gauges, Json, Output
 from flowbrake.state.store import StoreError
+from flowbrake.streams.batching import BATCH_UNITS, SHARE_UNITS, do_stored_work
 from flowbrake.streams.embedded.lanes import Lanes, LiveLane, Submission, Turn
-from flowbrake.streams.embedded.runtime import open_runtime
+from flowbrake.streams.embedded.runtime import BATCH_BYTES, open_runtime
 from flowbrake.streams.embedded.wall import wall_clock
 
 logger = logging.getLogger(__name__)
@@ -141,8 +142,7 @@ class LiveEngine:
             calls, self._calls = self._calls, deque()
             # The wall clock may not pass regular input that is still waiting.
             now = self._lanes.oldest("regular") or self._now()
-            turns = self._lanes.next_batch()
-            oldest_waiting = self._lanes.oldest()
+            batch = self._lanes.next_batch()
 
         engine.tick(now)
         results = []
@@ -151,23 +151,37 @@ class LiveEngine:
                 results.append((result, function()))
             except Rejection as rejection:
                 result.set_exception(rejection)
-        for turn in turns:
-            self._handle(turn)
-        for _ in range(SLICES_PER_BATCH):
-            if engine.has_work:
-                engine.work()
+        for lane, turns in batch.items():
+            finished = self._take(turns, BATCH_UNITS if lane == "regular" else SHARE_UNITS)
+            results += [(submission.durable, None) for submission in finished]
+        do_stored_work(engine, SLICES_PER_BATCH)
+        with self._wake:
+            oldest_waiting = self._lanes.oldest()
         self._sweep_is_behind = engine.sweep(min(oldest_waiting or engine.clock, engine.clock))
-        if turns or engine.has_changes:
+        if any(batch.values()) or engine.has_changes:
             self._runtime.commit()
 
-        results += [(turn.finishes.durable, None) for turn in turns if turn.finishes]
         for result, value in results:
             result.set_result(value)
 
-    def _handle(self, turn: Turn) -> None:
-        feed = Feed(turn.lane, {"topic": TOPICS[turn.lane], "partition": 0}, overtakes=turn.overtakes)
-        for value in turn.values:
-            self._engine.handle(feed, self._position, turn.at, value)
-            self._position += 1
-            if self._runtime.batch_is_full:
-                self._runtime.commit()
+    def _take(self, turns: list[Turn], units: int) -> list[Submission]:
+        """Handles one lane's inputs while its share of the batch lasts. Gives the submissions that it has finished."""
+        engine, finished = self._engine, []
+        work_limit, is_full = engine.excess + units, False
+        size_limit = engine.input_bytes + engine.output_bytes + BATCH_BYTES
+        for turn in turns:
+            with self._wake:
+                overtakes = self._lanes.overtakes(turn)
+            feed = Feed(turn.lane, {"topic": TOPICS[turn.lane], "partition": 0}, overtakes=overtakes)
+            first = self._position
+            for value in turn.values:
+                engine.handle(feed, self._position, turn.submission.at, value)
+                self._position += 1
+                if is_full := engine.excess >= work_limit or engine.input_bytes + engine.output_bytes >= size_limit:
+                    break
+            with self._wake:
+                if self._lanes.took(turn, self._position - first):
+                    finished.append(turn.submission)
+            if is_full:
+                break
+        return finished

@@ -10,13 +10,14 @@ from flowbrake.processors.engine import Engine
 from flowbrake.processors.model.port import Json, Output
 from flowbrake.state.rocks import RocksStore
 from flowbrake.state.store import Store, StoreError
+from flowbrake.streams.batching import BATCH_UNITS
 from flowbrake.streams.embedded.outbox import Outbox
 
 Deliver = Callable[[int, list[Output]], None]
 """Takes the sequence number of a batch's first output, and its outputs. If it raises, they count as not delivered."""
 
 ENGINE_FOLDER: Final = "engine"
-BATCH_OUTPUT_BYTES: Final = 8 << 20
+BATCH_BYTES: Final = 8 << 20  # of input, or of output
 
 
 class Runtime:
@@ -41,7 +42,8 @@ class Runtime:
 
     @property
     def batch_is_full(self) -> bool:
-        return self.engine.output_bytes >= BATCH_OUTPUT_BYTES
+        engine = self.engine
+        return engine.excess >= BATCH_UNITS or engine.output_bytes >= BATCH_BYTES or engine.input_bytes >= BATCH_BYTES
 
     def commit(self) -> None:
         """Makes all that was decided so far durable, and only then lets its outputs go."""

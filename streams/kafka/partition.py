@@ -13,6 +13,7 @@ from flowbrake.processors.engine import Engine
 from flowbrake.processors.model.limits import KIB, MAX_INPUT_BYTES
 from flowbrake.processors.model.port import Headers
 from flowbrake.state.store import Store
+from flowbrake.streams.batching import BATCH_UNITS, SHARE_UNITS, do_stored_work
 from flowbrake.streams.kafka import changelog, tuning
 from flowbrake.streams.kafka.commit import Decided, Log, commit
 from flowbrake.streams.kafka.lanes import NEVER, Lanes, Source, Turn
@@ -66,16 +67,14 @@ class Partition:
         self._report_lost_input(now)
 
         if not lanes.blind:
-            self._take(lanes.in_order_of_arrival(), most)
-            self._take(lanes.overtaking_commands(), most)
-            self._take(lanes.low(), min(most, tuning.LOW_INPUTS))
+            self._take(lanes.in_order_of_arrival(), most, BATCH_UNITS)
+            self._take(lanes.overtaking_commands(), most, SHARE_UNITS)
+            self._take(lanes.low(), min(most, tuning.LOW_INPUTS), SHARE_UNITS)
         if (drained_until := lanes.drained_until) is not None:
             engine.tick(drained_until)
 
         taken = self._taken.total()
-        for _ in range(tuning.SLICES + taken // tuning.INPUTS_PER_EXTRA_SLICE):
-            if engine.has_work:
-                engine.work()
+        do_stored_work(engine, tuning.SLICES + taken // tuning.INPUTS_PER_EXTRA_SLICE)
         for _ in range(tuning.SLICES + taken // tuning.INPUTS_PER_EXTRA_SWEEP):
             if self._sweep_limit.due is not None and not engine.sweep(self._sweep_limit.due):
                 self._sweep_limit.due = None
@@ -85,14 +84,15 @@ class Partition:
         await commit(decided, self._log, self._store)
         self.engine.written(decided.batch)
 
-    def _take(self, turns: Iterable[Turn], room: int) -> None:
+    def _take(self, turns: Iterable[Turn], room: int, units: int) -> None:
         engine = self.engine
         handle, size = engine.handle, self._input_bytes
         size_limit = size + engine.output_bytes + tuning.BATCH_BYTES
+        work_limit, is_full = engine.excess + units, False
         for source, until, regular_waits_since in turns:
             cost = tuning.COMMAND_COST if source.lane == "commands" else 1
             inputs, room_before = source.inputs, room
-            while inputs and inputs[0][0] <= until and room > 0 and size + engine.output_bytes < size_limit:
+            while inputs and inputs[0][0] <= until and not is_full:
                 at, _, feed, position, value, headers = inputs.popleft()
                 if at > regular_waits_since:
                     feed = source.overtaking_feed if feed is source.feed else replace(feed, overtakes=True)
@@ -104,10 +104,11 @@ class Partition:
                     handle(feed, position, at, value, headers)
                 size += len(value)
                 room -= cost
+                is_full = room <= 0 or size + engine.output_bytes >= size_limit or engine.excess >= work_limit
                 if not inputs:
                     inputs = source.inputs
             self._taken[source.lane] += (room_before - room) // cost
-            if room <= 0 or size + engine.output_bytes >= size_limit:
+            if is_full:
                 break
         self._input_bytes = size
 

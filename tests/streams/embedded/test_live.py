@@ -118,8 +118,12 @@ def test_every_lane_has_a_turn_in_each_batch_and_knows_when_it_overtakes():
     lanes.add("regular", Submission(10, [b""] * (SHARES["regular"] + 1)))
     lanes.add("low", Submission(20, [b""] * (SHARES["low"] + 1)))
     lanes.add("commands", Submission(30, [b""]))
-    turns = [[(turn.lane, turn.overtakes, bool(turn.finishes)) for turn in lanes.next_batch()] for _ in range(2)]
-    assert turns == [
+
+    def take_batch():
+        turns = [turn for share in lanes.next_batch().values() for turn in share]
+        return [(turn.lane, lanes.overtakes(turn), lanes.took(turn, len(turn.values))) for turn in turns]
+
+    assert [take_batch(), take_batch()] == [
         [("commands", True, True), ("regular", False, False), ("low", True, False)],
         [("regular", False, True), ("low", False, True)],
     ]

@@ -1,0 +1,90 @@
+"""Every runtime ends a batch by its work, and loses nothing that it didn't reach."""
+
+import asyncio
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from flowbrake.processors.model.port import STEPS
+from flowbrake.state.memory import MemoryStore
+from flowbrake.streams.batching import BATCH_UNITS, SHARE_UNITS, do_stored_work
+from flowbrake.streams.embedded.live import LiveEngine
+from flowbrake.streams.embedded.replay import Line, Replay
+from flowbrake.streams.embedded.runtime import BATCH_BYTES, Runtime
+from flowbrake.streams.kafka import tuning
+from tests.streams.kafka.test_partition import T0, arrive, new_partition
+from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, event, workflow
+
+FAN = 10
+COSTLY = [workflow({"do": "notify"}, id=f"w{number}") for number in range(FAN)]
+WORKSPACE = {"workspace": "acme", "policy": NO_VOLUME_LIMITS, "workflows": COSTLY}
+VALUES = [json.dumps(event(number)).encode() for number in range(1200)]
+
+
+def steps_in(outputs):
+    return sum(output[0] == STEPS for output in outputs)
+
+
+@pytest.fixture
+def only_work_counts(monkeypatch):
+    for name in ("kafka.tuning", "embedded.runtime", "embedded.live"):
+        monkeypatch.setattr(f"flowbrake.streams.{name}.BATCH_BYTES", 1 << 40)
+
+
+def test_a_worker_leaves_costly_inputs_for_its_next_batch(only_work_counts):
+    partition = new_partition()
+    partition.engine.install("acme", NO_VOLUME_LIMITS, COSTLY, T0)
+    arrive(partition, "mutations", 1, *map(event, range(len(VALUES))))
+
+    batches = list(iter(lambda: partition.decide(T0), None))
+    steps = [steps_in(decided.batch.outputs) for decided in batches]
+    assert sum(steps) == FAN * len(VALUES) and max(steps) < BATCH_UNITS
+    assert batches[0].offsets == {"mutations": steps[0] // FAN}
+
+
+def test_ordinary_inputs_fill_a_batch():
+    partition = new_partition()
+    partition.engine.install("acme", NO_VOLUME_LIMITS, [NOTIFY], T0)
+    arrive(partition, "mutations", 1, *map(event, range(tuning.BATCH_INPUTS)))
+
+    assert partition.decide(T0).inputs["regular"] == tuning.BATCH_INPUTS
+
+
+def test_a_server_spreads_a_costly_submission_over_batches(only_work_counts):
+    batches = []
+
+    async def scenario():
+        async with LiveEngine(None, lambda batch: batches.append([output for _, output in batch])) as live:
+            await live.install(WORKSPACE)
+            await live.submit("regular", VALUES)
+
+    asyncio.run(scenario())
+    steps = list(map(steps_in, batches))
+    assert sum(steps) == FAN * len(VALUES) and max(steps) < BATCH_UNITS
+
+
+def test_a_file_is_committed_by_its_work(only_work_counts):
+    steps = []
+    runtime = Runtime(MemoryStore(), lambda _, outputs: steps.append(steps_in(outputs)), durable=False)
+    Replay(runtime, WORKSPACE, "events").take([Line(number, T0, value) for number, value in enumerate(VALUES)])
+
+    assert sum(steps) == FAN * len(VALUES) and max(steps) < BATCH_UNITS
+
+
+def test_large_inputs_that_cause_nothing_fill_a_batch():
+    runtime = Runtime(MemoryStore(), print, durable=False)
+    value = json.dumps(event(1, data={"text": "x" * 500_000})).encode()
+    for _ in range(BATCH_BYTES // len(value) + 1):
+        assert not runtime.batch_is_full
+        runtime.engine.handle(new_partition().sources["mutations"].feed, 0, T0, value)
+
+    assert runtime.batch_is_full
+
+
+def test_costly_stored_work_gets_one_slice():
+    engine = SimpleNamespace(has_work=True, spent=0)
+    engine.work = lambda: setattr(engine, "spent", engine.spent + SHARE_UNITS)
+    do_stored_work(engine, 6)
+
+    assert engine.spent == SHARE_UNITS
