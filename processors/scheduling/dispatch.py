@@ -12,35 +12,23 @@ from flowbrake.processors.model.events import (
     read_event,
     whole_number_as_text,
 )
-from flowbrake.processors.model.limits import DEFINITION_CACHE_BYTES, MAX_ID_LENGTH, SLICE_UNITS
+from flowbrake.processors.model.limits import MAX_ID_LENGTH, SLICE_UNITS
 from flowbrake.processors.model.port import Feed, Headers, Json, Stray
 from flowbrake.processors.scheduling import scheduler
+from flowbrake.processors.scheduling.residents import Residents
 from flowbrake.processors.scheduling.scheduler import Scheduler
 from flowbrake.processors.workspaces.partition import Partition
-from flowbrake.processors.workspaces.workspace import Workspace
 
 
 class Dispatcher:
     def __init__(self, partition: Partition, scheduler: Scheduler) -> None:
         self.partition = partition
         self._scheduler = scheduler
-        self._workspaces: dict[str, Workspace] = {}
-        self._has_grown = False
-
-    def _workspace(self, id: str) -> Workspace:
-        ws = self._workspaces.get(id)
-        if ws is None:
-            ws = self._workspaces[id] = Workspace(self.partition, id)
-            self._has_grown = True
-        return ws
+        self._residents = Residents(partition)
 
     def savepoint(self) -> None:
         self.partition.savepoint()
-        if self._has_grown:
-            self._has_grown = False
-            excess = sum(ws.memory for ws in self._workspaces.values()) - DEFINITION_CACHE_BYTES
-            while excess > 0 and len(self._workspaces) > 1:
-                excess -= self._workspaces.pop(next(iter(self._workspaces))).memory
+        self._residents.trim()
 
     def handle(self, feed: Feed, position: int, at: int, value: bytes, headers: Headers, parsed: Any) -> None:
         partition = self.partition
@@ -54,33 +42,26 @@ class Dispatcher:
         except BadInput as fault:
             self.reject(feed, position, at, value, fault, _workspace_named(document))
             return
-        ws = self._workspaces.get(event.workspace)
+        ws = self._residents.loaded.get(event.workspace)
         if ws is None:
             if partition.owns is not None and not partition.owns(event.workspace):
                 partition.strays.append(Stray(event.workspace, feed, position, at, value, headers))
                 return
-            ws = self._workspace(event.workspace)
+            ws = self._residents.get(event.workspace)
         if lane == "low":
             event.low = True
         if at > partition.clock and not (feed.overtakes and partition.clock):
             partition.clock = at
-
-        has_its_turn = not scheduler.is_behind(ws) or self._scheduler.catch_up(ws)
-        if has_its_turn:
-            ws.now = partition.clock
-        if not (has_its_turn and scheduler.deliver(ws, event, at, document.get("cause"), is_command)):
-            scheduler.park(ws, value, attributes, at, is_command, event.low)
-        if ws.rescheduled:
-            scheduler.reschedule(ws)
+        self._scheduler.take(ws, event, at, document.get("cause"), is_command, value, attributes)
         if is_command:
-            self._has_grown = True
+            self._residents.has_grown = True
         partition.end_input()
 
     def reject(self, feed: Feed, position: int, at: int, value: bytes, fault: BadInput, workspace: str | None) -> None:
         outputs.dead_letter(self.partition, fault, {**feed.place, feed.counts_in: position}, value, at, workspace)
 
     def install(self, workspace: str, policy: Json | None, definitions: list[Json], at: int) -> None:
-        partition, ws = self.partition, self._workspace(whole_number_as_text(workspace))
+        partition, ws = self.partition, self._residents.get(whole_number_as_text(workspace))
         while scheduler.is_behind(ws):
             self._scheduler.catch_up(ws)
         ws.now = partition.clock or max(at, 0)
@@ -99,7 +80,7 @@ class Dispatcher:
         agenda = self.partition.agenda
         end = self.partition.spent + SLICE_UNITS
         while agenda.next_due is not None and agenda.next_due <= self.partition.clock and self.partition.spent < end:
-            self._scheduler.give_slice(self._workspace(agenda.first()))
+            self._scheduler.give_slice(self._residents.get(agenda.first()))
             self.partition.spent += 1
 
     def sweep(self, horizon: int) -> None:

@@ -75,6 +75,18 @@ class Scheduler:
         self.in_hand: str | None = None
         self.faulty: dict[str, str] = {}  # work to be given up when its turn comes, and its fault
 
+    def take(
+        self, ws: Workspace, event: Event, at: int, cause: object, is_command: bool, value: bytes, headers: Json | None
+    ) -> None:
+        """Acts on an input now, or parks it as it came: as `value`, and the attributes that were in its `headers`."""
+        has_its_turn = not is_behind(ws) or self.catch_up(ws)
+        if has_its_turn:
+            ws.now = ws.partition.clock
+        if not (has_its_turn and deliver(ws, event, at, cause, is_command)):
+            park(ws, value, headers, at, is_command, event.low)
+        if ws.rescheduled:
+            reschedule(ws)
+
     def catch_up(self, ws: Workspace) -> bool:
         """Before an input. True if it is now that input's turn."""
         has_backlog = not INBOX.is_empty(ws)
