@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import logging
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email import policy
@@ -28,6 +29,8 @@ DEFAULT_PORTS: Final = {"smtp": 587, "smtps": 465}
 LOOPBACK: Final = frozenset({"localhost", "127.0.0.1", "::1"})
 FIRST_RETRY_SECONDS: Final = 1
 LONGEST_RETRY_SECONDS: Final = 30
+# A quota or a full mailbox may clear by itself, so a 5xx gets a few more tries, over nearly four days.
+PAUSES_AFTER_REFUSAL: Final = (900, 3600, 4 * 3600, 12 * 3600, 24 * 3600, 48 * 3600)
 SMTP_TIMEOUT_SECONDS: Final = 20
 
 # A subject is made of these words and the operator's own, so nothing that a user wrote reaches a header.
@@ -171,24 +174,37 @@ class Mailer:
                 self._queued.set()
 
     async def _keep_sending(self) -> None:
+        while True:
+            for pause in (*PAUSES_AFTER_REFUSAL, None):
+                refusal = await self._send_until_answered()
+                if refusal is not None:
+                    until = "the next notification or start" + ("" if pause is None else f", or for {pause:,} s")
+                    logger.error(
+                        "Mail to %s is kept until %s. Check --smtp, --mail-from, --admin: %s",
+                        self._address,
+                        until,
+                        refusal,
+                    )
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(None if refusal is None else pause):
+                        await self._queued.wait()
+                    break
+
+    async def _send_until_answered(self) -> Exception | None:
+        """Returns the 5xx for which mail stays queued, if any does."""
         delay = FIRST_RETRY_SECONDS
         while True:
             self._queued.clear()
             try:
                 await self._send_queue()
             except (aiosmtplib.SMTPException, OSError) as error:
-                if not _is_final(error):
-                    logger.warning("Mail to %s is delayed; the next try is in %d s: %s", self._address, delay, error)
-                    await asyncio.sleep(delay)
-                    delay = min(2 * delay, LONGEST_RETRY_SECONDS)
-                    continue
-                logger.error(
-                    "Mail to %s is kept until the next notification or start. Check --smtp, --mail-from, --admin: %s",
-                    self._address,
-                    error,
-                )
-            delay = FIRST_RETRY_SECONDS
-            await self._queued.wait()
+                if _is_final(error):
+                    return error
+                logger.warning("Mail to %s is delayed; the next try is in %d s: %s", self._address, delay, error)
+                await asyncio.sleep(delay)
+                delay = min(2 * delay, LONGEST_RETRY_SECONDS)
+            else:
+                return None
 
     async def _send_queue(self) -> None:
         receipts, settings = self._console.receipts, self._settings

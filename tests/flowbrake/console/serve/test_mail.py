@@ -1,12 +1,15 @@
+import asyncio
 import ssl
 from contextlib import contextmanager
 from email import message_from_bytes, policy
 
+import aiosmtplib
 import pytest
 import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from flowbrake.console import mail
 from flowbrake.console.mail import compose
 from tests.support.broker import free_ports
 from tests.support.console import Serve, event, publish
@@ -177,6 +180,29 @@ def test_mail_that_is_over_a_quota_goes_with_the_next_notification(tmp_path, smt
         pass_a_cap(serve, "second")
         eventually(lambda: "second" in workflows_in(smtp.received))
     assert workflows_in(smtp.received) == ["first", "second"]
+
+
+@pytest.mark.parametrize(("refusals", "tries"), [(1, 2), (100, 4)])
+def test_kept_mail_is_tried_again_by_itself_but_not_for_ever(monkeypatch, refusals, tries):
+    monkeypatch.setattr(mail, "PAUSES_AFTER_REFUSAL", (0, 0, 0))
+
+    class Refused(mail.Mailer):
+        tries = 0
+
+        async def _send_queue(self):
+            self.tries += 1
+            if self.tries <= refusals:
+                raise aiosmtplib.SMTPDataError(550, "5.4.5 Daily sending quota exceeded")
+
+    async def count_tries():
+        mailer = Refused(None, None, "acme", OPS, "")
+        sending = asyncio.create_task(mailer._keep_sending())
+        for _ in range(100):
+            await asyncio.sleep(0)
+        sending.cancel()
+        return mailer.tries
+
+    assert asyncio.run(count_tries()) == tries
 
 
 def test_a_user_s_text_stays_in_the_body():
