@@ -164,8 +164,9 @@ def _comparisons(key: str, value: Any, path: Path, problems: list[Problem]) -> l
     comparisons: list[Condition] = []
     for name, operand in value.items():
         if name not in OPERATORS:
-            hint = f" To reach into `{key}`, write the path `{key}.{name}`."
-            problems.append(Problem((*path, name), unknown("operator", name, OPERATORS) + hint))
+            fault = unknown("operator", name, OPERATORS, or_list=True)
+            hint = f"To reach into `{key}`, write the path `{key}.{name}`."
+            problems.append(Problem((*path, name), f"{fault}{'' if fault.endswith('?') else '.'} {hint}"))
         elif needed := _operand_needed(name, operand):
             problems.append(Problem((*path, name), f"`{name}` takes {needed}, not {quote(operand)}"))
         else:

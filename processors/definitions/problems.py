@@ -1,5 +1,6 @@
 """What is wrong with a document that a person wrote: where it is, and how to mend it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
@@ -21,6 +22,9 @@ Id = Annotated[
     Field(min_length=1, max_length=MAX_ID_LENGTH),
     BeforeValidator(whole_number_as_text, json_schema_input_type=str | int),
 ]
+
+NEAR = 0.75  # one wrong letter in four
+LONGEST_CHOICE = 12
 
 EXPECTED = {
     "model_type": "a mapping",
@@ -51,14 +55,33 @@ class InvalidDefinition(Exception):
         return [Problem((*path, *problem.path), problem.message) for problem in self.problems]
 
 
-def unknown(what: str, word: object, known: Iterable[str]) -> str:
-    text = clip(str(word), 80)
-    nearest = get_close_matches(text.lower(), list(known), n=1, cutoff=0)
-    return f"unknown {what} `{text}`" + (f"; did you mean `{nearest[0]}`?" if nearest else "")
+def unknown(what: str, word: object, known: Iterable[str], *, or_list: bool = False) -> str:
+    """With `or_list`, where nothing is near and the choice is short, it names them all."""
+    text, names = clip(str(word), 80), list(known)
+    if (meant := _nearest(text.lower(), names)) is not None:
+        return f"unknown {what} `{text}`; did you mean `{meant}`?"
+    if or_list and 0 < len(names) <= LONGEST_CHOICE:
+        return f"unknown {what} `{text}`; use one of " + ", ".join(f"`{name}`" for name in names)
+    return f"unknown {what} `{text}`"
+
+
+def _nearest(word: str, names: list[str]) -> str | None:
+    """A slip of the keys, or else a name that has the word as a part, or is a part of it: `email` for `send_email`."""
+    by_lower = {name.lower(): name for name in names}
+    letters, parts = sorted(word), _parts(word)
+    near = get_close_matches(word, by_lower, n=1, cutoff=NEAR)
+    near = near or [name for name in by_lower if len(name) == len(word) and sorted(name) == letters]
+    near = near or [name for name in by_lower if name in parts or (word in name and word in _parts(name))]
+    return by_lower[get_close_matches(word, near, n=1, cutoff=0)[0]] if near else None
+
+
+def _parts(name: str) -> list[str]:
+    """Of three letters or more, since `on` and `to` say nothing."""
+    return re.findall(r"[^\W_]{3,}", name)
 
 
 class Strict(BaseModel):
-    """A mapping in which an unknown key is an error that names the nearest valid one."""
+    """A mapping in which an unknown key is an error that names a valid one that is near."""
 
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
     misplaced: ClassVar[dict[str, str]] = {}
@@ -71,7 +94,9 @@ class Strict(BaseModel):
             known = [field.alias or name for name, field in cls.model_fields.items()]
             strangers = [key for key in given if key not in known][:10]
             if strangers:
-                messages = {str(key): cls.misplaced.get(key) or unknown("key", key, known) for key in strangers}
+                messages = {
+                    str(key): cls.misplaced.get(key) or unknown("key", key, known, or_list=True) for key in strangers
+                }
                 raise PydanticCustomError("unknown_keys", "unknown keys", {"messages": messages})
         return given
 

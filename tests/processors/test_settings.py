@@ -68,10 +68,23 @@ def test_own_message_cannot_be_switched_off():
         (flow("notify", trigger={"event": "ping", "throtle": 5}), "throttle"),
         (flow({"do": "goal", "event": "x", "timout": 5}), "timeout"),
         (flow("send_mail"), "send_email"),
+        (flow("email"), "send_email"),
+        (flow("notify", ID="w"), "id"),
+        (flow("notify", di="w"), "id"),
+        (flow("notify", guards={"cooldown_in_seconds": 5}), "cooldown"),
     ],
 )
 def test_an_unknown_key_is_refused_with_the_nearest_valid_one(definition, nearest):
-    assert f"`{nearest}`" in refusal(definition)
+    assert f"did you mean `{nearest}`?" in refusal(definition)
+
+
+@pytest.mark.parametrize("key", ["name", "description", "actions", "on"])
+def test_a_key_that_is_near_none_is_refused_with_all_that_are_valid(key):
+    assert f"unknown key `{key}`; use one of `id`, `status`," in refusal(flow("notify") | {key: "x"})
+
+
+def test_a_step_that_is_near_none_gets_no_suggestion():
+    assert refusal(flow("launch")).endswith("unknown step `launch`")
 
 
 def test_a_longer_setting_does_not_bring_back_a_window_that_has_ended():
