@@ -13,7 +13,8 @@ from typing import Any, Final, NamedTuple, NoReturn
 import click
 import orjson
 
-from flowbrake import yamltree
+from flowbrake import oversize, yamltree
+from flowbrake.jsonplaces import JsonPlaces
 from flowbrake.printable import printable
 from flowbrake.processors.definitions.problems import InvalidDefinition, Problem
 from flowbrake.processors.language import check_workspace
@@ -23,6 +24,7 @@ from flowbrake.processors.model.values import nests_deeper
 from flowbrake.yamltree import BadYaml, KeyPath
 
 MAX_FILE_BYTES: Final = 16 << 20
+SHORT_FILE: Final = 64 << 10  # is parsed to its end even if past a limit, so that all its problems are told at once
 MAX_PROBLEMS_SHOWN: Final = 50
 SCENARIO_KEYS: Final = ("about", "start", "world", "timeline", "until", "expect")
 SCENARIO_WORKSPACE: Final = "demo"
@@ -68,10 +70,13 @@ class Document:
     def __init__(self, path: Path | str) -> None:
         self.file = str(path)
         self._text = _read_text(Path(path))
+        self._lines: dict[KeyPath, int] | None = None  # JSON's are looked for only when they are needed
         try:
             value = self._parse()
         except BadYaml as error:
             raise UnreadableFile(str(FileProblem(self.file, error.line, (), str(error)))) from error
+        except oversize.Oversize as error:
+            raise RefusedFile([FileProblem(self.file, error.line, error.path, str(error))]) from error
         if not isinstance(value, dict):
             found = "is empty" if value is None else "holds no mapping"
             raise UnreadableFile(printable(f"{self.file}:1: The file {found}. It needs keys such as `workflows:`."))
@@ -83,6 +88,8 @@ class Document:
 
     def line_of(self, path: KeyPath) -> int:
         """The line of that part or, where it isn't written, of the nearest that encloses it."""
+        if self._lines is None:
+            return self._json_places.line_of(path)
         while path and path not in self._lines:
             path = path[:-1]
         return self._lines.get(path, 1)
@@ -106,14 +113,15 @@ class Document:
 
     def _tree(self) -> yamltree.Tree:
         is_json = self._text.lstrip().startswith("{")  # which may be indented with tabs
-        return yamltree.parse(self._text.replace("\t", " ") if is_json else self._text)
+        text = self._text.replace("\t", " ") if is_json else self._text
+        if len(text) <= SHORT_FILE:
+            return yamltree.parse(text)
+        oversize.skim(text)
+        return yamltree.parse(text, oversize.Gauge().see)
 
     @cached_property
-    def _lines(self) -> dict[KeyPath, int]:
-        try:
-            return self._tree().lines
-        except BadYaml:  # the rare JSON that the YAML parser can't follow
-            return {}
+    def _json_places(self) -> JsonPlaces:
+        return JsonPlaces(self._text)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:

@@ -6,7 +6,7 @@ and so that nothing comes out that JSON can't hold.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Final, NamedTuple
 
 from ruamel.yaml import YAML, events
@@ -16,6 +16,8 @@ from ruamel.yaml.reader import ReaderError
 from flowbrake.processors.model.limits import MAX_DEPTH
 
 KeyPath = tuple[str | int, ...]
+Watch = Callable[[KeyPath, Any, int], None]
+"""Is given each finished value with its path and line, and may raise to stop the parsing."""
 
 # What aliases may expand a file to: one for each character, and VALUE_WEIGHT for each value.
 MAX_WEIGHT: Final = 64 << 20
@@ -69,8 +71,8 @@ class _Anchored(NamedTuple):
     height: int
 
 
-def parse(text: str) -> Tree:
-    builder = _Builder(YAML(typ="safe", pure=True).parse(text))
+def parse(text: str, watch: Watch = lambda *_: None) -> Tree:
+    builder = _Builder(YAML(typ="safe", pure=True).parse(text), watch)
     try:
         return builder.build()
     except MarkedYAMLError as error:
@@ -96,9 +98,10 @@ def _explain(error: MarkedYAMLError, text: str) -> BadYaml:
 
 
 class _Builder:
-    def __init__(self, source: Iterator[Any]) -> None:
+    def __init__(self, source: Iterator[Any], watch: Watch) -> None:
         self.line = 1
         self._source = source
+        self._watch = watch
         self._lines: dict[KeyPath, int] = {}
         self._anchors: dict[str, _Anchored] = {}
         self._weight = 0
@@ -170,6 +173,7 @@ class _Builder:
             place = (*path, len(items))
             self._lines[place] = self.line
             items.append(self._node(event, place))
+            self._watch(place, items[-1], self._lines[place])
         return items
 
     def _mapping(self, path: KeyPath) -> dict[str, Any]:
@@ -182,6 +186,7 @@ class _Builder:
                 raise BadYaml(self.line, f"The key `{key}` is already on line {self._lines[place]}. Keep one of them.")
             self._lines[place] = self.line
             value = self._node(self._next(), place)
+            self._watch(place, value, self._lines[place])
             if key != "<<" or getattr(event, "style", None):
                 own[key] = value
                 continue

@@ -63,7 +63,10 @@ def _print_json(errors: list[Json], warnings: list[Finding], notes: list[Finding
 def _errors(file: Path, error: RefusedFile | UnreadableFile) -> list[Json]:
     if isinstance(error, UnreadableFile):
         return [{"kind": "unreadable", "workflows": [], "detail": error.message}]
-    document = Document(file).value if file.is_file() else {}  # a pipe can't be read again
+    try:
+        document = Document(file).value if file.is_file() else {}  # a pipe can't be read again
+    except RefusedFile:  # it is past a limit, and isn't parsed to its end
+        document = {}
     return [{"kind": "invalid", "workflows": _owners(document, it), "detail": str(it)} for it in error.problems]
 
 
