@@ -395,4 +395,4 @@ components:
                   offset: {type: integer}
                   file: {type: string}
                   line: {type: integer}
-                  row: {type: string, description: "For an internal_error in stored work, the key of its row."}
+                  row: {type: string, description: "For internal_error or by_operator in stored work, the key of its row."}

@@ -78,6 +78,10 @@ class Engine:
     def gauges(self) -> Gauges:
         return Gauges(dict(self._partition.executions), dict(self._partition.breakers))
 
+    def oversee(self, announce: Callable[[str], None], condemned: frozenset[str]) -> None:
+        """`announce` gets the name of each piece of stored work before it, and "" after. The condemned are given up."""
+        self._scheduler.announce, self._scheduler.condemned = announce, condemned
+
     def handle(
         self, feed: Feed, position: int, at: int, value: bytes, headers: Headers = (), parsed: Any = None
     ) -> None:

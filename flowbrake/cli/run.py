@@ -11,7 +11,7 @@ from typing import Final
 
 import click
 
-from flowbrake.cli import Unusable
+from flowbrake.cli import Unusable, remedies
 from flowbrake.eventfile import EventFile
 from flowbrake.files import load_workspace
 from flowbrake.printable import printable
@@ -23,6 +23,7 @@ from flowbrake.stdout import print_lines, printing
 from flowbrake.streams.embedded.replay import Line, Replay
 from flowbrake.streams.embedded.runtime import Runtime, open_runtime
 from flowbrake.streams.embedded.wall import wall_clock
+from flowbrake.streams.naming import LINE, Condemned
 
 PROGRESS_FROM_BYTES: Final = 1 << 20
 LONGEST_WAIT_SECONDS: Final = 60
@@ -52,7 +53,10 @@ def _time(_context: click.Context, _parameter: click.Parameter, text: str | None
     callback=_time,
     help="After the last line, move the clock on to this time, such as 2026-01-06T09:00:00Z.",
 )
-def command(workspace_file: str, events_file: str, data: Path | None, until: int | None) -> None:
+@click.option("--dead-letter", **remedies.dead_letter(LINE))
+def command(
+    workspace_file: str, events_file: str, data: Path | None, until: int | None, dead_letter: Condemned
+) -> None:
     """Read events and commands, one JSON object on each line, and print every output as a line of JSON.
 
     With - for EVENTS.jsonl it reads standard input, and answers each line as it comes.
@@ -69,7 +73,7 @@ def command(workspace_file: str, events_file: str, data: Path | None, until: int
     try:
         with printing():
             workspace = load_workspace(workspace_file)
-            with EventFile(events_file) as events, open_runtime(data, deliver) as runtime:
+            with EventFile(events_file) as events, open_runtime(data, deliver, dead_letter) as runtime:
                 _run(runtime, workspace, events, until)
     except StoreError as error:
         raise Unusable(str(error)) from error
@@ -89,6 +93,8 @@ def _summary(dead_letters: Counter[str]) -> str:
 
 
 def _run(runtime: Runtime, workspace: Json, events: EventFile, until: int | None) -> None:
+    if runtime.in_hand.left_behind:
+        click.echo(runtime.in_hand.left_behind, err=True)
     runtime.redeliver()
     replay = Replay(runtime, workspace, events.name)
     name = workspace["workspace"]

@@ -11,7 +11,7 @@ from typing import Any
 import click
 from aiokafka.errors import KafkaError
 
-from flowbrake.cli import Unusable
+from flowbrake.cli import Unusable, remedies
 from flowbrake.cli.options import broker_options, setting
 from flowbrake.console.database import DEFAULT_FOLDER
 from flowbrake.console.errors import CannotServe, Refused
@@ -23,6 +23,7 @@ from flowbrake.processors.model.clock import parse_duration
 from flowbrake.processors.model.limits import SECOND
 from flowbrake.state.store import StoreError
 from flowbrake.streams.kafka.connection import Connection
+from flowbrake.streams.naming import Condemned
 
 
 def read_with(read: Callable[[str], object]) -> Callable[[click.Context, click.Parameter, Any], object]:
@@ -111,6 +112,7 @@ def mail_settings(
     metavar="WORKSPACE=ADDRESS",
     help="Who is mailed a workspace's notifications; may be repeated.",
 )
+@setting("--dead-letter", **remedies.dead_letter(None))
 @broker_options(required=False)
 def command(
     workspace: Path | None,
@@ -124,16 +126,21 @@ def command(
     smtp_ca: Path | None,
     mail_from: str,
     admin: list[tuple[str, str]],
+    dead_letter: Condemned,
     connection: Connection | None,
 ) -> None:
     """Serve the HTTP API and the dashboard; with no --broker, the engine too.
 
     WORKSPACE.yaml is published at each start. Nothing is deleted, and an unchanged workflow keeps its version.
     """
+    if connection and dead_letter.work:
+        raise Unusable("Beside Kafka the engine runs in the workers: give --dead-letter to them.")
     mail = mail_settings(smtp, smtp_ca, mail_from, admin)
     workspace_file = load_workspace(workspace) if workspace else None
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    settings = Settings(data, host, port, retention, workspace_file, connection, mail, public_url, client_timeout)
+    settings = Settings(
+        data, host, port, retention, workspace_file, connection, mail, public_url, client_timeout, dead_letter
+    )
     try:
         asyncio.run(serve(settings, click.echo))
     except (CannotServe, Refused, StoreError, UnusableHistory) as error:

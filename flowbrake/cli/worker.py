@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from flowbrake.cli import Unusable
+from flowbrake.cli import Unusable, remedies
 from flowbrake.cli.options import broker_options, setting
 from flowbrake.state.store import StoreError
 from flowbrake.streams.kafka.connection import Connection
@@ -36,6 +36,7 @@ from flowbrake.streams.kafka.environment import drop_foreign_variables
     help="Seconds that the worker waits for Kafka, or for its own code, before it exits.",
 )
 @setting("--skip-lost-input", is_flag=True, help="Where retention removed unread input, report it and go on.")
+@setting("--dead-letter", **remedies.dead_letter("topic"))
 @setting("--log-level", type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False), default="info")
 def command(connection: Connection, log_level: str, **settings: Any) -> None:
     """Run one worker. Workers with the same --broker and --prefix share the partitions."""

@@ -35,6 +35,7 @@ from flowbrake.printable import printable
 from flowbrake.processors.model.limits import DAY, MINUTE, SECOND
 from flowbrake.processors.model.port import Json
 from flowbrake.streams.kafka.connection import Connection
+from flowbrake.streams.naming import NOTHING, Condemned
 
 HISTORY_FILE: Final = "history.sqlite"
 LOCK_FILE: Final = "serve.lock"
@@ -60,6 +61,7 @@ class Settings:
     mail: MailSettings | None = None
     public_url: str | None = None
     client_timeout: int = 30 * SECOND
+    condemned: Condemned = NOTHING
 
 
 async def serve(settings: Settings, say: Callable[[str], None]) -> None:
@@ -74,7 +76,7 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
         if settings.connection:
             link = await stack.enter_async_context(open_kafka(settings.connection, history, news, chores.spawn))
         else:
-            link = await stack.enter_async_context(open_embedded(settings.data, history, news))
+            link = await stack.enter_async_context(open_embedded(settings.data, history, news, settings.condemned))
         stack.push_async_callback(chores.stop)
         if settings.workspace_file:
             await link.publish(settings.workspace_file)

@@ -27,6 +27,9 @@ class BadInput(Exception):
         self.detail = detail
 
 
+BY_OPERATOR: Final = BadInput("by_operator", "an operator named it with --dead-letter, so it had no effect")
+
+
 class Event:
     """An input's attributes. Never changed once made, since executions share it."""
 

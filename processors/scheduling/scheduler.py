@@ -6,6 +6,7 @@ work runs when nothing else of that workspace is due.
 """
 
 import base64
+from collections.abc import Callable
 from typing import Any, Final, TypedDict
 
 import orjson
@@ -13,7 +14,7 @@ import orjson
 from flowbrake.processors.commands import catalog
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.guards import pacing
-from flowbrake.processors.model.events import BadInput, Event, read_document, read_event
+from flowbrake.processors.model.events import BY_OPERATOR, BadInput, Event, read_document, read_event
 from flowbrake.processors.model.limits import CATCH_UP_UNITS, SLICE_UNITS
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.pipeline import arrivals
@@ -74,6 +75,8 @@ class Scheduler:
     def __init__(self) -> None:
         self.in_hand: str | None = None
         self.faulty: dict[str, str] = {}  # work to be given up when its turn comes, and its fault
+        self.condemned: frozenset[str] = frozenset()  # likewise, by an operator
+        self.announce: Callable[[str], None] | None = None
 
     def take(
         self, ws: Workspace, event: Event, at: int, cause: object, is_command: bool, value: bytes, headers: Json | None
@@ -107,6 +110,8 @@ class Scheduler:
                 break
             partition.spent += 1
             self.in_hand = None
+            if self.announce is not None:
+                self.announce("")
         ws.save_ledger()
 
     def _do_next(self, ws: Workspace, background: bool) -> bool:
@@ -157,9 +162,12 @@ class Scheduler:
 
     def _gives_up(self, ws: Workspace, key: str, row: Any) -> bool:
         self.in_hand = key
-        if key not in self.faulty:
+        name = f"{key}@{row['now'] if isinstance(row, dict) else ws.now}"  # a queue uses its keys again
+        if self.announce is not None:
+            self.announce(name)
+        if key not in self.faulty and name not in self.condemned:
             return False
-        fault = BadInput("internal_error", self.faulty[key])
+        fault = BadInput("internal_error", self.faulty[key]) if key in self.faulty else BY_OPERATOR
         outputs.dead_letter(ws.partition, fault, {"row": key}, orjson.dumps(row), ws.now, ws.id)
         return True
 

@@ -22,6 +22,7 @@ from flowbrake.streams.batching import BATCH_UNITS, SHARE_UNITS, do_stored_work
 from flowbrake.streams.embedded.lanes import Lanes, LiveLane, Submission, Turn
 from flowbrake.streams.embedded.runtime import BATCH_BYTES, open_runtime
 from flowbrake.streams.embedded.wall import wall_clock
+from flowbrake.streams.naming import NOTHING, Condemned
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -48,11 +49,15 @@ class LiveEngine:
     that batch's inputs are acknowledged. After a crash the last batch may come again, with the same numbers.
     """
 
-    def __init__(self, data: Path | None, deliver: Callable[[list[tuple[int, Output]]], None]) -> None:
+    def __init__(
+        self, data: Path | None, deliver: Callable[[list[tuple[int, Output]]], None], condemned: Condemned = NOTHING
+    ) -> None:
         self._resources = ExitStack()
         self._runtime = self._resources.enter_context(
-            open_runtime(data, lambda first, outputs: deliver(list(enumerate(outputs, first))))
+            open_runtime(data, lambda first, outputs: deliver(list(enumerate(outputs, first))), condemned)
         )
+        if left_behind := self._runtime.in_hand.left_behind:
+            logger.warning(left_behind)
         self._engine = self._runtime.engine
         self._thread = threading.Thread(target=self._run, name="engine", daemon=True)
         self._position = 0

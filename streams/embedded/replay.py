@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
 from flowbrake.processors.commands.catalog import COMMAND_TYPES
-from flowbrake.processors.model.events import BadInput, read_document, read_event
+from flowbrake.processors.model.events import BY_OPERATOR, BadInput, read_document, read_event
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.port import Feed, Json
 from flowbrake.streams.embedded.runtime import Runtime
 from flowbrake.streams.embedded.wall import wall_clock
+from flowbrake.streams.in_hand import POSITION
+from flowbrake.streams.naming import LINE
 
 # Lines may be out of order, so rows are kept for this long after the clock has passed them.
 SWEEP_LAG: Final = DAY
@@ -52,12 +54,18 @@ class Replay:
         self._runtime = runtime
         self._engine = runtime.engine
         self._feed = Feed("mixed", {"file": file}, "line")
+        self._condemned = runtime.condemned.positions(LINE)
 
     def take(self, lines: Sequence[Line]) -> None:
         if lines:
             self._publish(lines[0].at)
         runtime, engine, feed = self._runtime, self._engine, self._feed
+        noted: Any = runtime.in_hand.numbers
+        runtime.in_hand.take_from(LINE)
         for number, at, value, parsed, refusal in lines:
+            noted[POSITION] = number
+            if self._condemned and number in self._condemned:
+                refusal = Refusal(BY_OPERATOR.reason, BY_OPERATOR.detail)
             if refusal is not None:
                 engine.reject(feed, number, at, value, *refusal)
             else:
@@ -66,6 +74,7 @@ class Replay:
                 engine.handle(feed, number, at, value, (), parsed)
             if runtime.batch_is_full:
                 runtime.commit()
+        runtime.in_hand.take_from("")
         self._settle(engine.clock)
         self._sweep_and_commit(engine.clock - SWEEP_LAG)
 

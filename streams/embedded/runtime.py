@@ -12,6 +12,8 @@ from flowbrake.state.rocks import RocksStore
 from flowbrake.state.store import Store, StoreError
 from flowbrake.streams.batching import BATCH_UNITS
 from flowbrake.streams.embedded.outbox import Outbox
+from flowbrake.streams.in_hand import InHand
+from flowbrake.streams.naming import NOTHING, Condemned
 
 Deliver = Callable[[int, list[Output]], None]
 """Takes the sequence number of a batch's first output, and its outputs. If it raises, they count as not delivered."""
@@ -23,8 +25,18 @@ BATCH_BYTES: Final = 8 << 20  # of input, or of output
 class Runtime:
     """With `durable=False` nothing is meant to outlive the process, so there is no outbox and no sync."""
 
-    def __init__(self, store: Store, deliver: Deliver, *, durable: bool) -> None:
+    def __init__(
+        self,
+        store: Store,
+        deliver: Deliver,
+        *,
+        durable: bool,
+        in_hand: InHand | None = None,
+        condemned: Condemned = NOTHING,
+    ) -> None:
+        self.in_hand, self.condemned = in_hand or InHand(), condemned
         self.engine = Engine(store)
+        self.engine.oversee(self.in_hand.work_on, condemned.work)
         self.durable = durable
         self._store = store
         self._deliver = deliver
@@ -63,13 +75,13 @@ class Runtime:
 
 
 @contextmanager
-def open_runtime(data: Path | None, deliver: Deliver) -> Iterator[Runtime]:
+def open_runtime(data: Path | None, deliver: Deliver, condemned: Condemned = NOTHING) -> Iterator[Runtime]:
     """On the data folder or, with none, on a temporary one: state that outgrows memory goes to disk either way."""
     with ExitStack() as stack:
         folder = data or Path(stack.enter_context(TemporaryDirectory(prefix="flowbrake-")))
         store = RocksStore(folder / ENGINE_FOLDER, journal=data is not None)
         stack.callback(_close, store)
-        yield Runtime(store, deliver, durable=data is not None)
+        yield Runtime(store, deliver, durable=data is not None, in_hand=InHand(data), condemned=condemned)
 
 
 def _close(store: Store) -> None:

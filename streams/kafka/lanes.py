@@ -39,6 +39,9 @@ class Source:
         self.topic, self.partition, self.lane = topic, partition, lane
         self.feed = Feed(lane, {"topic": topic, "partition": partition})
         self.overtaking_feed = replace(self.feed, overtakes=True)
+        self.place = f"{topic}:{partition}"
+        self.condemned: frozenset[int] = frozenset()
+        """The offsets that an operator has named as dead letters."""
         self.fetched = offset
         """The offset of the next fetch."""
         self.end: int | None = None

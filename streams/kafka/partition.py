@@ -10,16 +10,19 @@ from functools import lru_cache
 from typing import Final
 
 from flowbrake.processors.engine import Engine
+from flowbrake.processors.model.events import BY_OPERATOR
 from flowbrake.processors.model.limits import KIB, MAX_INPUT_BYTES
 from flowbrake.processors.model.port import Headers
 from flowbrake.state.store import Store
 from flowbrake.streams.batching import BATCH_UNITS, SHARE_UNITS, do_stored_work
+from flowbrake.streams.in_hand import POSITION, InHand
 from flowbrake.streams.kafka import changelog, tuning
 from flowbrake.streams.kafka.commit import Decided, Log, commit
 from flowbrake.streams.kafka.lanes import NEVER, Lanes, Source, Turn
 from flowbrake.streams.kafka.partitioner import partition_of
 from flowbrake.streams.kafka.routing import route
 from flowbrake.streams.kafka.topics import declared
+from flowbrake.streams.naming import Condemned
 
 REMEMBERED_WORKSPACES: Final = 1 << 14
 HEADER_OVERHEAD: Final = 2  # the two lengths
@@ -58,6 +61,13 @@ class Partition:
         self._sweep_limit = SweepLimit()
         self._taken: Counter[str] = Counter()
         self._input_bytes = 0
+        self._in_hand = InHand()
+
+    def oversee(self, in_hand: InHand, condemned: Condemned) -> None:
+        self._in_hand = in_hand
+        self.engine.oversee(in_hand.work_on, condemned.work)
+        for source in self.sources.values():
+            source.condemned = condemned.positions(source.place)
 
     def decide(self, now: int, most: int = tuning.BATCH_INPUTS) -> Decided | None:
         """Step 1 of the commit, for up to `most` regular inputs. None if there is nothing to commit."""
@@ -86,18 +96,22 @@ class Partition:
 
     def _take(self, turns: Iterable[Turn], room: int, units: int) -> None:
         engine = self.engine
-        handle, size = engine.handle, self._input_bytes
+        handle, size, noted = engine.handle, self._input_bytes, self._in_hand.numbers
         size_limit = size + engine.output_bytes + tuning.BATCH_BYTES
         work_limit, is_full = engine.excess + units, False
         for source, until, regular_waits_since in turns:
             cost = tuning.COMMAND_COST if source.lane == "commands" else 1
-            inputs, room_before = source.inputs, room
+            inputs, room_before, condemned = source.inputs, room, source.condemned
+            self._in_hand.take_from(source.place)
             while inputs and inputs[0][0] <= until and not is_full:
-                at, _, feed, position, value, headers = inputs.popleft()
+                at, offset, feed, position, value, headers = inputs.popleft()
+                noted[POSITION] = offset
                 if at > regular_waits_since:
                     feed = source.overtaking_feed if feed is source.feed else replace(feed, overtakes=True)
                 value = value or b""  # a tombstone has none
-                if headers and (header_bytes := _size_of(headers)) > MAX_INPUT_BYTES:
+                if offset in condemned:
+                    engine.reject(feed, position, at, value, BY_OPERATOR.reason, BY_OPERATOR.detail)
+                elif headers and (header_bytes := _size_of(headers)) > MAX_INPUT_BYTES:
                     detail = f"the headers have {header_bytes:,} bytes, and the limit is {MAX_INPUT_BYTES // KIB} KiB"
                     engine.reject(feed, position, at, value, "too_large", detail)
                 else:
@@ -107,6 +121,7 @@ class Partition:
                 is_full = room <= 0 or size + engine.output_bytes >= size_limit or engine.excess >= work_limit
                 if not inputs:
                     inputs = source.inputs
+            self._in_hand.take_from("")
             self._taken[source.lane] += (room_before - room) // cost
             if is_full:
                 break

@@ -10,9 +10,10 @@ import time
 import uuid
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AsyncExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Final
 
+from flowbrake.streams.in_hand import InHand
 from flowbrake.streams.kafka import changelog
 from flowbrake.streams.kafka.connection import Connection
 from flowbrake.streams.kafka.fetching import Delivery, Fetching, wall_clock
@@ -27,6 +28,7 @@ from flowbrake.streams.kafka.topic_watch import TopicWatch
 from flowbrake.streams.kafka.topics import CHANGELOG, Layout
 from flowbrake.streams.kafka.tuning import IN_FLIGHT_BYTES
 from flowbrake.streams.kafka.watchdog import Watchdog
+from flowbrake.streams.naming import NOTHING, Condemned
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +47,8 @@ class Resources:
     watchdog: Watchdog
     skip_lost_input: bool
     fail: Callable[[BaseException], None]
+    in_hand: InHand = field(default_factory=InHand)
+    condemned: Condemned = NOTHING
 
 
 class InFlight:
@@ -130,6 +134,7 @@ class Tenure:
             if partition.sources[name].position:
                 with self._watchdog.waiting_for(f"Kafka to say where {name} partition {number} begins"):
                     await self._fetching.start_over(partition.sources[name])
+        partition.oversee(resources.in_hand, resources.condemned)
         news = self._fetching.add(partition)
         self._running.append(partition)
         self._show_gauges()

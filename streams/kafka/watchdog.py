@@ -1,7 +1,7 @@
 """Ends a worker that can't go on. It has its own thread, so it also sees an event loop that is stuck.
 
 Compiled code can keep that thread from running too. Then `faulthandler`'s timer, which needs no interpreter, prints
-where each thread stands and exits with status 1.
+where each thread stands and exits with status 1. The next start names what was in hand.
 """
 
 import faulthandler
@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Final, NoReturn
 
+from flowbrake.streams.in_hand import InHand, advice
+
 UNUSABLE: Final = 2
 LATE_SECONDS: Final = 10.0
 LOOK_SECONDS: Final = 0.5
@@ -21,8 +23,9 @@ LOOK_SECONDS: Final = 0.5
 class Watchdog:
     """Knows what the worker is waiting for, and since when. aiokafka would retry most things for ever."""
 
-    def __init__(self, stall_seconds: float) -> None:
+    def __init__(self, stall_seconds: float, in_hand: InHand | None = None) -> None:
         self._stall_seconds = stall_seconds
+        self._in_hand = in_hand or InHand()
         self._waits: dict[str, float] = {}
 
     def start(self) -> None:
@@ -52,11 +55,16 @@ class Watchdog:
         return next((what for what, since in self._waits.copy().items() if since < limit), None)
 
     def _watch(self) -> None:
+        name = None
         while not (what := self._older_than(self._stall_seconds)):
             with suppress(OverflowError, RuntimeError):  # a timeout of centuries, no stderr, or no thread to spare
                 faulthandler.dump_traceback_later(self._stall_seconds + LOOK_SECONDS, exit=True)  # replaces the last
+            name = self._in_hand.name
             time.sleep(LOOK_SECONDS)
-        abort(f"The worker has waited {self._stall_seconds:g} s for {what}, and exits so that it can be restarted.")
+        sentence = f"The worker has waited {self._stall_seconds:g} s for {what}, and exits so that it can be restarted."
+        if name and name == self._in_hand.name:  # and so not just passing through
+            sentence += f" It was deciding {advice(name)}"
+        abort(sentence)
 
 
 def abort(sentence: str, status: int = UNUSABLE) -> NoReturn:

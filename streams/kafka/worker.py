@@ -14,6 +14,7 @@ from typing import Final, NoReturn
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
 from flowbrake.state.store import StoreError
+from flowbrake.streams.in_hand import InHand
 from flowbrake.streams.kafka.cautions import cautions
 from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
 from flowbrake.streams.kafka.faust_app.app import App, Worker
@@ -25,6 +26,7 @@ from flowbrake.streams.kafka.tenure import Resources
 from flowbrake.streams.kafka.topics import CHANGELOG, check_topics, declared
 from flowbrake.streams.kafka.watchdog import Watchdog, abort
 from flowbrake.streams.kafka.wire.clients import committed_offsets
+from flowbrake.streams.naming import Condemned
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +43,7 @@ class Settings:
     session_timeout: float
     stall_timeout: float
     skip_lost_input: bool
+    dead_letter: Condemned
 
 
 def run_worker(connection: Connection, settings: Settings) -> None:
@@ -52,11 +55,14 @@ def run_worker(connection: Connection, settings: Settings) -> None:
 class Process:
     def __init__(self, connection: Connection, settings: Settings, folder: DataFolder) -> None:
         self._connection, self._settings, self._folder = connection, settings, folder
-        self._metrics, self._watchdog = Metrics(), Watchdog(settings.stall_timeout)
+        self._in_hand = InHand(folder.path)
+        self._metrics, self._watchdog = Metrics(), Watchdog(settings.stall_timeout, self._in_hand)
         self._metrics.ready.set_function(lambda: not self._unready())
         self._app: App | None = None
 
     async def run(self) -> None:
+        if self._in_hand.left_behind:
+            logger.warning(self._in_hand.left_behind)
         self._serve_health()
         self._watchdog.start()
         with self._watchdog.waiting_for("Kafka to describe the topics"):
@@ -85,6 +91,7 @@ class Process:
         layout = await check_topics(connection)
         for caution in cautions(connection, layout):
             logger.warning(caution)
+        _require_inputs(self._settings.dead_letter, connection, layout.partitions)
         self._folder.bind(layout.cluster, connection.prefix)
         reader = Reader(connection, declared())
         try:
@@ -92,8 +99,19 @@ class Process:
             await reader.start()
         except errors.KafkaError as error:
             _fail(error)
-        skip = self._settings.skip_lost_input
-        return Resources(connection, layout, self._folder, reader, self._metrics, self._watchdog, skip, _fail)
+        skip, condemned = self._settings.skip_lost_input, self._settings.dead_letter
+        return Resources(
+            connection,
+            layout,
+            self._folder,
+            reader,
+            self._metrics,
+            self._watchdog,
+            skip,
+            _fail,
+            self._in_hand,
+            condemned,
+        )
 
     def _serve_health(self) -> None:
         host, port = self._settings.host, self._settings.metrics_port
@@ -114,6 +132,17 @@ class Process:
         if tenure is None:
             return "waiting for partitions"
         return self._unhealthy() if tenure.recovered else "recovering"
+
+
+def _require_inputs(condemned: Condemned, connection: Connection, partitions: int) -> None:
+    topics = [connection.topic(name) for name, topic in declared().items() if topic.lane]
+    for place, offset in sorted(condemned.inputs):
+        topic, _, number = place.partition(":")
+        if topic not in topics or int(number) >= partitions:
+            raise KafkaUnusable(
+                f"--dead-letter {place}:{offset} names no input: the topics are {', '.join(topics)}, "
+                f"with the partitions 0 to {partitions - 1}."
+            )
 
 
 async def _require_changelog(connection: Connection, partitions: int) -> None:

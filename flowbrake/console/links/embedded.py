@@ -14,6 +14,7 @@ from flowbrake.console.news import News
 from flowbrake.processors.model.port import Json, Output
 from flowbrake.streams.embedded.live import EngineStopped, LiveEngine
 from flowbrake.streams.embedded.runtime import ENGINE_FOLDER
+from flowbrake.streams.naming import Condemned
 
 SOURCE: Final = "outbox"
 
@@ -39,7 +40,9 @@ class EmbeddedLink:
 
 
 @asynccontextmanager
-async def open_embedded(folder: Path, history: History, news: News) -> AsyncIterator[EmbeddedLink]:
+async def open_embedded(
+    folder: Path, history: History, news: News, condemned: Condemned
+) -> AsyncIterator[EmbeddedLink]:
     require_own_history(history, {SOURCE})
     if history.positions() and not (folder / ENGINE_FOLDER).exists():
         # A new engine would number its outputs from 1, and the history would pass them over as repeats.
@@ -50,5 +53,5 @@ async def open_embedded(folder: Path, history: History, news: News) -> AsyncIter
         grown = history.fold(Record(SOURCE, number, topic, event) for number, (topic, _, event, _) in outputs)
         loop.call_soon_threadsafe(news.announce, grown)
 
-    async with LiveEngine(folder, deliver) as engine:
+    async with LiveEngine(folder, deliver, condemned) as engine:
         yield EmbeddedLink(engine)
