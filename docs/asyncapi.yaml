@@ -120,6 +120,14 @@ components:
     WorkspaceOutput:
       allOf: [{$ref: "#/components/schemas/Output"}]
       required: [workspace]
+      properties:
+        data:
+          properties:
+            clock_set_back:
+              type: integer
+              description: >-
+                On a change of state, once an operator has set the engine's clock back: by how many milliseconds in all.
+                Add it to `time` to put such entries in order.
     RecordOutput:
       allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
       required: [subject]

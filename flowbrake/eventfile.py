@@ -14,8 +14,8 @@ from flowbrake.files import UnreadableFile
 from flowbrake.printable import printable
 from flowbrake.processors.model.clock import format_time, parse_time
 from flowbrake.processors.model.limits import DAY, KIB, MAX_INPUT_BYTES
+from flowbrake.streams.clocks import wall_clock
 from flowbrake.streams.embedded.replay import Line, Refusal, refusal_of
-from flowbrake.streams.embedded.wall import wall_clock
 
 FILE_CHUNK_BYTES: Final = 1024 * KIB  # each is a batch, which writes every counter that it touches once
 PIPE_CHUNK_BYTES: Final = 256 * KIB

@@ -45,11 +45,13 @@ class Engine:
 
     @property
     def clock(self) -> int:
-        return self._partition.clock
+        """Like every time that a runtime gives or gets, it is a real one, however often the clock was set back."""
+        return self._partition.clock - self._partition.set_back
 
     @property
     def next_due(self) -> int | None:
-        return self._partition.agenda.next_due
+        due = self._partition.agenda.next_due
+        return None if due is None else due - self._partition.set_back
 
     @property
     def has_work(self) -> bool:
@@ -114,6 +116,7 @@ class Engine:
 
     def tick(self, now: int) -> None:
         """Moves the clock on. What falls due is left to `work`."""
+        now += self._partition.set_back
         if not self._calls:
             self._saved_clock = max(self._saved_clock, now)
         elif self._calls[-1][0] == "tick":
@@ -121,6 +124,12 @@ class Engine:
         else:
             self._calls.append(("tick", now))
         self._dispatcher.tick(now)
+
+    def set_back(self, now: int) -> None:
+        """Calls the clock's reading `now`, if that is earlier. Windows and counts go on as if no time had passed."""
+        if now < self.clock:
+            self._partition.set_clock_back(self.clock - now)
+            self._savepoint()
 
     def work(self) -> None:
         """One slice of what is due: timers, jobs, and the inputs that wait behind them."""
@@ -136,9 +145,10 @@ class Engine:
 
     def sweep(self, horizon: int) -> bool:
         """One slice of expiry, given that no waiting input is older than `horizon`. True if more is due."""
+        horizon += self._partition.set_back
         if not self._partition.expiry.is_due(horizon):
             return False
-        horizon = min(horizon, self._partition.agenda.reached(self.clock))
+        horizon = min(horizon, self._partition.agenda.reached(self._partition.clock))
         self._call(("sweep", horizon))
         return self._partition.expiry.is_due(horizon)
 
@@ -161,7 +171,7 @@ class Engine:
 
     def _savepoint(self) -> None:
         self._dispatcher.savepoint()
-        self._calls, self._saved_clock = [], self.clock
+        self._calls, self._saved_clock = [], self._partition.clock
         self._scheduler.faulty.clear()
 
     def _call(self, call: Call) -> None:

@@ -25,6 +25,28 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "No worker is processing a partition. Input waits in Kafka, and no timer fires."}
 
+  - name: a worker's clock is wrong, then a broker's, and then the engine's is ahead
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_clock_skew_seconds{instance="a", partition="0"}', values: 1x4 -3600x3 0x20}
+      - {series: 'flowbrake_future_stamps_total{instance="a"}', values: 0x14 3x10}
+      - {series: 'flowbrake_clock_ahead_seconds{instance="a", partition="0"}', values: 4x19 3600x5}
+    alert_rule_test:
+      - {alertname: FlowbrakeClocksDisagree, eval_time: 4m}
+      - alertname: FlowbrakeClocksDisagree
+        eval_time: 6m
+        exp_alerts: &disagree
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: The clock of a or of a broker is wrong. The worker's log says by how much.}
+      - {alertname: FlowbrakeClocksDisagree, eval_time: 12m}
+      - {alertname: FlowbrakeClocksDisagree, eval_time: 17m, exp_alerts: *disagree}
+      - {alertname: FlowbrakeClockAhead, eval_time: 19m}
+      - alertname: FlowbrakeClockAhead
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "The engine's clock is 1h 0m 0s ahead, so no wait ends. Use --set-clock-back."}
+
   - name: one restart and a short recovery are normal
     interval: 1m
     input_series:

@@ -51,6 +51,22 @@ groups:
         annotations:
           summary: "An open transaction withholds input in {{ $labels.topic }}. More workers won't help; end it."
 
+      - alert: FlowbrakeClockAhead
+        expr: max(flowbrake_clock_ahead_seconds) > 15
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The engine's clock is {{ $value | humanizeDuration }} ahead, so no wait ends. Use --set-clock-back."
+
+      - alert: FlowbrakeClocksDisagree
+        expr: >-
+          max by (instance) (abs(flowbrake_clock_skew_seconds)) > 5
+          or sum by (instance) (increase(flowbrake_future_stamps_total[5m])) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The clock of {{ $labels.instance }} or of a broker is wrong. The worker's log says by how much."
+
       - alert: FlowbrakeSlowCommits
         expr: histogram_quantile(0.99, sum by (instance, le) (rate(flowbrake_commit_seconds_bucket[5m]))) > 1
         for: 10m

@@ -16,7 +16,7 @@ from flowbrake.files import load_workspace
 from flowbrake.printable import printable
 from flowbrake.processors.model.clock import parse_duration, parse_time
 from flowbrake.processors.model.limits import DAY
-from flowbrake.streams.embedded.wall import wall_clock
+from flowbrake.streams.clocks import wall_clock
 from flowbrake.streams.kafka.connection import Connection
 
 _FILE = click.Path(path_type=Path)

@@ -25,3 +25,9 @@ def dead_letter(inputs: str | None) -> dict[str, Any]:
 
     about = f"Make this a dead letter when its turn comes: {forms}. May be repeated."
     return {"multiple": True, "metavar": "NAME", "callback": read, "help": about}
+
+
+SET_CLOCK_BACK: dict[str, Any] = {
+    "is_flag": True,
+    "help": "If the engine's clock is ahead of real time at the start, set it back. Nothing is lost.",
+}

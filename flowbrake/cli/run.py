@@ -20,9 +20,10 @@ from flowbrake.processors.model.clock import parse_time
 from flowbrake.processors.model.port import DEAD_LETTERS, Json, Output
 from flowbrake.state.store import StoreError
 from flowbrake.stdout import print_lines, printing
+from flowbrake.streams.ahead import AheadWatch
+from flowbrake.streams.clocks import wall_clock
 from flowbrake.streams.embedded.replay import Line, Replay
 from flowbrake.streams.embedded.runtime import Runtime, open_runtime
-from flowbrake.streams.embedded.wall import wall_clock
 from flowbrake.streams.naming import LINE, Condemned
 
 PROGRESS_FROM_BYTES: Final = 1 << 20
@@ -54,8 +55,14 @@ def _time(_context: click.Context, _parameter: click.Parameter, text: str | None
     help="After the last line, move the clock on to this time, such as 2026-01-06T09:00:00Z.",
 )
 @click.option("--dead-letter", **remedies.dead_letter(LINE))
+@click.option("--set-clock-back", **remedies.SET_CLOCK_BACK)
 def command(
-    workspace_file: str, events_file: str, data: Path | None, until: int | None, dead_letter: Condemned
+    workspace_file: str,
+    events_file: str,
+    data: Path | None,
+    until: int | None,
+    dead_letter: Condemned,
+    set_clock_back: bool,
 ) -> None:
     """Read events and commands, one JSON object on each line, and print every output as a line of JSON.
 
@@ -74,7 +81,7 @@ def command(
         with printing():
             workspace = load_workspace(workspace_file)
             with EventFile(events_file) as events, open_runtime(data, deliver, dead_letter) as runtime:
-                _run(runtime, workspace, events, until)
+                _run(runtime, workspace, events, until, set_clock_back)
     except StoreError as error:
         raise Unusable(str(error)) from error
     except Rejection as rejection:
@@ -92,10 +99,13 @@ def _summary(dead_letters: Counter[str]) -> str:
     return f"{total} dead letter{'s' * (total != 1)} ({reasons}).{advice}"
 
 
-def _run(runtime: Runtime, workspace: Json, events: EventFile, until: int | None) -> None:
+def _run(runtime: Runtime, workspace: Json, events: EventFile, until: int | None, set_clock_back: bool) -> None:
     if runtime.in_hand.left_behind:
         click.echo(runtime.in_hand.left_behind, err=True)
     runtime.redeliver()
+    ahead = AheadWatch(runtime.engine)
+    if set_clock_back:
+        ahead.set_back(wall_clock())
     replay = Replay(runtime, workspace, events.name)
     name = workspace["workspace"]
     was_named = False
@@ -106,6 +116,8 @@ def _run(runtime: Runtime, workspace: Json, events: EventFile, until: int | None
                 was_named = was_named or any(_is_of(name, line) for line in lines)
             elif events.follows_wall_clock:
                 replay.advance(wall_clock())
+            if events.follows_wall_clock:
+                ahead.look(wall_clock())
             show_progress()
     replay.finish(until)
     if events.bytes_read and not was_named:

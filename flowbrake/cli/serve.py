@@ -113,6 +113,7 @@ def mail_settings(
     help="Who is mailed a workspace's notifications; may be repeated.",
 )
 @setting("--dead-letter", **remedies.dead_letter(None))
+@setting("--set-clock-back", **remedies.SET_CLOCK_BACK)
 @broker_options(required=False)
 def command(
     workspace: Path | None,
@@ -127,19 +128,30 @@ def command(
     mail_from: str,
     admin: list[tuple[str, str]],
     dead_letter: Condemned,
+    set_clock_back: bool,
     connection: Connection | None,
 ) -> None:
     """Serve the HTTP API and the dashboard; with no --broker, the engine too.
 
     WORKSPACE.yaml is published at each start. Nothing is deleted, and an unchanged workflow keeps its version.
     """
-    if connection and dead_letter.work:
-        raise Unusable("Beside Kafka the engine runs in the workers: give --dead-letter to them.")
+    if connection and (dead_letter.work or set_clock_back):
+        raise Unusable("Beside Kafka the engine runs in the workers: give --dead-letter and --set-clock-back to them.")
     mail = mail_settings(smtp, smtp_ca, mail_from, admin)
     workspace_file = load_workspace(workspace) if workspace else None
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     settings = Settings(
-        data, host, port, retention, workspace_file, connection, mail, public_url, client_timeout, dead_letter
+        data,
+        host,
+        port,
+        retention,
+        workspace_file,
+        connection,
+        mail,
+        public_url,
+        client_timeout,
+        dead_letter,
+        set_clock_back,
     )
     try:
         asyncio.run(serve(settings, click.echo))

@@ -37,6 +37,7 @@ from flowbrake.streams.kafka.environment import drop_foreign_variables
 )
 @setting("--skip-lost-input", is_flag=True, help="Where retention removed unread input, report it and go on.")
 @setting("--dead-letter", **remedies.dead_letter("topic"))
+@setting("--set-clock-back", **remedies.SET_CLOCK_BACK)
 @setting("--log-level", type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False), default="info")
 def command(connection: Connection, log_level: str, **settings: Any) -> None:
     """Run one worker. Workers with the same --broker and --prefix share the partitions."""

@@ -2,13 +2,13 @@
 
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final
 
 from flowbrake.console.errors import CannotServe
+from flowbrake.streams.clocks import wall_clock
 
 DEFAULT_FOLDER: Final = Path("flowbrake-data")
 FILE_NAME: Final = "access.sqlite"
@@ -74,4 +74,4 @@ class Database:
 
 
 def now() -> int:
-    return time.time_ns() // 1_000_000
+    return wall_clock()

@@ -62,6 +62,7 @@ class Settings:
     public_url: str | None = None
     client_timeout: int = 30 * SECOND
     condemned: Condemned = NOTHING
+    set_clock_back: bool = False
 
 
 async def serve(settings: Settings, say: Callable[[str], None]) -> None:
@@ -76,7 +77,8 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
         if settings.connection:
             link = await stack.enter_async_context(open_kafka(settings.connection, history, news, chores.spawn))
         else:
-            link = await stack.enter_async_context(open_embedded(settings.data, history, news, settings.condemned))
+            embedded = open_embedded(settings.data, history, news, settings.condemned, settings.set_clock_back)
+            link = await stack.enter_async_context(embedded)
         stack.push_async_callback(chores.stop)
         if settings.workspace_file:
             await link.publish(settings.workspace_file)

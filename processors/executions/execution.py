@@ -77,6 +77,8 @@ class StoredFields:
     ticket: int = 0  # its place among the held, for life
     idle_since: int | None = None
     pair: str = ""  # the key of the guard's row that holds it, where that is not its whole workflow's
+    set_backs: int = 0  # how often the clock had been set back when it was stored
+    set_backs_before_wait: int = 0  # and when its wait began
 
     # Marks that guards leave on it.
     opened_at: int | None = None  # of the windows that it gives back if it is canceled
@@ -159,6 +161,7 @@ def record_prefix(ws: Workspace, subject: str) -> str:
 
 def save(ws: Workspace, ex: Execution) -> bool:
     """False, with nothing written, if it is too large."""
+    ex.set_backs = len(ws.partition.set_backs)
     fields = {name: value for name, default in _DEFAULTS.items() if (value := getattr(ex, name)) != default}
     row = ExecutionRow(ex.workflow.id, ex.workflow.version, ex.cascade, ex.event.to_row(), fields)
     size = len(orjson.dumps(list(row)))
@@ -183,6 +186,9 @@ def load(ws: Workspace, id: str) -> Execution | None:
     ex = Execution(id, ws.workflow_or_remains(row.workflow, row.version), Event(*row.event), row.cascade)
     for name, value in row.fields.items():
         setattr(ex, name, value)
+    for clock, moved in ws.partition.set_backs[ex.set_backs :]:  # it wasn't idle for the time that never passed
+        ex.idle_since = ex.idle_since and min(ex.idle_since + moved, clock)
+        ex.spared_at = ex.spared_at and min(ex.spared_at + moved, clock)
     ex.stored = True
     ws.partition.spent += len(orjson.dumps(ex.event.data)) // UNIT_BYTES
     return ex

@@ -9,7 +9,7 @@ from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.notices import Notice
 from flowbrake.processors.executions.reasons import HELD_QUEUES, Reason, hold_named
 from flowbrake.processors.executions.states import CANCELED, HELD, PAUSED
-from flowbrake.processors.model.clock import format_duration, format_moment
+from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import keys
@@ -138,7 +138,8 @@ def _remind(ws: Workspace, ex: Execution, expiry: int, notice_given: int) -> Non
     if EXPIRING.is_news(ws, f"{ex.reason}:{workflow}", notice_given):
         detail = (
             f"Work of `{workflow}` that is {ex.status} as `{ex.reason}` begins to expire at "
-            f"{format_moment(expiry, ws.now)}, with the execution on {ex.event.subject}. It will then never run."
+            f"{ws.partition.moment_text(expiry, ws.now)}, with the execution on {ex.event.subject}. "
+            "It will then never run."
         )
         is_held = ex.status == HELD
         action = (

@@ -54,7 +54,7 @@ def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
     timeline = "true" if verdict.timeline else "false"
     more = "" if verdict.setting is None else f',"setting":{to_json(verdict.setting)}'
     if verdict.until is not None:
-        more += f',"until":"{format_time(verdict.until)}"'
+        more += f',"until":"{format_time(verdict.until - ws.partition.set_back)}"'
     if ex.began_paced:
         more += ',"paced":true'
     output = (
@@ -100,6 +100,8 @@ def answer(ws: Workspace, command: Event, reason: str | None, detail: str) -> No
 
 def change(ws: Workspace, type: str, data: Json, *facts: str) -> None:
     """Logs a change of state. Each of `facts` names something of which this entry is now the last word."""
+    if ws.partition.set_back:  # or a reader would take an earlier entry, dated in the future, for the later
+        data = {**data, "clock_set_back": ws.partition.set_back}
     value = _announce(ws, LOG, type, data, type)
     ws.partition.facts.extend((f"{ws.scope}/{fact}".encode(), value) for fact in facts)
 

@@ -19,7 +19,7 @@ from flowbrake.processors.guards.kit.windows import (
     record_row,
     with_opening,
 )
-from flowbrake.processors.model.clock import format_duration, format_moment
+from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.limits import SECOND
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import counters
@@ -74,8 +74,8 @@ class Burst(Window):
             ends = at if opened is None else opened + length
         if ends == at:
             return None
-        window = format_duration(length)
-        detail = f"ran {limit} times in {window} on {start.event.subject}; there is room at {format_moment(ends, at)}"
+        window, moment = format_duration(length), ws.partition.moment_text(ends, at)
+        detail = f"ran {limit} times in {window} on {start.event.subject}; there is room at {moment}"
         return REASON.verdict(detail, f"burst: {{limit: {limit}, window: {window}}}", ends)
 
     def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:

@@ -63,7 +63,7 @@ class Cooldown(Window):
         if row is None or (opened := opener_of_full_window(row["cooldown"], start.at, length, 1)) is None:
             return None
         place = f"in the conversation {start.event.conversation}"
-        return too_soon(REASON, place, opened, start.at, length_of(row["cooldown"], length))
+        return too_soon(ws, REASON, place, opened, start.at, length_of(row["cooldown"], length))
 
     def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:
         key = _key(start)

@@ -9,7 +9,7 @@ from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.executions.states import SKIPPED, WAITING
 from flowbrake.processors.guards.kit.guard import Guard, Pipeline
-from flowbrake.processors.model.clock import format_duration, format_moment
+from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables.table import Table
 from flowbrake.processors.workspaces.timers import Timer
@@ -46,7 +46,9 @@ class Debounce(Guard):
         PENDING.put(ws, key, Pending(start.id, first_at))
         start.own_row(key)
         start.timer = SETTLED.set(ws, due, start.id)
-        detail = f"goes on at {format_moment(due, ws.now)}, unless a later event on {subject} takes its place"
+        detail = (
+            f"goes on at {ws.partition.moment_text(due, ws.now)}, unless a later event on {subject} takes its place"
+        )
         lifecycle.park(ws, start, Verdict(WAITING, None, detail, setting, due))
         return False
 

@@ -43,7 +43,7 @@ class Dedup(Window):
             return None
         if (opened := opener_of_full_window(openings, start.at, length, 1)) is None:
             return None
-        return too_soon(REASON, f"on {start.event.subject}", opened, start.at, length_of(openings, length))
+        return too_soon(ws, REASON, f"on {start.event.subject}", opened, start.at, length_of(openings, length))
 
     def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:
         if start.trigger >= 0 and (length := SETTING.of(start.workflow.settings)) is not None:

@@ -8,7 +8,7 @@ from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.guards.kit.cap_learning import FLOORS
 from flowbrake.processors.guards.kit.guard import Action, Guard, Pipeline
 from flowbrake.processors.guards.kit.lines import Line
-from flowbrake.processors.model.clock import format_duration, format_moment
+from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
@@ -73,7 +73,7 @@ class FrequencyCap(Guard):
         window, due = format_duration(limit.window), REASON.room_at(ws, name, ex)
         detail = (
             f"{who} may get {limit.limit} {kind} steps in {window}; "
-            f"this goes on by itself, in its turn, from {format_moment(due, ws.now)}"
+            f"this goes on by itself, in its turn, from {ws.partition.moment_text(due, ws.now)}"
         )
         return REASON.verdict(detail, f"frequency_cap: {{{kind}: {{limit: {limit.limit}, window: {window}}}}}", due)
 

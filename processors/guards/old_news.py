@@ -43,7 +43,7 @@ class OldNews(Guard):
         if limit is None:
             return None
         if start.trigger >= 0 and start.event.time is not None:
-            age = start.at - parse_time(start.event.time)
+            age = start.at - ws.partition.set_back - parse_time(start.event.time)
             start.event_age = age if age >= limit else 0
         # A customer who writes today is no old news, whatever the message replies to.
         if not start.event_age and start.depth > 1 and (start.trigger < 0 or not start.event.is_by_contact()):

@@ -49,7 +49,7 @@ class Throttle(Guard):
         at, made_at, place = start.at, _made_at(start), f"on {start.event.subject}"
         for opened, opener_made_at, length in reversed(WINDOWS.get(record_row(ws, start)) or []):
             if abs(at - opened) < length:
-                return _unseen(too_soon(REASON, place, opened, at, length))
+                return _unseen(too_soon(ws, REASON, place, opened, at, length))
             was_made_inside = start.event.time is not None and abs(made_at - opener_made_at) < length
             if was_made_inside and abs(at - opened) < length + MEMORY:
                 detail = f"ran {format_distance(opened, at)} {place}; this event came late, but was made in that window"

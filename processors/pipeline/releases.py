@@ -70,7 +70,7 @@ def work(ws: Workspace, job: ReleaseJob, pipeline: Pipeline) -> bool:
     do, only = job["do"], job.get("only")
     for key in jobs.walk(ws, job, job["queues"]):
         held = HELD_QUEUES.load(ws, key)
-        if held is None or (only is not None and not _is_chosen(held, only)):
+        if held is None or (only is not None and not _is_chosen(ws, held, only)):
             continue
         if do == "hold_again":
             held.idle_since = ws.now
@@ -90,7 +90,7 @@ def work(ws: Workspace, job: ReleaseJob, pipeline: Pipeline) -> bool:
     return job["done"] and (do != "thin" or _clear_latest(ws, job.setdefault("clearing", {})))
 
 
-def _is_chosen(held: Execution, only: Choice) -> bool:
+def _is_chosen(ws: Workspace, held: Execution, only: Choice) -> bool:
     event = held.event
     return (
         only.get("workflow", held.workflow.id) == held.workflow.id
@@ -99,7 +99,7 @@ def _is_chosen(held: Execution, only: Choice) -> bool:
         and only.get("subject", event.subject) == event.subject
         and only.get("conversation", event.conversation) == event.conversation
         and only.get("event_source", event.source) == event.source
-        and ("held_before" not in only or (held.idle_since or 0) < only["held_before"])
+        and ("held_before" not in only or (held.idle_since or 0) - ws.partition.set_back < only["held_before"])
     )
 
 

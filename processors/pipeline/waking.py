@@ -7,6 +7,7 @@ from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.pipeline import admission
+from flowbrake.processors.pipeline.putting_off import put_off
 from flowbrake.processors.steps.kinds import KINDS
 from flowbrake.processors.steps.kit.kind import Hearing
 from flowbrake.processors.workspaces.workspace import Workspace
@@ -37,7 +38,8 @@ def by_event(ws: Workspace, event: Event, matched: list[Trigger]) -> tuple[bool,
 
 
 def by_time(ws: Workspace, ex: Execution) -> None:
-    _conclude(ws, ex, None, None)
+    if not (ws.partition.set_back and put_off(ws, ex, _standing_at(ws, ex))):
+        _conclude(ws, ex, None, None)
 
 
 def _standing_at(ws: Workspace, ex: Execution) -> Step:

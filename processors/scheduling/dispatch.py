@@ -50,6 +50,7 @@ class Dispatcher:
             ws = self._residents.get(event.workspace)
         if lane == "low":
             event.low = True
+        at += partition.set_back
         if at > partition.clock and not (feed.overtakes and partition.clock):
             partition.clock = at
         self._scheduler.take(ws, event, at, document.get("cause"), is_command, value, attributes)

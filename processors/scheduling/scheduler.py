@@ -168,7 +168,7 @@ class Scheduler:
         if key not in self.faulty and name not in self.condemned:
             return False
         fault = BadInput("internal_error", self.faulty[key]) if key in self.faulty else BY_OPERATOR
-        outputs.dead_letter(ws.partition, fault, {"row": key}, orjson.dumps(row), ws.now, ws.id)
+        outputs.dead_letter(ws.partition, fault, {"row": key}, orjson.dumps(row), ws.now - ws.partition.set_back, ws.id)
         return True
 
 

@@ -73,16 +73,22 @@ def _prepare(step: Step) -> None:
     step.length, step.params = step.model.length, compile_template(step.model.until)
 
 
+def next_time_of_day(step: Step, after: int) -> int | None:
+    """None unless the step is a wait for a time of day."""
+    daily = _time_of_day(step.model.until) if isinstance(step.model, Wait) else None
+    return None if daily is None else next_daily(daily, ZoneInfo(step.model.timezone or "UTC"), after)
+
+
 def _run(run: Run, frame: Frame, step: Step) -> bool:
-    ex, now, model = run.ex, run.ws.now, step.model
+    ex, model, set_back = run.ex, step.model, run.ws.partition.set_back
     if step.length is not None:
         due = waiting.deadlines_count_from(run) + step.length
-    elif (daily := _time_of_day(model.until)) is not None:
-        due = next_daily(daily, ZoneInfo(model.timezone or "UTC"), now)
+    elif (daily := next_time_of_day(step, run.ws.now - set_back)) is not None:
+        due = daily + set_back
     else:
         try:
             until = None if step.params.would_overflow(ex.event, ex.answers) else step.params.fill(ex.event, ex.answers)
-            due = _full_time(until, model.timezone) - (model.before or 0)
+            due = _full_time(until, model.timezone) - (model.before or 0) + set_back
         except ValueError as error:
             return run.fail(step, BAD_TIME, str(error))
     if step.length is not None and ex.inline_wait + step.length <= MAX_INLINE_WAIT:

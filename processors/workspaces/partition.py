@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final, TypedDict
 
 from flowbrake.processors.definitions.language import Language
-from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.clock import format_moment, format_time
 from flowbrake.processors.model.limits import UNIT_BYTES
 from flowbrake.processors.model.port import Output, Stray
 from flowbrake.processors.tables.expiry import Expiry
@@ -20,6 +20,7 @@ class PartitionRow(TypedDict, total=False):
     turns: int
     executions: dict[str, int]
     breakers: dict[str, int]
+    set_backs: list[list[int]]
 
 
 PARTITION: Final = Table[PartitionRow]("P")
@@ -34,6 +35,8 @@ class Partition(Owner):
         self.owns = owns
         self.agenda = Agenda(self)
         self.clock: int = row.get("clock", 0)
+        self.set_backs: list[list[int]] = row.get("set_backs", [])  # each [the clock then, by how much]
+        self.set_back = sum(moved for _, moved in self.set_backs)  # how far `clock` and every stored time are ahead
         self.turns: int = row.get("turns", 0)
         self.executions: dict[str, int] = dict(row.get("executions", {}))
         self.breakers: dict[str, int] = dict(row.get("breakers", {}))
@@ -54,6 +57,8 @@ class Partition(Owner):
             "executions": dict(sorted(self.executions.items())),
             "breakers": dict(sorted(self.breakers.items())),
         }
+        if self.set_backs:
+            row["set_backs"] = self.set_backs
         PARTITION.put(self, PARTITION.key(""), row)
         self.expiry.savepoint()
         self.overlay.savepoint()
@@ -61,7 +66,16 @@ class Partition(Owner):
     def end_input(self) -> None:
         self.overlay.cool()
 
+    def set_clock_back(self, moved: int) -> None:
+        """No stored time changes. From now on, times gain this much on their way in and lose it on their way out."""
+        self.set_backs = [*self.set_backs, [self.clock, moved]]
+        self.set_back += moved
+
+    def moment_text(self, time: int, seen_from: int) -> str:
+        return format_moment(time - self.set_back, seen_from - self.set_back)
+
     def time_text(self, time: int) -> str:
+        time -= self.set_back
         if time != self._time:
             self._time, self._time_text = time, format_time(time)
         return self._time_text

@@ -18,10 +18,11 @@ from typing import Any, Final, NoReturn, Self, TypeVar
 from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.model.port import Feed, Gauges, Json, Output
 from flowbrake.state.store import StoreError
+from flowbrake.streams.ahead import AheadWatch
 from flowbrake.streams.batching import BATCH_UNITS, SHARE_UNITS, do_stored_work
+from flowbrake.streams.clocks import wall_clock
 from flowbrake.streams.embedded.lanes import Lanes, LiveLane, Submission, Turn
 from flowbrake.streams.embedded.runtime import BATCH_BYTES, open_runtime
-from flowbrake.streams.embedded.wall import wall_clock
 from flowbrake.streams.naming import NOTHING, Condemned
 
 logger = logging.getLogger(__name__)
@@ -50,7 +51,11 @@ class LiveEngine:
     """
 
     def __init__(
-        self, data: Path | None, deliver: Callable[[list[tuple[int, Output]]], None], condemned: Condemned = NOTHING
+        self,
+        data: Path | None,
+        deliver: Callable[[list[tuple[int, Output]]], None],
+        condemned: Condemned = NOTHING,
+        set_clock_back: bool = False,
     ) -> None:
         self._resources = ExitStack()
         self._runtime = self._resources.enter_context(
@@ -59,6 +64,9 @@ class LiveEngine:
         if left_behind := self._runtime.in_hand.left_behind:
             logger.warning(left_behind)
         self._engine = self._runtime.engine
+        self._ahead = AheadWatch(self._engine)
+        if set_clock_back:
+            self._ahead.set_back(wall_clock())
         self._thread = threading.Thread(target=self._run, name="engine", daemon=True)
         self._position = 0
         self._sweep_is_behind = False
@@ -150,6 +158,7 @@ class LiveEngine:
             batch = self._lanes.next_batch()
 
         engine.tick(now)
+        self._ahead.look(wall_clock())
         results = []
         for function, result in calls:
             try:

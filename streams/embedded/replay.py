@@ -7,8 +7,8 @@ from flowbrake.processors.commands.catalog import COMMAND_TYPES
 from flowbrake.processors.model.events import BY_OPERATOR, BadInput, read_document, read_event
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.port import Feed, Json
+from flowbrake.streams.clocks import wall_clock
 from flowbrake.streams.embedded.runtime import Runtime
-from flowbrake.streams.embedded.wall import wall_clock
 from flowbrake.streams.in_hand import POSITION
 from flowbrake.streams.naming import LINE
 

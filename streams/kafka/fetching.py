@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka.agreed_clock import AgreedClock
 from flowbrake.streams.kafka.connection import KafkaUnusable
 from flowbrake.streams.kafka.lanes import Source
 from flowbrake.streams.kafka.metrics import Metrics
@@ -26,24 +27,21 @@ from flowbrake.streams.kafka.wire.requests import Place
 logger = logging.getLogger(__name__)
 
 
-def wall_clock() -> int:
-    return time.time_ns() // 1_000_000
-
-
 @dataclass
 class Delivery:
     """What one fetch found. If that includes records, it travels through Faust as one event."""
 
-    asked_at: int
+    asked_at: dict[int, int]
+    """By partition, each of which has its own clock."""
     fetched: dict[Source, Fetched]
     ends: dict[Source, int]
     accepted: asyncio.Event = field(default_factory=asyncio.Event)
 
     def accept(self) -> None:
         for source, fetched in self.fetched.items():
-            source.receive(fetched, self.asked_at)
+            source.receive(fetched, self.asked_at[source.partition])
         for source, end in self.ends.items():
-            source.learn_end(end, self.asked_at)
+            source.learn_end(end, self.asked_at[source.partition])
         self.accepted.set()
 
 
@@ -62,13 +60,15 @@ class Fetching:
         # Two lanes of each partition may have a backlog, each with up to two fetches in hand.
         self._size = min(tuning.FETCH_BYTES, tuning.READ_AHEAD_BYTES // (4 * max(assigned, 1)))
         self._partitions: dict[int, tuple[Partition, asyncio.Event]] = {}
+        self._clocks: dict[int, AgreedClock] = {}
         self._heard: dict[Source, float] = {}
         self._asking: set[Source] = set()
         self._added = asyncio.Event()
 
-    def add(self, partition: Partition) -> asyncio.Event:
+    def add(self, partition: Partition, clock: AgreedClock) -> asyncio.Event:
         """Start to fetch for a partition. The event is set whenever there is news of its sources."""
         self._partitions[partition.number] = partition, (news := asyncio.Event())
+        self._clocks[partition.number] = clock
         self._heard.update(dict.fromkeys(partition.sources.values(), time.monotonic()))
         self._added.set()
         return news
@@ -113,9 +113,10 @@ class Fetching:
         """Long only if nothing but an input in this fetch can need another one sooner."""
         if not everything or len(self._partitions) < self._assigned:
             return tuning.BUSY_FETCH_WAIT_MS
-        now = wall_clock()
-        dues = (partition.engine.next_due for partition, _ in self._partitions.values())
-        waits = [due + tuning.CLOCK_LAG_MS - now for due in dues if due is not None]
+        dues = (
+            (partition.engine.next_due, self._clocks[number]) for number, (partition, _) in self._partitions.items()
+        )
+        waits = [due + tuning.CLOCK_LAG_MS - clock.now() for due, clock in dues if due is not None]
         return max(tuning.BUSY_FETCH_WAIT_MS, min([*waits, tuning.IDLE_FETCH_WAIT_MS]))
 
     async def _fetch(self, node: int, wanted: list[Source], wait_ms: int) -> int:
@@ -125,13 +126,13 @@ class Fetching:
         chance = {source.topic: random.random() for source in wanted}
         wanted = sorted(wanted, key=lambda s: (s not in blind, s.lane == "commands", chance[s.topic]))
         sources = {_place(source): source for source in wanted}
-        asked_at = wall_clock()
+        asked_at = {number: clock.now() for number, clock in self._clocks.items()}
         try:
             found = await self._reader.fetch(node, {_place(s): s.fetched for s in wanted}, self._size, wait_ms)
         except OutOfRange as error:
             await self._lost(sources[error.place])
             return 0
-        fetched = {sources[place]: each for place, each in found.items()}
+        fetched = {sources[place]: self._without_future(sources[place], each) for place, each in found.items()}
         self._heard.update(dict.fromkeys(fetched, time.monotonic()))
 
         with_records = {source.partition for source, each in fetched.items() if each.batches}
@@ -151,6 +152,12 @@ class Fetching:
         for number in {source.partition for source in fetched}:
             self._partitions[number][1].set()
         return len(with_records)
+
+    def _without_future(self, source: Source, fetched: Fetched) -> Fetched:
+        mended = self._clocks[source.partition].without_future(fetched, source.topic) if fetched.batches else fetched
+        if mended is not fetched:
+            self._metrics.future_stamps.inc()
+        return mended
 
     async def start_over(self, source: Source) -> None:
         """For a source whose position was reached in an earlier topic of its name. Call it before `add`."""

@@ -32,6 +32,7 @@ class Metrics:
         self.dead_letters = self._counter("dead_letters", "Unusable inputs.", "reason")
         self.rebalances = self._counter("rebalances", "Assignments of partitions to this worker.")
         self.recovered_rows = self._counter("recovered_rows", "Changelog records applied in recovery.")
+        self.future_stamps = self._counter("future_stamps", "Fetches with input that was stamped in the future.")
         self.rebuilds = self._counter("rebuilds", "Partitions whose data was stale or foreign, and was rebuilt.")
 
         self.ready = self._gauge("ready", "1 once this worker has recovered its partitions.")
@@ -41,6 +42,8 @@ class Metrics:
         self.open_transaction = self._gauge(
             "open_transaction_seconds", "How long an open transaction has withheld input.", "topic", "partition"
         )
+        self.clock_ahead = self._gauge("clock_ahead_seconds", "The engine's clock, less the real time.", "partition")
+        self.clock_skew = self._gauge("clock_skew_seconds", "The broker's clock, less this machine's.", "partition")
         self.unfinished = self._gauge("unfinished_executions", "Waiting, held and paused work.", "status", "reason")
         self.held = self._gauge("held_executions", "Held work.", "reason")
         self.breakers = self._gauge("breakers", "Workspaces whose breaker isn't closed.", "state")

@@ -38,6 +38,8 @@ class Fetched(NamedTuple):
     """Where the partition ended at that moment."""
     withheld: range = range(0)
     """The offsets from its first open transaction on, which no `read_committed` reader is given yet."""
+    marked_at: int | None = None
+    """The broker's clock when it wrote the last of the markers that end transactions."""
 
 
 class RawBatch(NamedTuple):
@@ -60,6 +62,7 @@ def split(data: bytes, start: int, end: int, aborted: Iterable[tuple[int, int]],
     """`aborted` has the producer id and first offset of each aborted transaction in `data`."""
     upcoming = sorted(aborted, key=lambda transaction: transaction[1], reverse=True)
     aborting: set[int] = set()
+    marked_at = None
     batches, next_offset, cursor = [], start, 0
     while cursor + _HEADER.size <= len(data):
         base, length, attributes, last_delta, at, producer = _HEADER.unpack_from(data, cursor)
@@ -72,8 +75,9 @@ def split(data: bytes, start: int, end: int, aborted: Iterable[tuple[int, int]],
         while upcoming and upcoming[-1][1] < next_offset:
             aborting.add(upcoming.pop()[0])
         if attributes & _CONTROL:
+            marked_at = at
             if producer in aborting and is_abort_marker(raw):
                 aborting.remove(producer)
         elif not (attributes & _TRANSACTIONAL and producer in aborting):
             batches.append(RawBatch(at, size, raw, start))
-    return Fetched(batches, next_offset, end, withheld)
+    return Fetched(batches, next_offset, end, withheld, marked_at)

@@ -11,12 +11,16 @@ import uuid
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Final
 
+from flowbrake.streams.ahead import AheadWatch
+from flowbrake.streams.clocks import boot_clock
 from flowbrake.streams.in_hand import InHand
 from flowbrake.streams.kafka import changelog
+from flowbrake.streams.kafka.agreed_clock import AgreedClock
 from flowbrake.streams.kafka.connection import Connection
-from flowbrake.streams.kafka.fetching import Delivery, Fetching, wall_clock
+from flowbrake.streams.kafka.fetching import Delivery, Fetching
 from flowbrake.streams.kafka.folder import DataFolder
 from flowbrake.streams.kafka.lag import Lag
 from flowbrake.streams.kafka.metrics import Metrics
@@ -49,6 +53,7 @@ class Resources:
     fail: Callable[[BaseException], None]
     in_hand: InHand = field(default_factory=InHand)
     condemned: Condemned = NOTHING
+    set_clock_back: bool = False
 
 
 class InFlight:
@@ -82,7 +87,7 @@ class Tenure:
         self._fetching = Fetching(
             resources.reader, watch, deliver, self._metrics, len(numbers), resources.skip_lost_input
         )
-        self._running: list[Partition] = []
+        self._running: list[tuple[Partition, AgreedClock, AheadWatch]] = []
         self._lag = Lag(self._metrics)
         self._logs, self._in_flight = AsyncExitStack(), InFlight()
         # A task holds its partition's lock while it is in a transaction, which must not be cancelled halfway.
@@ -109,6 +114,8 @@ class Tenure:
         self._watchdog.forget(_FETCH)
         self._running.clear()
         self._lag.clear()
+        self._metrics.clock_ahead.clear()
+        self._metrics.clock_skew.clear()
         self._show_gauges()
 
     async def _release(self, number: int) -> None:
@@ -123,9 +130,11 @@ class Tenure:
         resources = self._resources
         log = KafkaLog(resources.connection, number, resources.layout)
         self._logs.push_async_callback(log.close)
+        clock, asked = AgreedClock(number), boot_clock()
         async with self._busy[number]:
             with self._watchdog.waiting_for(f"Kafka to hand over partition {number}"):
                 barrier = await log.claim()
+        clock.hear(await self._stamp_after(number, barrier), asked)
         await self._recover(number, barrier)
 
         store, owner, layout = resources.folder.open(number), uuid.uuid4().hex, resources.layout
@@ -135,24 +144,42 @@ class Tenure:
                 with self._watchdog.waiting_for(f"Kafka to say where {name} partition {number} begins"):
                     await self._fetching.start_over(partition.sources[name])
         partition.oversee(resources.in_hand, resources.condemned)
-        news = self._fetching.add(partition)
-        self._running.append(partition)
+        clock.engine_clock = lambda: partition.engine.clock
+        ahead = AheadWatch(partition.engine, f"Partition {number}: the engine's")
+        if resources.set_clock_back:
+            ahead.set_back(clock.now())
+        news = self._fetching.add(partition, clock)
+        self._running.append((partition, clock, ahead))
         self._show_gauges()
         if self.recovered:
             logger.info("Ready, with the partitions %s.", self._numbers)
         while True:
             news.clear()
-            if not await self._commit_one_batch(partition):
+            if clock.needs_reading:
+                await self._read_broker_clock(number, log, clock)
+            if not await self._commit_one_batch(partition, clock):
                 await news.wait()
+
+    async def _read_broker_clock(self, number: int, log: KafkaLog, clock: AgreedClock) -> None:
+        """By one more barrier, which changes nothing."""
+        asked = boot_clock()
+        async with self._busy[number]:
+            with self._watchdog.waiting_for(f"Kafka to commit a batch of partition {number}"):
+                await log.begin()
+                barrier = await log.send(CHANGELOG, number, [(*changelog.BARRIER, [])])
+                await log.commit()
+        clock.hear(await self._stamp_after(number, barrier), asked)
+
+    async def _stamp_after(self, number: int, barrier: int) -> int | None:
+        return (await self._read_changelog(number, barrier)).marked_at
+
+    async def _read_changelog(self, number: int, offset: int) -> Fetched:
+        with self._watchdog.waiting_for(f"Kafka to serve the changelog of partition {number}"):
+            return await self._resources.reader.read((self._resources.connection.topic(CHANGELOG), number), offset)
 
     async def _recover(self, number: int, barrier: int) -> None:
         folder, started = self._resources.folder, time.monotonic()
-        place = self._resources.connection.topic(CHANGELOG), number
-
-        async def read(offset: int) -> Fetched:
-            with self._watchdog.waiting_for(f"Kafka to serve the changelog of partition {number}"):
-                return await self._resources.reader.read(place, offset)
-
+        read = partial(self._read_changelog, number)
         store = folder.open(number)
         if not await changelog.continues(store, read, barrier):
             if store.get(changelog.CHECKPOINT):
@@ -163,10 +190,10 @@ class Tenure:
         self._metrics.recovered_rows.inc(count)
         logger.info("Partition %d: recovered %d records in %.2f s.", number, count, time.monotonic() - started)
 
-    async def _commit_one_batch(self, partition: Partition) -> bool:
+    async def _commit_one_batch(self, partition: Partition, clock: AgreedClock) -> bool:
         await self._in_flight.wait_for_room()
         started = time.perf_counter()
-        decided = partition.decide(wall_clock())
+        decided = partition.decide(clock.now())
         if decided is None:
             return False
         self._metrics.batch_seconds.observe(time.perf_counter() - started)
@@ -184,8 +211,11 @@ class Tenure:
             await asyncio.sleep(1)
 
     def _show_gauges(self) -> None:
-        metrics, now = self._metrics, wall_clock()
+        metrics = self._metrics
         metrics.partitions.set(len(self._running))
-        metrics.show_work(partition.engine.gauges() for partition in self._running)
-        for partition in self._running:
+        metrics.show_work(partition.engine.gauges() for partition, _, _ in self._running)
+        for partition, clock, ahead in self._running:
+            now = clock.now()
             self._lag.show(partition, now)
+            metrics.clock_ahead.labels(partition.number).set(ahead.look(now) / 1000)
+            metrics.clock_skew.labels(partition.number).set(clock.skew / 1000)

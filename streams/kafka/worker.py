@@ -44,6 +44,7 @@ class Settings:
     stall_timeout: float
     skip_lost_input: bool
     dead_letter: Condemned
+    set_clock_back: bool
 
 
 def run_worker(connection: Connection, settings: Settings) -> None:
@@ -111,6 +112,7 @@ class Process:
             _fail,
             self._in_hand,
             condemned,
+            self._settings.set_clock_back,
         )
 
     def _serve_health(self) -> None:
@@ -168,6 +170,8 @@ def _fail(error: BaseException) -> NoReturn:
         abort(str(error))
     if isinstance(error, errors.ProducerFenced | errors.InvalidProducerEpoch):
         abort("Another worker has taken over a partition, or its transaction timed out; this one wrote nothing more.")
+    if isinstance(error, errors.InvalidTimestampError):
+        abort("Kafka refused a write for its timestamp: this machine's clock or the broker's is wrong, so mend it.")
     if isinstance(error, errors.KafkaError):
         abort(f"Kafka failed a request, and the worker exits so that it can be restarted: {error.__cause__ or error}")
     traceback.print_exception(error)

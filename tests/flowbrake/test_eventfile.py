@@ -6,7 +6,7 @@ import pytest
 from flowbrake.eventfile import EventFile
 from flowbrake.files import UnreadableFile
 from flowbrake.processors.model.limits import MAX_INPUT_BYTES
-from flowbrake.streams.embedded.wall import wall_clock
+from flowbrake.streams.clocks import wall_clock
 from tests.support.runs import event, jsonl
 
 

@@ -1,7 +1,7 @@
 """Keeps what holds now in a workspace, from the entries that state a change.
 
 Beside Kafka each such entry comes twice, from the log and from the compacted topic, and either may be ahead. So a fact
-gives way only to one that is at least as new.
+gives way only to one that is at least as new, counting in any time by which the engine's clock was set back.
 """
 
 import sqlite3
@@ -13,6 +13,8 @@ from flowbrake.processors.model.port import Json
 
 def apply(connection: sqlite3.Connection, workspace: str, event_type: str, time: int, data: Json) -> None:
     workflow, version = data.get("workflow"), data.get("version")
+    set_back = data.get("clock_set_back")
+    unshifted = time + set_back if isinstance(set_back, int) else time
     stated: Json
     match event_type:
         case "policy.changed":
@@ -24,8 +26,16 @@ def apply(connection: sqlite3.Connection, workspace: str, event_type: str, time:
             connection.execute(
                 "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
                 " time = excluded.time, author = excluded.author, definition = excluded.definition"
-                " WHERE excluded.time >= time",
-                (workspace, workflow, version, time, data.get("initiated_by"), orjson.dumps(data.get("definition"))),
+                " WHERE ? >= time",
+                (
+                    workspace,
+                    workflow,
+                    version,
+                    time,
+                    data.get("initiated_by"),
+                    orjson.dumps(data.get("definition")),
+                    unshifted,
+                ),
             )
         case "workflow.deleted":
             stated = {"version": None, "pause": None, "caps": None, "learned": None}
@@ -43,6 +53,6 @@ def apply(connection: sqlite3.Connection, workspace: str, event_type: str, time:
         stated["caps"] = data["hourly_caps"]
     connection.executemany(
         "INSERT INTO facts VALUES (?, ?, ?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET time = excluded.time, value = excluded.value WHERE excluded.time >= time",
-        [(workspace, name, workflow, time, orjson.dumps(value).decode()) for name, value in stated.items()],
+        " ON CONFLICT DO UPDATE SET time = excluded.time, value = excluded.value WHERE ? >= time",
+        [(workspace, name, workflow, time, orjson.dumps(value).decode(), unshifted) for name, value in stated.items()],
     )

@@ -4,6 +4,7 @@ import sqlite3
 from typing import Final
 
 from flowbrake.processors.model.limits import DAY, HOUR, MINUTE
+from flowbrake.streams.clocks import wall_clock
 
 SLICE: Final = 5_000
 """Rows for each table in one transaction, during which nothing is folded."""
@@ -51,7 +52,9 @@ def _sweep_versions(connection: sqlite3.Connection, before: int) -> None:
 
 
 def _sweep_counts(connection: sqlite3.Connection) -> None:
-    (newest,) = connection.execute("SELECT max(start) FROM rollups WHERE span = ?", (MINUTE,)).fetchone()
+    # Counts that a wrong clock dated in the future must not push today's out.
+    query = "SELECT max(start) FROM rollups WHERE span = ? AND start <= ?"
+    (newest,) = connection.execute(query, (MINUTE, wall_clock())).fetchone()
     if newest is None:
         return
     for span, kept in ROLLUPS_KEPT.items():

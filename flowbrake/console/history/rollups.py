@@ -94,8 +94,8 @@ class Rollups:
         """For each workflow, the action steps of each kind in the last hour, since it was last resumed."""
         rows = self._database.rows(
             "SELECT workflow, meter, sum(count) FROM meters WHERE workspace = ? AND workflow > '' AND start > ?"
-            " GROUP BY workflow, meter",
-            (self._workspace, now - HOUR - MINUTE),
+            " AND start < ? GROUP BY workflow, meter",
+            (self._workspace, now - HOUR - MINUTE, now + MINUTE),
         )
         use: dict[str, dict[str, int]] = defaultdict(dict)
         for workflow, kind, count in rows:
@@ -106,8 +106,9 @@ class Rollups:
         """The live and the paced executions that began in the window, since the breaker was last reset."""
         rows = self._database.rows(
             "SELECT meter, sum(count) FROM meters"
-            " WHERE workspace = ? AND workflow = '' AND meter IN ('live', 'paced') AND start > ? GROUP BY meter",
-            (self._workspace, now - window - BREAKER_GRAIN),
+            " WHERE workspace = ? AND workflow = '' AND meter IN ('live', 'paced') AND start > ? AND start < ?"
+            " GROUP BY meter",
+            (self._workspace, now - window - BREAKER_GRAIN, now + MINUTE),
         )
         load: dict[str, int] = dict(rows)
         return load.get("live", 0), load.get("paced", 0)

@@ -41,7 +41,7 @@ class EmbeddedLink:
 
 @asynccontextmanager
 async def open_embedded(
-    folder: Path, history: History, news: News, condemned: Condemned
+    folder: Path, history: History, news: News, condemned: Condemned, set_clock_back: bool
 ) -> AsyncIterator[EmbeddedLink]:
     require_own_history(history, {SOURCE})
     if history.positions() and not (folder / ENGINE_FOLDER).exists():
@@ -53,5 +53,5 @@ async def open_embedded(
         grown = history.fold(Record(SOURCE, number, topic, event) for number, (topic, _, event, _) in outputs)
         loop.call_soon_threadsafe(news.announce, grown)
 
-    async with LiveEngine(folder, deliver, condemned) as engine:
+    async with LiveEngine(folder, deliver, condemned, set_clock_back) as engine:
         yield EmbeddedLink(engine)

@@ -6,8 +6,10 @@ from flowbrake.console.pages.activity import PERIODS, Activity, PeriodName
 from flowbrake.console.pages.alarms import Alarms
 from flowbrake.console.pages.leaks import find_leaks
 from flowbrake.console.pages.presets import offer
-from flowbrake.console.pages.rendering import VisitDep
+from flowbrake.console.pages.rendering import Visit, VisitDep
 from flowbrake.console.pages.situation import Situation
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.streams.clocks import AHEAD
 
 router = APIRouter()
 
@@ -25,5 +27,12 @@ def health(visit: VisitDep, period: PeriodName = "24h") -> Response:
         activity=activity,
         offer=offer(situation, activity),
         period=period,
+        frozen_until=_frozen_until(visit),
         leaks=find_leaks(rollups, visit.now),
     )
+
+
+def _frozen_until(visit: Visit) -> int | None:
+    """The time of the latest entry, if that has yet to come."""
+    times = [parse_time(item.event["time"]) for item in visit.workspace.latest_log(limit=1).items]
+    return next((time for time in times if time > visit.now + AHEAD), None)

@@ -8,7 +8,7 @@ from typing import Final
 
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Reason
-from flowbrake.processors.model.clock import format_distance, format_duration, format_moment
+from flowbrake.processors.model.clock import format_distance, format_duration
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables.table import ExpiringTable, Field
@@ -97,7 +97,7 @@ def give_back_on_record(ws: Workspace, ex: Execution, field: Field[list[int]]) -
         RECORDS.put(ws, record_key(ex), row)
 
 
-def too_soon(reason: Reason, place: str, opened: int, at: int, length: int) -> Verdict:
+def too_soon(ws: Workspace, reason: Reason, place: str, opened: int, at: int, length: int) -> Verdict:
     ends = opened + length
-    detail = f"ran {format_distance(opened, at)} {place}; the window ends at {format_moment(ends, at)}"
+    detail = f"ran {format_distance(opened, at)} {place}; the window ends at {ws.partition.moment_text(ends, at)}"
     return reason.verdict(detail, f"{reason.name}: {format_duration(length)}", ends)

@@ -7,7 +7,6 @@ from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.executions import lifecycle
 from flowbrake.processors.executions.execution import Execution, Index
 from flowbrake.processors.executions.states import WAITING
-from flowbrake.processors.model.clock import format_moment
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.steps.kit.run import Run
 from flowbrake.processors.tables import keys
@@ -35,8 +34,8 @@ def wait_until(run: Run, step: Step, due: int, doing: str = "waits") -> bool:
     due = max(due, ws.now)
     run.log(step)
     run.save_place(passed=True)
-    ex.timer = WAKE.set(ws, due, ex.id)
-    lifecycle.park(ws, ex, Verdict(WAITING, None, f"{doing} until {format_moment(due, ws.now)}", None, due))
+    ex.timer, ex.set_backs_before_wait = WAKE.set(ws, due, ex.id), len(ws.partition.set_backs)
+    lifecycle.park(ws, ex, Verdict(WAITING, None, f"{doing} until {ws.partition.moment_text(due, ws.now)}", None, due))
     return False
 
 
