@@ -56,6 +56,8 @@ def test_a_skipped_step_and_what_waits_for_an_admin_are_named(explain, owner):
     owner.post("/v1/events", json=[event(5), event(6, subject="deal:5"), event(7, time="2020-01-01T00:00:00Z")])
     accepted(command(owner, "workflow.pause", workflow="news"))
     printed = explain("news", "deal:5").stdout
-    assert "step     send_email-1: skipped (repeats): the same event set off the same words on deal:5" in printed
+    assert (
+        "step     send_email-1: skipped (repeats): the same event came 0 ms ago, and set off the same words" in printed
+    )
     assert "The workflow was paused by a command." in printed
     assert "(old_news): 1 held in this workflow. `held.release` lets such work go." in printed
