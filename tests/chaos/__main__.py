@@ -8,33 +8,39 @@ import signal
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import click
 
-from tests.chaos import failover, faults
-from tests.chaos.rounds import BROKER_SETTINGS, Plan, Round, Tally
+from tests.chaos import broker_faults, failover, faults, kinds, network_faults
+from tests.chaos.network import Network
+from tests.chaos.rounds import BROKER_SETTINGS, PARTIES, Round
+from tests.chaos.schedule import Plan
+from tests.chaos.tally import Tally
 from tests.support.broker import Cluster, NoKafka
 
-SHORT = {"faults": 13, "events": 60_000}
-LONG = {"faults": 300, "events": 5_000_000}
-ROUND_FAULTS, ROUND_EVENTS = 50, 850_000
+SHORT = {"faults": 13, "broker_faults": 0, "events": 40_000}
+LONG = {"faults": 1000, "broker_faults": 50, "events": 1_500_000}
+LONG_NETWORK_FAULTS = 100
+ROUND_FAULTS, ROUND_EVENTS = 125, 850_000
 """New topics after so many keep a rebuild short, and the checker small."""
 THREE_BROKER_SHARE = 0.06
-"""Of a long run. It is small because three JVMs leave little of a small machine."""
+"""Of a long run's faults and events. It is small because three JVMs leave little of a small machine."""
 say = partial(print, flush=True)
 
 
 @click.command()
-@click.option("--long", is_flag=True, help="300 faults and 5 million events; the first round is on three brokers.")
+@click.option("--long", is_flag=True, help="1,000 faults of every kind; the first round is on three brokers.")
 @click.option("--seed", type=int, help="Of the input and the order of faults.  [default: a new one]")
 @click.option("--faults", type=click.IntRange(1), help="At least so many.  [default: 13]")
-@click.option("--events", type=click.IntRange(1), help="At least so many.  [default: 60000]")
+@click.option("--broker-faults", type=click.IntRange(1), help="At least so many of them on brokers.")
+@click.option("--events", type=click.IntRange(1), help="At least so many.  [default: 40000]")
 @click.option("--time-limit", type=click.IntRange(1), help="Begin no fault after so many seconds, and check what ran.")
 @click.option("--brokers", type=click.Choice([1, 3]), help="Use so many in every round.")
-@click.option("--only", multiple=True, type=click.Choice(list(faults.BY_NAME)), help="Only this fault; repeatable.")
+@click.option("--only", multiple=True, type=click.Choice(list(kinds.BY_NAME)), help="Only this fault; repeatable.")
 @click.option("--control", is_flag=True, help="Kill workers that use no transaction, and pass if that is caught.")
 @click.option("--failover", "times_failover", is_flag=True, help="Only time a takeover, with default settings.")
 @click.option("--rows", type=click.IntRange(1), default=100_000, help="In each partition, for --failover.")
@@ -44,9 +50,10 @@ def main(long, seed, time_limit, brokers, only, control, times_failover, rows, *
         raise click.UsageError("A leader can be lost only with --brokers 3.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     size = {name: given[name] or usual for name, usual in (LONG if long else SHORT).items()}
-    kinds = [faults.BY_NAME[name] for name in only or (["kill"] if control else faults.BY_NAME)]
+    usual = [faults.kill] if control else [fault for fault in kinds.TARGET if long or fault not in kinds.LONG_ONLY]
+    chosen = [kinds.BY_NAME[name] for name in only] or usual
     seed = random.randrange(1_000_000) if seed is None else seed
-    whole = Plan(seed, **size, deadline=time.monotonic() + (time_limit or math.inf), kinds=kinds, control=control)
+    whole = Plan(seed, **size, deadline=time.monotonic() + (time_limit or math.inf), kinds=chosen, control=control)
     folder = Path(tempfile.mkdtemp(prefix="flowbrake-chaos-"))
     try:
         if times_failover:
@@ -55,6 +62,8 @@ def main(long, seed, time_limit, brokers, only, control, times_failover, rows, *
             say(f"Seed {seed}. The logs are in {folder}, and stay there after a failure.")
             tally = _run(folder, whole, _layout(whole, long, brokers))
             passed = tally.findings.counts["repeated"] > 0 if control else tally.passed
+            if long and not (only or time_limit or given["faults"]):
+                passed &= tally.faults_of(kinds.NETWORK) >= LONG_NETWORK_FAULTS
     except NoKafka as reason:
         raise click.ClickException(str(reason)) from reason
     if passed:
@@ -71,13 +80,23 @@ def _layout(whole, long, brokers):
     return first + [(brokers or 1, 1 - (1 - done) * left / rounds) for left in reversed(range(rounds))]
 
 
-def _kinds_in(number, rounds, nodes, kinds):
+def _kinds_in(number, rounds, nodes, chosen):
     """The slowest faults take turns where there are enough rounds."""
-    absent = [faults.lost_leader] if nodes == 1 else []
+    # Three brokers that stop one after another wait long for a quorum that is gone.
+    absent = [broker_faults.lost_leader if nodes == 1 else broker_faults.broker_stop]
     if rounds > 2:
-        slow = [faults.broker_restart, faults.compaction, faults.retention]
+        slow = [network_faults.late_request, faults.compaction, faults.retention]
         absent += [fault for turn, fault in enumerate(slow) if turn != number % len(slow)]
-    return [fault for fault in kinds if fault not in absent] or kinds
+    return [fault for fault in chosen if fault not in absent] or chosen
+
+
+@contextmanager
+def _brokers(folder, nodes):
+    cluster = Cluster(folder / f"{nodes}-brokers", nodes, frugal=True, settings=BROKER_SETTINGS)
+    with Network() as network:
+        network.lead_to(cluster, PARTIES)
+        with cluster:
+            yield cluster, network
 
 
 def _run(folder, whole, layout):
@@ -86,26 +105,30 @@ def _run(folder, whole, layout):
     def is_over():
         return time.monotonic() > whole.deadline or not tally.findings.clean
 
+    def plan_of(number, nodes, share):
+        return replace(
+            whole,
+            seed=whole.seed + number,
+            faults=math.ceil(whole.faults * share) - tally.faults.total(),
+            broker_faults=math.ceil(whole.broker_faults * (number + 1) / len(layout)) - tally.faults_of(kinds.BROKERS),
+            events=math.ceil(whole.events * share) - tally.findings.events,
+            kinds=_kinds_in(number, len(layout), nodes, whole.kinds),
+        )
+
     try:
         for nodes, rounds in itertools.groupby(enumerate(layout), lambda each: each[1][0]):
             if is_over():
                 break
-            with Cluster(folder / f"{nodes}-brokers", nodes, frugal=True, settings=BROKER_SETTINGS) as cluster:
+            with _brokers(folder, nodes) as (cluster, network):
                 for number, (_, share) in itertools.takewhile(lambda _: not is_over(), rounds):
-                    say(f"Round {number + 1} of {len(layout)}, on {nodes} broker{'s' * (nodes > 1)}.")
-                    plan = replace(
-                        whole,
-                        seed=whole.seed + number,
-                        faults=math.ceil(whole.faults * share) - tally.faults.total(),
-                        events=math.ceil(whole.events * share) - tally.findings.events,
-                        kinds=_kinds_in(number, len(layout), nodes, whole.kinds),
-                    )
-                    problems = len(tally.problems)
-                    Round(cluster, folder / f"round-{number + 1}", plan, tally, say).run()
-                    if tally.findings.clean and len(tally.problems) == problems:
-                        shutil.rmtree(folder / f"round-{number + 1}")
+                    name, home = f"Round {number + 1} of {len(layout)}", folder / f"round-{number + 1}"
+                    say(f"{name}, on {nodes} broker{'s' * (nodes > 1)}.")
+                    if Round(cluster, network, home, plan_of(number, nodes, share), tally, say).run():
+                        shutil.rmtree(home)
+                        say(f"{name} passed. {tally.line().strip()}")
                     else:
-                        say(f"Round {number + 1} failed.")
+                        (home / "report.md").write_text(tally.report())
+                        say(f"{name} FAILED. Its logs and report.md are in {home}, and its topics in {cluster.folder}.")
     finally:
         say(tally.report())
     if tally.passed and (tally.faults.total() < whole.faults or tally.findings.events < whole.events):

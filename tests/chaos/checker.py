@@ -5,7 +5,7 @@ An output is kept only until its counterpart comes; after that only its id's has
 
 import re
 import time
-from collections import Counter
+from collections import Counter, deque
 from contextlib import closing
 
 import orjson
@@ -20,19 +20,21 @@ LANES = {"mutations": "regular", "mutations-bulk": "low", "commands": "commands"
 OUTPUTS = (port.STEPS, port.BULK_STEPS, port.LOG, port.NOTIFICATIONS, port.DEAD_LETTERS)
 DOOMED = b"doomed"
 """The key of input that retention will remove before a worker reads it."""
-READ_AGAIN, WRITTEN_AGAIN = "offsets read again", "inputs written again"
+READ_AGAIN, WRITTEN_AGAIN = "offsets read again", "ids written again with no resend"
+MEANT_AGAIN, RESENT = "ids repeated on purpose", "ids written again by a resend"
+TWICE = "acted twice"
 EXAMPLES = 5
 _first_id = re.compile(rb'"id":"([^"]*)"').search
 
 
 class Findings:
-    """`counts` has the inputs by lane, the outputs that were `identical` or `shifted` in time, and the three faults.
+    """`counts` has the inputs by lane, the outputs that were `identical` or `shifted` in time, and the faults.
 
     It also has two kinds of surplus record, which point to the test's own clients: offsets that its consumer was given
-    again, and inputs that the topics hold more often than they were sent.
+    again, and inputs that the topics hold more often than they were sent. A copy that a resend explains is no surplus.
     """
 
-    FAULTS = ("lost", "repeated", "wrong")
+    FAULTS = ("lost", "repeated", "wrong", TWICE)
     SURPLUS = (READ_AGAIN, WRITTEN_AGAIN)
 
     def __init__(self):
@@ -73,13 +75,16 @@ class Ledger:
             self._pair(name, (topic, value), seen)
 
     def see(self, topic, value):
+        """Gives whether its id is new."""
         name = _first_id(value)[1]
         if (expected := self.awaited.pop(name, None)) is not None:
             self._pair(name, expected, (topic, value))
         elif name in self._unexplained or hash(name) in self._paired:
             self._findings.note("repeated", (topic, value))
+            return False
         else:
             self._unexplained[name] = topic, value
+        return True
 
     def close(self):
         for expected in self.awaited.values():
@@ -111,17 +116,43 @@ class Reference:
         self.ledger, self._findings = Ledger(findings), findings
         self.unread = 0
         self._unread_copies = Counter()  # the load repeats some ids on purpose
+        self._spare_copies, self._doubted = Counter(), deque()
+        self._acts = set()
         self._runtime = Runtime(MemoryStore(), self._deliver, durable=False)
 
     def sent(self, value):
         self._unread_copies[value] += 1
         self.unread += 1
 
+    def may_repeat(self, values):
+        """A producer with no answer is about to send these again. It may call this from its own thread."""
+        self._doubted.extend(values)
+
+    def see(self, topic, value):
+        if self.ledger.see(topic, value) and topic in (port.STEPS, port.BULK_STEPS):
+            self._require_first_act(topic, value)
+
+    def _require_first_act(self, topic, value):
+        """However often an id comes, it takes each step once. The embedded run would share a fault of that guard."""
+        step = orjson.loads(value)
+        act = hash((step["subject"], *(step["data"][name] for name in ("event", "workflow", "step"))))
+        if act in self._acts:
+            self._findings.note(TWICE, (topic, value))
+        self._acts.add(act)
+
+    def _is_resent(self, value):
+        while self._doubted:
+            self._spare_copies[self._doubted.popleft()] += 1
+        self._spare_copies[value] -= (is_resent := self._spare_copies[value] > 0)
+        return is_resent
+
     def take(self, feed, offset, at, value):
         if copies := self._unread_copies.pop(value, 0):
             self.unread -= 1
             if copies > 1:
                 self._unread_copies[value] = copies - 1
+        elif self._is_resent(value):
+            self._findings.counts[RESENT] += 1
         else:
             self._findings.note(WRITTEN_AGAIN, (f"{feed.place} offset {offset}", value))
         engine = self._runtime.engine
@@ -182,7 +213,7 @@ class Checker:
                 continue
             self._next_offsets[place] = offset + 1
             if name := self._outputs.get(topic):
-                references[key.partition(b"/")[0]].ledger.see(name, message.value())
+                references[key.partition(b"/")[0]].see(name, message.value())
                 self.entries[message.partition()] += name == port.LOG
                 self._steps += name == port.STEPS
             elif key != DOOMED:

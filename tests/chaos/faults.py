@@ -1,7 +1,8 @@
-"""The faults. Each counts itself only once it has been seen to happen, as the fault that did happen."""
+"""Faults of processes and topics. Each counts itself once it is seen to happen, as the fault that did happen."""
 
 import resource
 import shutil
+import signal
 import subprocess
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -23,8 +24,8 @@ REBALANCING = (ConsumerGroupState.PREPARING_REBALANCING, ConsumerGroupState.COMP
 
 def kill(run, slot):
     with slot.taken() as worker:
-        worker.kill()
-        run.count(kill)
+        if _killed_at_work(run, worker):
+            run.count(kill)
 
 
 def clean_stop(run, slot):
@@ -39,18 +40,18 @@ def clean_stop(run, slot):
 
 def wipe(run, slot):
     with slot.taken() as worker:
-        worker.kill()
-        _replace(slot.data, None)
-        run.count(wipe)
+        if _killed_at_work(run, worker):
+            _replace(slot.data, None)
+            run.count(wipe)
 
 
 def old_copy(run, slot):
     if not run.copies:
         return clean_stop(run, slot)
     with slot.taken() as worker:
-        worker.kill()
-        _replace(slot.data, run.random.choice(run.copies))
-        run.count(old_copy)
+        if _killed_at_work(run, worker):
+            _replace(slot.data, run.random.choice(run.copies))
+            run.count(old_copy)
 
 
 def kill_in_recovery(run, slot):
@@ -62,9 +63,8 @@ def kill_in_recovery(run, slot):
     with slot.taken() as worker:
         run.wait(lambda: recovering() or "Ready, with" in worker.log or not worker.running, "a recovery", pause=0.01)
         time.sleep(run.random.uniform(0, 0.15))
-        caught = worker.running
-        worker.kill()
-        run.count(kill_in_recovery if caught and recovering() else kill)
+        if _killed_at_work(run, worker):
+            run.count(kill_in_recovery if recovering() else kill)
 
 
 def kill_in_rebalance(run, slot):
@@ -79,24 +79,24 @@ def kill_in_rebalance(run, slot):
     while not (caught := rebalancing()) and time.monotonic() < deadline:
         time.sleep(0.03)
     with slot.taken() as worker:
-        worker.kill()
-        run.count(kill_in_rebalance if caught else kill)
+        caught = caught and _has_joined(worker)
+        if _killed_at_work(run, worker):
+            run.count(kill_in_rebalance if caught else kill)
 
 
 def freeze(run, slot):
     """It wakes with a batch in hand for partitions that others have taken over."""
-    others = [each for each in run.fleet.slots if each is not slot]
-    with slot.lock:
+    with slot.lock, run.fleet.without(slot):
         slot.revive()
         _wait_until_joined(run, slot.worker)
         run.fleet.may_stall.add(slot.worker)
         slot.worker.freeze()
         try:
-            time.sleep(SESSION_SECONDS)
-            run.wait(lambda: sum(each.partitions for each in others) == run.kafka.partitions, "a takeover")
+            run.wait_for_takeover()
+            if slot.worker.running:
+                run.count(freeze)
         finally:
             slot.worker.thaw()
-        run.count(freeze)
 
 
 def full_disk(run, slot):
@@ -115,31 +115,12 @@ def full_disk(run, slot):
             run.count(full_disk)
 
 
-# Faults of the whole installation. They take the round, and strike alone.
+def kill_serve(run, _slot):
+    run.console.kill_and_start()
+    run.count(kill_serve)
 
 
-def broker_restart(run):
-    """With three brokers, all at once."""
-    with run.fleet.outage():
-        run.cluster.kill()
-        run.count(broker_restart)
-        run.cluster.start()
-
-
-def lost_leader(run):
-    """It comes back only once the partitions flow without it."""
-    topic = run.kafka.topic(run.random.choice([CHANGELOG, "mutations", "step-executions"]))
-    run.wait(lambda: _all_in_sync(run), "every replica to be in sync", pause=1)
-    leader = run.random.choice([each.leader for each in _partitions(run, topic)])
-    with run.fleet.outage():
-        run.cluster.kill(leader)
-        run.count(lost_leader)
-        try:
-            run.wait(lambda: all(each.leader not in (leader, -1) for each in _partitions(run, topic)), "new leaders")
-            run.wait_for_flow()
-        finally:
-            run.cluster.start(leader)
-    run.wait(lambda: _all_in_sync(run), "the broker to catch up", pause=1)
+# Faults of the topics. They take the round, and strike alone.
 
 
 def compaction(run):
@@ -203,24 +184,22 @@ def retention(run):
     run.fleet.flags, host.low_lane_open = [], True
 
 
+def _has_joined(worker):
+    return "Assigned the partitions" in worker.log
+
+
 def _wait_until_joined(run, worker):
     """The supervisor may have only just started it."""
-    run.wait(lambda: "Assigned the partitions" in worker.log or not worker.running, "a worker to join")
+    run.wait(lambda: _has_joined(worker) or not worker.running, "a worker to join")
 
 
-def _partitions(run, topic=None):
-    """Of one topic, or of all. It asks again where a broker that is down gives no answer."""
-
-    def described():
-        with suppress(KafkaException):
-            topics = run.kafka.admin.list_topics(topic, timeout=3).topics.values()
-            return [each for found in topics for each in found.partitions.values()]
-
-    return run.wait(described, "the brokers to describe the topics")
-
-
-def _all_in_sync(run):
-    return all(len(each.isrs) == len(run.cluster.nodes) for each in _partitions(run))
+def _killed_at_work(run, worker):
+    """False if it had exited by itself."""
+    _wait_until_joined(run, worker)
+    worker.kill()
+    if not (was_killed := worker.process.returncode == -signal.SIGKILL):
+        run.fleet.note_exit(worker)
+    return was_killed
 
 
 @contextmanager
@@ -254,21 +233,3 @@ def _replace(folder, copy):
         shutil.rmtree(folder)
     if copy:
         shutil.copytree(copy, folder)
-
-
-OF_A_WORKER = (clean_stop, kill, kill_in_rebalance, freeze, kill_in_recovery, full_disk, old_copy, wipe, kill)
-TITLES = {
-    kill: "kill -9",
-    kill_in_recovery: "kill -9 during a recovery",
-    kill_in_rebalance: "kill -9 during a rebalance",
-    clean_stop: "clean stop",
-    wipe: "kill -9, and the data folder wiped",
-    old_copy: "kill -9, and an old copy of a folder put back",
-    freeze: "frozen until others took over, then thawed",
-    full_disk: "full disk",
-    broker_restart: "all brokers killed and restarted",
-    lost_leader: "a leader lost, of three brokers",
-    compaction: "tombstones compacted away under stale folders",
-    retention: "unread input removed by retention",
-}
-BY_NAME = {fault.__name__: fault for fault in TITLES}

@@ -8,22 +8,23 @@ from contextlib import contextmanager
 from tests.support.workers import FLOWBRAKE
 
 WORKERS = 3
+WORKER_PARTIES = tuple(f"worker{number}" for number in range(WORKERS))
 SESSION_SECONDS = 3
 """Half the default, so that more faults fit into a run."""
 UNUSABLE = 2
 
 
 class Slot:
-    """One data folder, and the process that now has it."""
+    """One data folder, one link to the brokers, and the process that now has them."""
 
-    def __init__(self, fleet, data):
-        self._fleet, self.data, self.lock = fleet, data, threading.Lock()
+    def __init__(self, fleet, data, link):
+        self._fleet, self.data, self.link, self.lock = fleet, data, link, threading.Lock()
         self.start()
 
     def start(self):
         fleet = self._fleet
         with fleet.starting:
-            flags = ["--session-timeout", SESSION_SECONDS, *fleet.flags]
+            flags = ["--broker", self.link.bootstrap, "--session-timeout", SESSION_SECONDS, *fleet.flags]
             self.worker = fleet.kafka.worker(*flags, data=self.data, wait=False, program=fleet.program)
 
     @contextmanager
@@ -48,11 +49,12 @@ class Slot:
 
 
 class Fleet:
-    def __init__(self, kafka, problems, program=FLOWBRAKE):
+    def __init__(self, kafka, network, problems, program=FLOWBRAKE):
         self.kafka, self.program, self.flags, self.starting = kafka, program, [], threading.Lock()
         self.exits, self._problems = Counter(), problems
         self.may_stall, self._in_outage = set(), False
-        self.slots = [Slot(self, kafka.folder / f"data-{number}") for number in range(WORKERS)]
+        self.slots = [Slot(self, kafka.folder / f"data-{party}", network.link(party)) for party in WORKER_PARTIES]
+        self._absent = set()
         self._closing, self._supervisor = threading.Event(), threading.Thread(target=self._supervise)
 
     def __enter__(self):
@@ -62,6 +64,19 @@ class Fleet:
     def __exit__(self, *_):
         self._closing.set()
         self._supervisor.join()
+
+    @property
+    def present(self):
+        return [slot for slot in self.slots if slot not in self._absent]
+
+    @contextmanager
+    def without(self, slot):
+        """Its worker is frozen or cut off, so what it says of its partitions means nothing."""
+        self._absent.add(slot)
+        try:
+            yield
+        finally:
+            self._absent.remove(slot)
 
     @contextmanager
     def outage(self):

@@ -81,7 +81,7 @@ class Script:
         self.is_adaptive = not has_breaker and self._random.random() < 0.5
         self._mix = ADAPTIVE_MIX if self.is_adaptive else MIX
         self._types = [kind for kind, (share, *_) in self._mix.items() for _ in range(share)]
-        self._recent = [self.probe()] * 256
+        self._recent, self.repeats = [self.probe()] * 256, 0
 
     def setup(self):
         policy = {**POLICY, "breaker": BREAKER} if self._has_breaker else POLICY
@@ -104,6 +104,7 @@ class Script:
                 yield from (self._event(next(self._serials), kind, record) for _ in range(adaptive.PROBED_START))
                 continue
             if kind == "redelivered":
+                self.repeats += 1
                 yield recent[int(chance() * len(recent))]
                 continue
             serial, (_, record, records) = next(self._serials), self._mix[kind]

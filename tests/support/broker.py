@@ -13,7 +13,7 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import trustme
@@ -89,6 +89,17 @@ class Cluster:
         self._ports = {node: {name: next(ports) for name in names} for node in self.nodes}
         if port:
             self._ports[1]["PLAINTEXT"] = port
+        self._advertised = {node: {} for node in self.nodes}
+
+    def add_listener(self, name, detour):
+        """Before the start. It sends its clients to `detour(its address)`. Gives their bootstrap servers."""
+        taken = {port for ports in self._ports.values() for port in ports.values()}
+        spare = (port for port in free_ports(len(taken) + len(self.nodes)) if port not in taken)
+        for node, port in zip(self.nodes, spare, strict=False):
+            self._ports[node][name] = port
+        for node in self.nodes:
+            self._advertised[node][name] = detour(self.address(name, node))
+        return ",".join(self._advertised[node][name] for node in self.nodes)
 
     @property
     def bootstrap(self):
@@ -123,6 +134,16 @@ class Cluster:
             process.send_signal(how)
             process.wait()
 
+    @contextmanager
+    def frozen(self, node):
+        process = self._processes[node]
+        assert process.poll() is None, f"broker {node} has exited"
+        process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            process.send_signal(signal.SIGCONT)
+
     def _launch(self, node):
         home = self.folder / f"node-{node}"
         home.mkdir(parents=True, exist_ok=True)
@@ -138,12 +159,15 @@ class Cluster:
 
     def _properties(self, node, home):
         copies = min(3, len(self.nodes))
-        protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **SECURE_LISTENERS}
+        protocols = dict.fromkeys(self._ports[node], "PLAINTEXT") | SECURE_LISTENERS
+        listeners = {name: self.address(name, node) for name in self._ports[node]}
+        advertised = listeners | self._advertised[node]
         return {
             "process.roles": "broker,controller",
             "node.id": node,
             "log.dirs": home / "data",
-            "listeners": ",".join(f"{name}://{self.address(name, node)}" for name in self._ports[node]),
+            "listeners": ",".join(f"{name}://{address}" for name, address in listeners.items()),
+            "advertised.listeners": ",".join(f"{name}://{address}" for name, address in advertised.items()),
             "listener.security.protocol.map": ",".join(f"{name}:{kind}" for name, kind in protocols.items()),
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": ",".join(f"{each}@{self.address('CONTROLLER', each)}" for each in self.nodes),

@@ -148,7 +148,7 @@ class Installation:
         self.connection = Connection(bootstrap, self.prefix)
         self.flags = ["--broker", bootstrap, "--prefix", self.prefix]
         self.admin = AdminClient({"bootstrap.servers": bootstrap, "log_level": 0})
-        self.workers, self._readers, self._producers = [], {}, {}
+        self.workers, self._readers, self._producers, self.keeps_topics = [], {}, {}, False
         self.folder.mkdir(parents=True, exist_ok=True)
         if create:
             self.create_topics()
@@ -234,7 +234,8 @@ class Installation:
         for reader in self._readers.values():
             reader.close()
         self._producers.clear()
-        self.delete_topics()
+        if not self.keeps_topics:
+            self.delete_topics()
 
     def __enter__(self):
         return self
