@@ -21,10 +21,11 @@ def start_cluster(tmp_path_factory):
     """`with start_cluster(nodes=3) as cluster:` gives brokers of the test's own, to kill or configure."""
 
     @contextmanager
-    def start(**options):
+    def start(prepare=lambda _: None, **options):
         with ExitStack() as stack:
             try:
-                cluster = stack.enter_context(Cluster(tmp_path_factory.mktemp("kafka"), **options))
+                prepare(cluster := Cluster(tmp_path_factory.mktemp("kafka"), **options))
+                stack.enter_context(cluster)
             except NoKafka as reason:
                 if os.environ.get("REQUIRE_KAFKA") == "1":
                     pytest.fail(f"REQUIRE_KAFKA=1, but {reason}")

@@ -12,6 +12,7 @@ from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
 from flowbrake.streams.kafka.topics import CHANGELOG, MESSAGE_LIMIT, Layout, declared
 from flowbrake.streams.kafka.wire.batches import fill
 from flowbrake.streams.kafka.wire.clients import learn_leaders
+from flowbrake.streams.kafka.wire.epochs import Epoch
 
 
 class KafkaLog:
@@ -30,6 +31,7 @@ class KafkaLog:
             request_timeout_ms=tuning.REQUEST_TIMEOUT_MS,
             retry_backoff_ms=tuning.SEND_RETRY_MS,
         )
+        self._epoch = Epoch(self._producer)
 
     async def claim(self) -> int:
         """Fence the last owner, which ends its open transaction, and commit a barrier. Returns the barrier's offset."""
@@ -64,6 +66,8 @@ class KafkaLog:
 
     async def commit(self) -> None:
         await self._producer.commit_transaction()
+        if self._epoch.has_stray_commit:
+            await self._epoch.renew()
 
     async def close(self) -> None:
         await self._producer.stop()

@@ -5,6 +5,7 @@
     admin.py     describing and creating topics
     batches.py   filling and parsing record batches with the compiled code
     clients.py   what a producer or consumer can do and doesn't offer
+    epochs.py    a new epoch for a producer whose request to commit may still be on its way
     fixes.py     two patches, for every client in the process
     probe.py     one connection to one broker, with its real error
     requests.py  single fetches and look-ups of offsets
