@@ -352,7 +352,7 @@ components:
                    notification.ping_pong, notification.execution_paused, notification.overflow,
                    notification.loop, notification.tug_of_war, notification.repeats, notification.old_news,
                    notification.depth, notification.recursion, notification.cascade_budget,
-                   notification.party_flood, notification.expiring]
+                   notification.party_flood, notification.expiring, notification.over_budget]
           data:
             type: object
             required: [severity, detail, action]

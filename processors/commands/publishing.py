@@ -14,7 +14,7 @@ from flowbrake.processors.executions.reasons import UNSAFE_EDIT
 from flowbrake.processors.guards import hourly_caps
 from flowbrake.processors.guards.kit import cap_learning
 from flowbrake.processors.model.events import Event
-from flowbrake.processors.model.limits import COMMAND_MEMORY, MAX_WORKFLOWS
+from flowbrake.processors.model.limits import COMMAND_MEMORY, EVERY, MAX_DEFINITION_MEMORY, MAX_WORKFLOWS, MIB
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import same
 from flowbrake.processors.pipeline import bulk, selections
@@ -40,7 +40,8 @@ DELETED: Final = ExpiringTable[Deleted]("v")
 """By workflow. For a while versions go on rising across a deletion, so that an edit made before it is found stale."""
 
 
-def publish(ws: Workspace, definition: Any, expected_version: int | None, by: str) -> str:
+def publish(ws: Workspace, definition: Any, expected_version: int | None, by: str, room: int = EVERY) -> str:
+    """`room` is the memory that the workspace's definitions may grow to."""
     try:
         new = Deployed(ws, definition)
     except InvalidDefinition as error:
@@ -54,6 +55,10 @@ def publish(ws: Workspace, definition: Any, expected_version: int | None, by: st
         return f"`{new.id}` is unchanged, at version {current}"
     if old is None and len(ws.workflows) >= MAX_WORKFLOWS:
         raise Rejection("too_many_workflows", f"a workspace has at most {MAX_WORKFLOWS:,} workflows")
+    growth = new.memory - (0 if old is None else old.memory)
+    if growth > 0 and ws.memory + growth > room:
+        detail = f"its workflows would take more than {room // MIB} MiB once compiled: shorten or delete some"
+        raise Rejection("workspace_too_large", detail)
 
     new.version = (current or _version_when_deleted(ws, new)) + 1
     if old is not None:
@@ -68,6 +73,10 @@ def publish(ws: Workspace, definition: Any, expected_version: int | None, by: st
         own = selections.of_workflow(ws, new, None)
         selections.retime(ws, own, HOLD_FOR.of(old.settings), HOLD_FOR.of(new.settings))
     return f"`{new.id}` is at version {new.version}"
+
+
+def _publish(ws: Workspace, given: Publish, command: Event, at: int) -> str:
+    return publish(ws, given.definition, given.expected_version, command.source, MAX_DEFINITION_MEMORY)
 
 
 def _version_when_deleted(ws: Workspace, workflow: Deployed) -> int:
@@ -109,8 +118,6 @@ def set_policy(ws: Workspace, written: Json, by: str) -> str:
     return "the policy is replaced"
 
 
-PUBLISH: Final = Command(
-    Publish, lambda ws, given, command, at: publish(ws, given.definition, given.expected_version, command.source)
-)
+PUBLISH: Final = Command(Publish, _publish)
 DELETE: Final = Command(OneWorkflow, _delete)
 SET_POLICY: Final = Command(SetPolicy, lambda ws, given, command, at: set_policy(ws, given.policy, command.source))

@@ -1,16 +1,25 @@
 """The grammar of `where`, `conditions` and `if`. A missing value or a wrong type is never an error, only false."""
 
 import operator
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any, Final
+
+import orjson
 
 from flowbrake.processors.definitions.paths import Lookup
 from flowbrake.processors.definitions.problems import Path, Problem, unknown
 from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.limits import MAX_INPUT_BYTES
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import MISSING, quote, same
+from flowbrake.processors.model.work import Meter, count_values
 
 Test = Callable[[Any, Any], bool]
+CHARACTERS_IN_A_TICK: Final = 64
+ITEMS_IN_A_TICK: Final = 4  # where text is looked for
+MOST_VALUES: Final = MAX_INPUT_BYTES // 2
+SHORT_LIST: Final = 8
 
 
 def _is_number(value: Any) -> bool:
@@ -27,7 +36,12 @@ def _ordered(compare: Test) -> Test:
 def _contains(value: Any, operand: Any) -> bool:
     if isinstance(value, str):
         return isinstance(operand, str) and operand in value
-    return isinstance(value, list) and any(same(item, operand) for item in value)
+    return isinstance(value, list) and _is_among(operand, value)
+
+
+def _is_among(value: Any, items: list[Any]) -> bool:
+    """`in` is quick, but takes `true` for 1."""
+    return value in items and (isinstance(value, str) or any(same(value, item) for item in items))
 
 
 OPERATORS: Final[dict[str, Test]] = {
@@ -37,7 +51,7 @@ OPERATORS: Final[dict[str, Test]] = {
     "gte": _ordered(operator.ge),
     "lt": _ordered(operator.lt),
     "lte": _ordered(operator.le),
-    "in": lambda value, operand: any(same(value, item) for item in operand),
+    "in": _is_among,
     "contains": _contains,
     "starts_with": lambda value, operand: isinstance(value, str) and value.startswith(operand),
     "exists": lambda value, operand: (value is not MISSING) == operand,
@@ -58,8 +72,13 @@ def _operand_needed(name: str, operand: Any) -> str | None:
 
 
 class Condition:
-    def holds(self, event: Event, answers: Json | None) -> bool:
+    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+        """Raises `OverBudget`."""
         raise NotImplementedError
+
+    def failing(self, event: Event, meter: Meter) -> "Condition | None":
+        """The clause for which it doesn't hold."""
+        return None if self.holds(event, None, meter) else self
 
     def comparisons(self) -> list["Comparison"]:
         raise NotImplementedError
@@ -69,7 +88,7 @@ class Condition:
         return []
 
     def why_not(self, event: Event) -> str:
-        """Names the clause that fails, and the values that it read."""
+        """Names it, and the values that it read."""
         found = {part.lookup.path: part.lookup.find(event, None) for part in self.comparisons()[:5]}
         values = [f"{path} is {'missing' if value is MISSING else quote(value)}" for path, value in found.items()]
         return f"`{self}` does not hold" + (f": {', '.join(values)}" if values else "")
@@ -81,8 +100,10 @@ class Comparison(Condition):
         self.name = name
         self.operand = operand
         self._test: Test = operator.eq if name == "eq" and isinstance(operand, str) else OPERATORS[name]
+        self._ticks = _size(operand)
 
-    def holds(self, event: Event, answers: Json | None) -> bool:
+    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+        meter.ticks += self._ticks
         return self._test(self.lookup.find(event, answers), self.operand)
 
     def comparisons(self) -> list["Comparison"]:
@@ -93,6 +114,44 @@ class Comparison(Condition):
 
     def __str__(self) -> str:
         return f"{self.lookup.path} {self.name} {quote(self.operand)}"
+
+
+def _size(operand: Any) -> int:
+    return 1 + count_values(orjson.dumps(operand)) if isinstance(operand, (list, dict)) else 1
+
+
+class Search(Comparison):
+    """`contains`, the one operator whose cost grows with the event."""
+
+    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+        value = self.lookup.find(event, answers)
+        meter.ticks += 1
+        if isinstance(value, str):
+            meter.reserve(len(value) // CHARACTERS_IN_A_TICK)
+        elif isinstance(value, list):
+            is_text = isinstance(self.operand, str)
+            meter.reserve(len(value) // ITEMS_IN_A_TICK if is_text else min(len(value) * self._ticks, MOST_VALUES))
+        return _contains(value, self.operand)
+
+
+class InLongList(Comparison):
+    """Sorted lists take a tenth of the memory that sets would."""
+
+    def __init__(self, path: str, operand: list[Any]) -> None:
+        super().__init__(path, "in", operand)
+        self._texts: list[Any] = sorted([item for item in operand if isinstance(item, str)])
+        self._numbers: list[Any] = sorted([item for item in operand if _is_number(item) and item == item])
+        self._others: list[Any] = [item for item in operand if not (isinstance(item, str) or _is_number(item))]
+        self._ticks = _size(self._others)
+
+    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+        value = self.lookup.find(event, answers)
+        meter.ticks += self._ticks
+        if not (isinstance(value, str) or _is_number(value)):
+            return _is_among(value, self._others)
+        items = self._texts if isinstance(value, str) else self._numbers
+        place = bisect_left(items, value)
+        return place < len(items) and bool(items[place] == value)
 
 
 class Combination(Condition):
@@ -111,31 +170,38 @@ class Combination(Condition):
 class AllOf(Combination):
     word = "all"
 
-    def holds(self, event: Event, answers: Json | None) -> bool:
+    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+        meter.ticks += 1
         for part in self.parts:  # noqa: SIM110 - a generator would cost more than the comparisons
-            if not part.holds(event, answers):
+            if not part.holds(event, answers, meter):
                 return False
         return True
 
+    def failing(self, event: Event, meter: Meter) -> Condition | None:
+        meter.ticks += 1
+        for part in self.parts:
+            if (clause := part.failing(event, meter)) is not None:
+                return clause
+        return None
+
     def required(self) -> list[Comparison]:
         return [comparison for part in self.parts for comparison in part.required()]
-
-    def why_not(self, event: Event) -> str:
-        return next(part for part in self.parts if not part.holds(event, None)).why_not(event)
 
 
 class AnyOf(Combination):
     word = "any"
 
-    def holds(self, event: Event, answers: Json | None) -> bool:
-        return any(part.holds(event, answers) for part in self.parts)
+    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+        meter.ticks += 1
+        return any(part.holds(event, answers, meter) for part in self.parts)
 
 
 class Not(Combination):
     word = "not"
 
-    def holds(self, event: Event, answers: Json | None) -> bool:
-        return not self.parts[0].holds(event, answers)
+    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+        meter.ticks += 1
+        return not self.parts[0].holds(event, answers, meter)
 
 
 def compile_condition(mapping: Any, path: Path, problems: list[Problem]) -> Condition:
@@ -169,6 +235,8 @@ def _comparisons(key: str, value: Any, path: Path, problems: list[Problem]) -> l
             problems.append(Problem((*path, name), f"{fault}{'' if fault.endswith('?') else '.'} {hint}"))
         elif needed := _operand_needed(name, operand):
             problems.append(Problem((*path, name), f"`{name}` takes {needed}, not {quote(operand)}"))
+        elif name == "in" and len(operand) > SHORT_LIST:
+            comparisons.append(InLongList(key, operand))
         else:
-            comparisons.append(Comparison(key, name, operand))
+            comparisons.append((Search if name == "contains" else Comparison)(key, name, operand))
     return comparisons

@@ -18,6 +18,10 @@ class Lookup:
         self._is_subject = path == "event.subject"
         self._is_plain = len(self._parts) == 1
 
+    @property
+    def root(self) -> str:
+        return self._parts[0]
+
     def find(self, event: Event, answers: Json | None) -> Any:
         """The value, or `MISSING`."""
         if answers:

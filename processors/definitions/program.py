@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Final
 
 import orjson
 
@@ -12,10 +12,19 @@ from flowbrake.processors.definitions.language import Language
 from flowbrake.processors.definitions.problems import InvalidDefinition, Path, Problem, unknown
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.definitions.written import as_given
-from flowbrake.processors.model.events import AUTOMATION
+from flowbrake.processors.model.events import AUTOMATION, Event
 from flowbrake.processors.model.limits import KIB, MAX_DEPTH, MAX_INPUT_BYTES, MAX_STEP_NESTING, MAX_WORKFLOW_STEPS
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import nests_deeper
+from flowbrake.processors.model.work import Meter, OverBudget, count_values
+
+PLACEHOLDERS_IN_A_UNIT: Final = 16
+
+# What a compiled definition takes in memory, roughly. It decides what may be published, so no real size is asked for.
+BYTES_A_VALUE: Final = 100
+BYTES_A_PATH: Final = 300
+BYTES_A_TRIGGER: Final = 800
+BYTES_A_STEP: Final = 1500
 
 
 class Trigger:
@@ -33,11 +42,18 @@ class Trigger:
         paths = [part.lookup.path for part in condition.comparisons()] if condition else []
         self.names_auto_reply = "auto_reply" in paths or "event.data.auto_reply" in paths
 
+    def matches(self, event: Event, meter: Meter) -> bool | None:
+        """For an event of its type. None where the meter doesn't allow finding out."""
+        try:
+            return self.condition is None or self.condition.holds(event, None, meter)
+        except OverBudget:
+            return None
+
 
 class Workflow:
     def __init__(self, language: Language, definition: Any, policy: Json) -> None:
         """Raises `InvalidDefinition`. `policy` is as `Language.read_policy` gives it."""
-        self.size = _measure(definition)
+        data_memory = _measure(definition)
         model = _validate(language, definition)
         problems: list[Problem] = []
         self.language = language
@@ -60,18 +76,27 @@ class Workflow:
         self.creates_records = any(step.creates_a_record for step in self.steps)
         if problems:
             raise InvalidDefinition(problems)
+        self.memory = data_memory + self._program_memory()
+
+    def _program_memory(self) -> int:
+        triggers = [*self.triggers, *self.cancel_on]
+        conditions = [self.conditions, *(it.condition for it in triggers), *(it.condition for it in self.steps)]
+        paths = sum(len(condition.comparisons()) for condition in conditions if condition is not None)
+        paths += sum(step.count_placeholders() for step in self.steps)
+        return BYTES_A_STEP * (1 + len(self.steps)) + BYTES_A_TRIGGER * len(triggers) + BYTES_A_PATH * paths
 
 
 def _measure(definition: Any) -> int:
+    """The memory that it takes as plain data."""
     if nests_deeper(definition, MAX_DEPTH - 2):  # a command puts it two levels down
         raise InvalidDefinition([Problem((), f"is nested more than {MAX_DEPTH} levels deep")])
     try:
-        size = len(orjson.dumps(definition))
+        text: bytes = orjson.dumps(definition)
     except TypeError as error:
         raise InvalidDefinition([Problem((), f"holds something that JSON can't: {error}")]) from None
-    if size > MAX_INPUT_BYTES:
+    if (size := len(text)) > MAX_INPUT_BYTES:
         raise InvalidDefinition([Problem((), f"has {size:,} bytes, and the limit is {MAX_INPUT_BYTES // KIB} KiB")])
-    return size
+    return size * (2 if text.isascii() else 6) + BYTES_A_VALUE * count_values(text)
 
 
 def _validate(language: Language, definition: Any) -> models.WorkflowModel:
@@ -157,6 +182,7 @@ class _Compiler:
             )
         if step.kind.prepare is not None:
             step.kind.prepare(step)
+        step.weight = step.count_placeholders() // PLACEHOLDERS_IN_A_UNIT
 
     def _link(self, steps: list[Step], after: int) -> int:
         """Returns where the list begins."""

@@ -77,6 +77,7 @@ class Step:
         self.sibling: int | None = None  # the one written next in the same list
         self.enclosing: list[tuple[str, str]] = []  # (branch, arm), from the outside in
         self.condition: Condition | None = None
+        self.weight = 0  # the units that its placeholders cost, whatever they are filled with
 
         # Set by its kind's `prepare`.
         self.params = Template(None)
@@ -85,6 +86,9 @@ class Step:
         self.reaches_next = True
         self.length: int | None = None  # of a wait that always takes the same time
         self.awaits: str | None = None  # the type of event that ends its wait
+
+    def count_placeholders(self) -> int:
+        return len(self.params.lookups) + (0 if self.subject is None else len(self.subject.lookups))
 
     def successors(self) -> list[int]:
         if self.then is not None and self.otherwise is not None:

@@ -46,16 +46,20 @@ class TriggerIndex:
             by_type.setdefault(trigger.event, []).append(trigger)
         self._by_type = {type: _OfOneType(triggers) for type, triggers in by_type.items()}
 
-    def matching(self, event: Event) -> list[Trigger]:
-        """All that match, by workflow id and then in written order."""
+    def candidates(self, event: Event) -> list[Trigger]:
+        """Those that may match, by workflow id and then in written order."""
         of_type = self._by_type.get(event.type)
         if of_type is None:
             return NOTHING
         candidates = of_type.unfiled
+        more: list[Trigger] | None = None
         for lookup, by_text in of_type.filed:
             value = lookup.find(event, None)
             if isinstance(value, str) and (filed := by_text.get(value)) is not None:
-                candidates = sorted(candidates + filed, key=_order) if candidates else filed
-        if not candidates:
-            return NOTHING
-        return [trigger for trigger in candidates if trigger.condition is None or trigger.condition.holds(event, None)]
+                if not candidates:
+                    candidates = filed
+                elif more is None:
+                    more = filed.copy()
+                else:
+                    more.extend(filed)
+        return candidates if more is None else sorted(candidates + more, key=_order)

@@ -6,9 +6,10 @@ import orjson
 from xxhash import xxh3_64_hexdigest
 
 from flowbrake.processors.model.events import Event
-from flowbrake.processors.model.limits import MAX_STORED_BYTES, UNIT_BYTES
+from flowbrake.processors.model.limits import MAX_STORED_BYTES
 from flowbrake.processors.model.lineage import Lineage
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.work import weigh
 from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.table import TABLES, OrderedTable
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
@@ -104,6 +105,9 @@ class Execution(StoredFields):
     counts_as_live: bool = False  # though it was held
     began_paced: bool = False
     logged_bytes: int = 0
+    sent_bytes: int = 0
+    budget_ends: int = 0  # as a count of the units that its partition has spent
+    weight: int = 0  # of its event, in units
 
     def __init__(self, id: str, workflow: Deployed, event: Event, cascade: str) -> None:
         self.id = id
@@ -164,10 +168,11 @@ def save(ws: Workspace, ex: Execution) -> bool:
     ex.set_backs = len(ws.partition.set_backs)
     fields = {name: value for name, default in _DEFAULTS.items() if (value := getattr(ex, name)) != default}
     row = ExecutionRow(ex.workflow.id, ex.workflow.version, ex.cascade, ex.event.to_row(), fields)
-    size = len(orjson.dumps(list(row)))
-    ws.partition.spent += 1 + size // UNIT_BYTES
-    if size > MAX_STORED_BYTES:
+    encoded = orjson.dumps(list(row))
+    ws.partition.spent += 1 + weigh(encoded)
+    if len(encoded) > MAX_STORED_BYTES:
         return False
+    ws.partition.written += len(encoded)
     if ex.stored:
         EXECUTIONS.put(ws, EXECUTIONS.key(ws.scope, ex.id), row)
     else:
@@ -190,7 +195,8 @@ def load(ws: Workspace, id: str) -> Execution | None:
         ex.idle_since = ex.idle_since and min(ex.idle_since + moved, clock)
         ex.spared_at = ex.spared_at and min(ex.spared_at + moved, clock)
     ex.stored = True
-    ws.partition.spent += len(orjson.dumps(ex.event.data)) // UNIT_BYTES
+    ex.weight = weigh(orjson.dumps(row.event if ex.answers is None else [row.event, ex.answers]))
+    ws.partition.spent += ex.weight
     return ex
 
 

@@ -2,11 +2,13 @@
 
 from typing import Final
 
+from flowbrake.processors.executions import budget
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.guards.kit.guard import Guard
 from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.model.work import OverBudget
 from flowbrake.processors.workspaces.workspace import Workspace
 
 REASON: Final = Reason("conditions", SKIPPED, "The workflow's conditions didn't hold")
@@ -15,9 +17,19 @@ REASON: Final = Reason("conditions", SKIPPED, "The workflow's conditions didn't 
 class Conditions(Guard):
     def check(self, ws: Workspace, start: Execution) -> Verdict | None:
         condition = start.workflow.conditions
-        if condition is None or condition.holds(start.event, None):
+        if condition is None:
             return None
-        return REASON.verdict(condition.why_not(start.event))
+        meter = budget.meter_for(ws, start)
+        try:
+            clause = condition.failing(start.event, meter)
+        except OverBudget:
+            return budget.exceeded(ws, start, f"its `conditions` {budget.TOO_MUCH_WORK}")
+        finally:
+            ws.partition.spent += meter.units
+        if clause is None:
+            return None
+        ws.partition.spent += 4 * start.weight  # it quotes several values
+        return REASON.verdict(clause.why_not(start.event))
 
 
 GUARD: Final = Conditions()

@@ -13,7 +13,7 @@ from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.guards.kit.guard import Action, Arrival, Guard
 from flowbrake.processors.guards.kit.windows import RECORDS, RecordMemory, record_key
 from flowbrake.processors.model.events import AUTOMATION
-from flowbrake.processors.model.limits import HOUR
+from flowbrake.processors.model.limits import HOUR, TURN_UNITS
 from flowbrake.processors.model.lineage import Lineage, code_of, read_cause
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint
@@ -68,8 +68,11 @@ def _reported_write(ws: Workspace, arrival: Arrival) -> tuple[str, Write] | None
     if event.type != "record.created":
         return _write_under(ws, _write_key(ws, event.subject, event.type, event.data), arrival)
     if not event.is_by_contact():
+        affordable = TURN_UNITS // 4
         for names in ws.listeners.creations:
-            if event.data.keys() >= set(names):
+            if affordable > 0 and event.data.keys() >= set(names):
+                affordable -= arrival.weight
+                ws.partition.spent += arrival.weight
                 key = _creation_key(ws, {name: event.data[name] for name in names})
                 if (found := _write_under(ws, key, arrival)) is not None:
                     return found

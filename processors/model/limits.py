@@ -3,6 +3,7 @@
 from typing import Final
 
 KIB: Final = 1024
+MIB: Final = KIB * KIB
 SECOND: Final = 1000
 MINUTE: Final = 60 * SECOND
 HOUR: Final = 60 * MINUTE
@@ -22,6 +23,7 @@ MAX_DURATION: Final = 100 * 365 * DAY  # keeps every due time within a key's fix
 
 # Definitions.
 MAX_WORKFLOWS: Final = 1000
+MAX_DEFINITION_MEMORY: Final = 256 * MIB  # what one workspace's may take, compiled
 MAX_WORKFLOW_STEPS: Final = 200
 MAX_STEP_NESTING: Final = 10
 MAX_CASCADE_DEPTH: Final = 50
@@ -35,6 +37,15 @@ COUNTER_BUCKETS: Final = 60
 SLICE_UNITS: Final = 500
 UNIT_BYTES: Final = 4 * KIB
 CATCH_UP_UNITS: Final = 8  # paid by each input that joins a backlog, so that the backlog shrinks
+FAN_OUT_UNITS: Final = 500  # a slice of what one event wakes and starts
+COSTLY_EVENT_UNITS: Final = 250  # after which its workspace rests
+COSTLY_PIECE_UNITS: Final = 2000  # likewise for a timer, a command or a job, any of which may fill a slice
+
+# Budgets. A turn is what an execution does without a wait; an input's budget covers all the starts that it causes.
+TURN_UNITS: Final = 20_000
+TURN_BYTES: Final = 16 * MIB
+INPUT_UNITS: Final = 1_000_000
+INPUT_BYTES: Final = 128 * MIB
 
 # Expiry.
 EXPIRY_BUCKET: Final = MINUTE
@@ -43,5 +54,7 @@ EXPIRY_CHUNK: Final = 64
 SWEEP_ROWS: Final = 1024
 
 # Memory, for each partition.
-DEFINITION_CACHE_BYTES: Final = 48 * KIB * KIB
+DEFINITION_CACHE_BYTES: Final = 48 * MIB
+HEAVY_WORKSPACE_BYTES: Final = 12 * MIB  # loading it stops the partition for long enough to be felt
+HEAVY_WORKSPACE_IDLE: Final = 10 * MINUTE
 MAX_UNDO_INPUTS: Final = 20_000

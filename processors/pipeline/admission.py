@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
-from flowbrake.processors.executions import lifecycle
+from flowbrake.processors.executions import budget, lifecycle
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import DECLARED, Runaway
 from flowbrake.processors.guards.in_window import Window
@@ -30,6 +30,8 @@ class Way:
         self.opens_windows = name != GOING_ON
 
     def take(self, ws: Workspace, ex: Execution) -> None:
+        budget.open_for(ws, ex)
+        ws.partition.spent += ex.weight  # for the guards that read its data
         for guard in self.before:
             if not guard.lets_by(ws, ex, PIPELINE):
                 return

@@ -3,57 +3,89 @@
 from typing import Final
 
 from flowbrake.processors.definitions.program import Trigger
-from flowbrake.processors.executions import execution, lifecycle
-from flowbrake.processors.executions.execution import ON_RECORD, new_cascade
+from flowbrake.processors.executions import budget, execution, lifecycle
+from flowbrake.processors.executions.execution import ON_RECORD
 from flowbrake.processors.executions.reasons import CANCEL_ON, RECORD_ARCHIVED
-from flowbrake.processors.guards import duplicate, echo
+from flowbrake.processors.guards import duplicate
 from flowbrake.processors.guards.kit.guard import Arrival
 from flowbrake.processors.guards.order import guards_with
 from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.limits import COSTLY_EVENT_UNITS, FAN_OUT_UNITS, SLICE_UNITS
 from flowbrake.processors.model.lineage import read_cause
 from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.model.work import Meter
 from flowbrake.processors.pipeline import bulk, starts, waking
+from flowbrake.processors.pipeline.fan_out import REMAINDERS, FanOut, take_up
+from flowbrake.processors.workspaces import rests
 from flowbrake.processors.workspaces.jobs import Progress, walk
 from flowbrake.processors.workspaces.workspace import Workspace
 
 _RESTORING: Final = guards_with("restore")
 _CHECKING: Final = guards_with("check_event")
 _TAKING: Final = guards_with("take_event")
-_REMEMBERING: Final = guards_with("remember_event")
 
 
-def arrive(ws: Workspace, sent: Event, at: int, cause: object) -> bool:
-    """False if it has more to cancel than one slice can take: it must then arrive again, before any other input."""
+def arrive(ws: Workspace, sent: Event, at: int, cause: object, weight: int) -> bool:
+    """False if it has more to do than one slice can take: it must then arrive again, before any other input."""
     arrival = Arrival(sent, at, cause, None if cause is None else read_cause(ws.seed, cause))
+    arrival.weight = weight
+    partition = ws.partition
+    began = partition.spent
+    is_done = take_up(ws, arrival) if ws.ledger.queues and not REMAINDERS.is_empty(ws) else _begin(ws, arrival)
+    if partition.spent - began > COSTLY_EVENT_UNITS:
+        rests.begin(ws)
+    return is_done
+
+
+def _begin(ws: Workspace, arrival: Arrival) -> bool:
+    began = ws.partition.spent
     for guard in _RESTORING:
         guard.restore(ws, arrival)
     event = arrival.event
-    matched = ws.listeners.triggers.matching(event)
-    may_reach = (ws.ledger.unfinished > 0 or bulk.is_pending(ws)) and _may_reach_executions(ws, event)
-    if not (matched or may_reach or arrival.must_be_taken):
+    triggers = ws.listeners.triggers.candidates(event)
+    matched = _matching(ws, triggers, event) if triggers else triggers
+    if matched is not None:
+        triggers = matched
+    canceling: dict[str, bool] = {}
+    may_reach = False
+    if ws.ledger.unfinished > 0 or bulk.is_pending(ws):
+        canceling = _canceling(ws, event)
+        may_reach = bool(canceling) or event.type == "record.archived" or waking.may_wake(ws, event)
+    if not (triggers or may_reach or arrival.must_be_taken):
         return True
 
-    arrival.key = duplicate.key_of(ws, sent)
-    refusal = _first_objection(ws, arrival)
-    had_effect = bool(matched)
-    if refusal is None:
-        canceled = _cancel(ws, event) if may_reach else False
-        if canceled is None:
-            return False
+    arrival.key = duplicate.key_of(ws, arrival.sent)
+    fan_out = FanOut(arrival, triggers, matched is not None)
+    fan_out.refusal, fan_out.had_effect = _first_objection(ws, arrival), bool(triggers)
+    if fan_out.refusal is None:
+        if may_reach:
+            canceled = _cancel(ws, event, canceling)
+            if canceled is None:
+                return False
+            fan_out.had_effect, fan_out.wakes = fan_out.had_effect or canceled, waking.begin(ws)
         for guard in _TAKING:
             guard.take_event(ws, arrival)
-        if may_reach:
-            woke, is_taken = waking.by_event(ws, event, matched)
-            had_effect = had_effect or canceled or woke
-            matched = [] if is_taken else matched
-        if had_effect:
-            for guard in _REMEMBERING:
-                guard.remember_event(ws, arrival)
-    if matched:
-        _start(ws, arrival, matched, refusal)
-    if had_effect:
+    is_done = fan_out.go_on(ws, began + FAN_OUT_UNITS)
+    if not is_done:
+        fan_out.save(ws)
+    if fan_out.had_effect:
         ws.save_ledger()
-    return True
+    return is_done
+
+
+def _matching(ws: Workspace, candidates: list[Trigger], event: Event) -> list[Trigger] | None:
+    """None where testing them takes more than a slice: each is then tested when its turn comes to start."""
+    meter = Meter(FAN_OUT_UNITS)
+    matched: list[Trigger] = []
+    for trigger in candidates:
+        matches = trigger.matches(event, meter)
+        if matches is None or meter.ticks > meter.limit:
+            ws.partition.spent += meter.units
+            return None
+        if matches:
+            matched.append(trigger)
+    ws.partition.spent += meter.units
+    return matched
 
 
 def _first_objection(ws: Workspace, arrival: Arrival) -> Verdict | None:
@@ -63,46 +95,37 @@ def _first_objection(ws: Workspace, arrival: Arrival) -> Verdict | None:
     return None
 
 
-def _may_reach_executions(ws: Workspace, event: Event) -> bool:
-    return event.type == "record.archived" or waking.may_wake(ws, event) or bool(ws.listeners.cancel_on.matching(event))
+def _canceling(ws: Workspace, event: Event) -> dict[str, bool]:
+    """The workflows whose `cancel_on` matches, and as False those where it costs too much to find out."""
+    candidates = ws.listeners.cancel_on.candidates(event)
+    if not candidates:
+        return {}
+    matched, untested = starts.sift(ws, candidates, event)
+    return {trigger.workflow: False for trigger in untested} | {trigger.workflow: True for trigger in matched}
 
 
-def _cancel(ws: Workspace, event: Event) -> bool | None:
+def _cancel(ws: Workspace, event: Event, canceling: dict[str, bool]) -> bool | None:
     """Whether it canceled any; None if some are left."""
+    ws.partition.allowance = ws.partition.spent + SLICE_UNITS  # whatever the matching took
     prefix = execution.record_prefix(ws, event.subject)
+    unaffordable = f"its `cancel_on`, on the event {event.id}, {budget.TOO_MUCH_WORK}"
     if event.type == "record.archived":
-        prefixes, reason, detail = [prefix], RECORD_ARCHIVED, f"{event.subject} was archived"
+        prefixes, reason, detail, canceling = [prefix], RECORD_ARCHIVED, f"{event.subject} was archived", {}
         bulk.cancel_pending(ws, None, event.subject, reason, detail)
     else:
         prefixes, reason, detail = [], CANCEL_ON, f"the event {event.id} ({event.type}) matches its `cancel_on`"
-        for name in sorted({trigger.workflow for trigger in ws.listeners.cancel_on.matching(event)}):
+        for name in sorted(canceling):
             workflow = ws.workflows[name]
             if event.source != workflow.tag:  # the tag alone: a customer's reply may well carry the step's `cause`
                 prefixes.append(prefix + workflow.code)
-                bulk.cancel_pending(ws, workflow, event.subject, reason, detail)
+                why = (reason, detail) if canceling[name] else (budget.REASON, unaffordable)
+                bulk.cancel_pending(ws, workflow, event.subject, why[0], why[1])
     progress: Progress = {}
     for key in walk(ws, progress, prefixes):
-        if (ex := ON_RECORD.load(ws, key)) is not None:
-            lifecycle.finish(ws, ex, reason.verdict(detail))
-    return "after" in progress if progress["done"] else None
-
-
-def _start(ws: Workspace, arrival: Arrival, matched: list[Trigger], refusal: Verdict | None) -> None:
-    ws.ledger.serial += 1
-    cascade = new_cascade(ws.ledger.serial, arrival.key)
-    previous = None
-    for trigger in matched:
-        if trigger.workflow == previous:
+        if (ex := ON_RECORD.load(ws, key)) is None:
             continue
-        previous = trigger.workflow
-        workflow = ws.workflows[previous]
-        ignores_echo = echo.is_ignored(arrival, workflow)
-        start = starts.new_start(workflow, arrival.sent if ignores_echo else arrival.event, cascade, arrival.at)
-        start.trigger, start.throttle = trigger.index, trigger.throttle
-        if arrival.lineage is not None and not ignores_echo:
-            start.descend_from(arrival.lineage)
-        start.followed = start.parent is None
-        if refusal is None:
-            starts.OF_AN_EVENT.take(ws, start)
+        if canceling.get(ex.workflow.id, True):
+            lifecycle.finish(ws, ex, reason.verdict(detail))
         else:
-            lifecycle.finish(ws, start, refusal)
+            budget.fail(ws, ex, unaffordable)
+    return "after" in progress if progress["done"] else None

@@ -2,11 +2,14 @@
 
 from typing import Any, Final, NamedTuple
 
+import orjson
+
 from flowbrake.processors.executions import lifecycle
 from flowbrake.processors.executions.execution import new_cascade
 from flowbrake.processors.executions.reasons import DECLARED, Reason
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.model.work import weigh
 from flowbrake.processors.pipeline import starts
 from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.table import ExpiringTable, Table
@@ -61,6 +64,7 @@ def work(ws: Workspace, job: BulkJob) -> bool:
     key = SUBJECTS.key(ws.scope, keys.number(job["first"]))
     row = SUBJECTS.require(ws, key)
     workflow = ws.workflow_or_remains(job["workflow"], job["version"])
+    weight = weigh(orjson.dumps(row.event))
     while job["started"] < len(row.subjects):
         if not ws.partition.may_go_on:
             return False
@@ -68,6 +72,7 @@ def work(ws: Workspace, job: BulkJob) -> bool:
         event.subject = row.subjects[job["started"]]
         cascade = new_cascade(job["first"] + job["started"], f"{event.source}:{event.id}")
         start = starts.new_start(workflow, event, cascade, job["at"])
+        start.weight = weight
         job["started"] += 1
         if canceled := _canceled_ahead(ws, workflow, event.subject, job["first"]):
             lifecycle.finish(ws, start, canceled)

@@ -2,19 +2,32 @@
 
 from typing import Final
 
+import orjson
+
+from flowbrake.processors.definitions.program import Trigger
 from flowbrake.processors.executions import lifecycle
 from flowbrake.processors.executions.execution import SERIAL_WIDTH, Execution
 from flowbrake.processors.executions.lifecycle import ChildStart
 from flowbrake.processors.executions.reasons import UNSAFE_EDIT
 from flowbrake.processors.guards.kit.guard import BY_COMMAND, BY_EVENT, BY_STEP
 from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.limits import TURN_UNITS
 from flowbrake.processors.model.lineage import CODE_WIDTH, Lineage
 from flowbrake.processors.model.values import digest
+from flowbrake.processors.model.work import Meter, weigh
 from flowbrake.processors.pipeline.admission import WAYS
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 OF_AN_EVENT: Final = WAYS[BY_EVENT]
 OF_A_COMMAND: Final = WAYS[BY_COMMAND]
+
+
+def sift(ws: Workspace, triggers: list[Trigger], event: Event) -> tuple[list[Trigger], list[Trigger]]:
+    """For triggers that can't wait to be tested: those that match, and those for which one turn's work isn't enough."""
+    meter = Meter(TURN_UNITS)
+    found = [(trigger, trigger.matches(event, meter)) for trigger in triggers]
+    ws.partition.spent += meter.units
+    return [it for it, matches in found if matches], [it for it, matches in found if matches is None]
 
 
 def new_start(workflow: Deployed, event: Event, cascade: str, at: int) -> Execution:
@@ -32,6 +45,7 @@ def start_child(ws: Workspace, child: ChildStart) -> None:
     workflow = ws.workflow_or_remains(child["workflow"], 0)
     start = new_start(workflow, Event(*child["event"]), family + digest(f"{parent}:{child['number']}")[:16], ws.now)
     start.descend_from(lineage)
+    start.weight = weigh(orjson.dumps(child["event"]))
     if workflow.id in ws.workflows:
         WAYS[BY_STEP].take(ws, start)
     else:

@@ -1,15 +1,20 @@
 """Ends the waits of executions: by an event that their steps listen for, or by their time."""
 
-from typing import Final
+from collections.abc import Iterator
+from typing import Final, TypedDict
 
 from flowbrake.processors.definitions.program import Trigger
 from flowbrake.processors.definitions.step import Step
-from flowbrake.processors.executions.execution import Execution
+from flowbrake.processors.executions import budget
+from flowbrake.processors.executions.execution import Execution, load_indexed
 from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.work import OverBudget
 from flowbrake.processors.pipeline import admission
 from flowbrake.processors.pipeline.putting_off import put_off
 from flowbrake.processors.steps.kinds import KINDS
 from flowbrake.processors.steps.kit.kind import Hearing
+from flowbrake.processors.tables import keys
+from flowbrake.processors.workspaces.jobs import merged
 from flowbrake.processors.workspaces.workspace import Workspace
 
 _HEARINGS: Final = [kind.hearing for kind in KINDS.values() if kind.hearing is not None]
@@ -24,17 +29,64 @@ def _listens_for(ws: Workspace, hearing: Hearing, type: str) -> bool:
     return type in ws.listeners.awaited if hearing.event_type is None else type == hearing.event_type
 
 
-def by_event(ws: Workspace, event: Event, matched: list[Trigger]) -> tuple[bool, bool]:
-    """Whether it woke anything, and whether that took the event for itself."""
-    # All are found first, so that a wait which a woken execution goes on to begin is left for the next event.
-    found = [(it, key) for it in _HEARINGS if _listens_for(ws, it, event.type) for key in it.find(ws, event, matched)]
-    woke = taken = False
-    for hearing, key in found:
-        ex = hearing.index.load(ws, key)
-        if ex is not None and (hearing.accepts is None or hearing.accepts(event, ex, _standing_at(ws, ex))):
-            _conclude(ws, ex, hearing, event)
-            woke, taken = True, taken or hearing.takes_event
-    return woke, taken
+class Waking(TypedDict):
+    """How far one event has come."""
+
+    end: str
+    """The serial of the first wait that it leaves for the next event, since an execution that it woke began that."""
+    hearing: int
+    after: str
+    woke: bool
+    is_taken: bool
+    """An execution has taken the event for itself."""
+
+
+def begin(ws: Workspace) -> Waking:
+    return {"end": keys.number(ws.ledger.timers), "hearing": 0, "after": "", "woke": False, "is_taken": False}
+
+
+def by_event(ws: Workspace, event: Event, intercepting: list[Trigger], waking: Waking, until: int) -> bool:
+    """Wakes one, and more while less than `until` is spent. True once it is done."""
+    for hearing in _HEARINGS[waking["hearing"] :]:
+        if _listens_for(ws, hearing, event.type):
+            is_first = True
+            for serial, key in _oldest_first(ws, hearing.find(ws, event, intercepting), waking):
+                if not is_first and ws.partition.spent >= until:
+                    return False
+                waking["after"], is_first = serial, False
+                if _offer(ws, event, hearing, key):
+                    waking["woke"] = True
+                    if hearing.takes_event:
+                        waking["is_taken"] = True
+                        break
+        waking["hearing"], waking["after"] = waking["hearing"] + 1, ""
+    return True
+
+
+def _oldest_first(ws: Workspace, prefixes: list[str], waking: Waking) -> Iterator[tuple[str, str]]:
+    for serial, key in merged(ws, prefixes, waking["after"]):
+        if serial >= waking["end"]:
+            return
+        yield serial, key
+
+
+def _offer(ws: Workspace, event: Event, hearing: Hearing, key: str) -> bool:
+    """Whether that ended the wait."""
+    ex = load_indexed(ws, key)
+    if ex is None:
+        return False
+    if hearing.accepts is not None:
+        step, meter = _standing_at(ws, ex), budget.meter_for(ws, ex)
+        try:
+            if not hearing.accepts(event, ex.answers, step, meter):
+                return False
+        except OverBudget:
+            budget.fail(ws, ex, f"step `{step.id}`, on the event {event.id}, {budget.TOO_MUCH_WORK}")
+            return True
+        finally:
+            ws.partition.spent += meter.units
+    _conclude(ws, ex, hearing, event)
+    return True
 
 
 def by_time(ws: Workspace, ex: Execution) -> None:

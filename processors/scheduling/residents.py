@@ -1,6 +1,6 @@
 """The workspaces of a partition that are in memory, with their definitions compiled."""
 
-from flowbrake.processors.model.limits import DEFINITION_CACHE_BYTES
+from flowbrake.processors.model.limits import DEFINITION_CACHE_BYTES, HEAVY_WORKSPACE_BYTES, HEAVY_WORKSPACE_IDLE
 from flowbrake.processors.workspaces.partition import Partition
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -10,6 +10,7 @@ class Residents:
         self._partition = partition
         self.loaded: dict[str, Workspace] = {}
         self.has_grown = False
+        self._next_look = 0
 
     def get(self, id: str) -> Workspace:
         ws = self.loaded.get(id)
@@ -19,9 +20,20 @@ class Residents:
         return ws
 
     def trim(self) -> None:
-        """Only at a savepoint, when the store or the overlay has all that they hold."""
-        if self.has_grown:
-            self.has_grown = False
-            excess = sum(ws.memory for ws in self.loaded.values()) - DEFINITION_CACHE_BYTES
-            while excess > 0 and len(self.loaded) > 1:
-                excess -= self.loaded.pop(next(iter(self.loaded))).memory
+        """Only at a savepoint, when the store or the overlay has all that they hold.
+
+        A heavy workspace is outside the limit, and stays while it is in use: each load of it stalls its neighbours.
+        """
+        if not self.has_grown and self._partition.clock < self._next_look:
+            return
+        self.has_grown, self._next_look = False, self._partition.clock + HEAVY_WORKSPACE_IDLE
+        light = [ws for ws in self.loaded.values() if ws.memory < HEAVY_WORKSPACE_BYTES]
+        excess = sum(ws.memory for ws in light) - DEFINITION_CACHE_BYTES
+        for ws in light:
+            if excess <= 0:
+                break
+            excess -= self.loaded.pop(ws.id).memory
+        unused_since = self._partition.clock - HEAVY_WORKSPACE_IDLE
+        for ws in [ws for ws in self.loaded.values() if ws.memory >= HEAVY_WORKSPACE_BYTES]:
+            if ws.now < unused_since and not ws.ledger.queues:
+                del self.loaded[ws.id]

@@ -2,7 +2,7 @@
 
 An input comes after the workspace's urgent jobs and the timers that are due by then. If those are more than one slice,
 the input waits behind them in the workspace's stored inbox, and the partition goes on with other workspaces. Background
-work runs when nothing else of that workspace is due.
+work runs when nothing else of that workspace is due. Inputs also wait while their workspace rests.
 """
 
 import base64
@@ -15,11 +15,13 @@ from flowbrake.processors.commands import catalog
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.guards import pacing
 from flowbrake.processors.model.events import BY_OPERATOR, BadInput, Event, read_document, read_event
-from flowbrake.processors.model.limits import CATCH_UP_UNITS, SLICE_UNITS
+from flowbrake.processors.model.limits import CATCH_UP_UNITS, COSTLY_PIECE_UNITS, MIB, SLICE_UNITS
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.work import weigh
 from flowbrake.processors.pipeline import arrivals
+from flowbrake.processors.pipeline.fan_out import REMAINDERS
 from flowbrake.processors.scheduling.handlers import ON_TIMER, WORKERS
-from flowbrake.processors.workspaces import timers
+from flowbrake.processors.workspaces import rests, timers
 from flowbrake.processors.workspaces.agenda import Entry
 from flowbrake.processors.workspaces.jobs import BACKGROUND, URGENT, Job
 from flowbrake.processors.workspaces.queues import Queue
@@ -39,20 +41,31 @@ class Parked(TypedDict):
 
 
 INBOX: Final = Queue[Parked]("I")
+COMMAND_FACTOR: Final = 12  # checking and compiling a command's data, against reading it
+INDEXING_UNITS: Final = 100  # for each MiB of compiled definitions, which are indexed anew after a change
 
 
-def deliver(ws: Workspace, event: Event, at: int, cause: object, is_command: bool) -> bool:
+def deliver(ws: Workspace, event: Event, at: int, cause: object, is_command: bool, weight: int) -> bool:
     """Acts on an input whose turn it is. False if it must be delivered again."""
-    ws.partition.allowance = ws.partition.spent + SLICE_UNITS
-    if is_command:
-        catalog.obey(ws, event, at)
-        return True
-    return arrivals.arrive(ws, event, at, cause)
+    partition = ws.partition
+    partition.allowance = partition.spent + SLICE_UNITS
+    if not is_command:
+        return arrivals.arrive(ws, event, at, cause, weight)
+    began = partition.spent
+    catalog.obey(ws, event, at)
+    partition.spent += COMMAND_FACTOR * weight + ws.memory // MIB * INDEXING_UNITS
+    _rest_if_costly(ws, began)
+    return True
+
+
+def _rest_if_costly(ws: Workspace, began: int) -> None:
+    if ws.partition.spent - began > COSTLY_PIECE_UNITS:
+        rests.begin(ws)
 
 
 def is_behind(ws: Workspace) -> bool:
     ledger = ws.ledger
-    if ledger.queues and not (INBOX.is_empty(ws) and URGENT.is_empty(ws)):
+    if ledger.queues and (rests.is_resting(ws) or not (INBOX.is_empty(ws) and URGENT.is_empty(ws))):
         return True
     return bool(ledger.timer_cursor) and timers.due_of(ledger.timer_cursor) <= ws.partition.clock
 
@@ -82,21 +95,25 @@ class Scheduler:
         self, ws: Workspace, event: Event, at: int, cause: object, is_command: bool, value: bytes, headers: Json | None
     ) -> None:
         """Acts on an input now, or parks it as it came: as `value`, and the attributes that were in its `headers`."""
-        has_its_turn = not is_behind(ws) or self.catch_up(ws)
+        weight = weigh(value)
+        ws.partition.spent += weight
+        has_its_turn = not is_behind(ws) or (not rests.is_resting(ws) and self.catch_up(ws))
         if has_its_turn:
             ws.now = ws.partition.clock
-        if not (has_its_turn and deliver(ws, event, at, cause, is_command)):
+        if not (has_its_turn and deliver(ws, event, at, cause, is_command, weight)):
             park(ws, value, headers, at, is_command, event.low)
         if ws.rescheduled:
             reschedule(ws)
 
     def catch_up(self, ws: Workspace) -> bool:
         """Before an input. True if it is now that input's turn."""
+        rests.end(ws)
         has_backlog = not INBOX.is_empty(ws)
         self._work(ws, CATCH_UP_UNITS if has_backlog else SLICE_UNITS, background=False)
         return not is_behind(ws)
 
     def give_slice(self, ws: Workspace) -> None:
+        rests.end(ws)
         self._work(ws, SLICE_UNITS, background=True)
         reschedule(ws, to_the_back=True)
 
@@ -104,11 +121,12 @@ class Scheduler:
         """Each piece may take a whole slice, so that what it does never depends on what went before it."""
         partition = ws.partition
         end = partition.spent + units
-        while partition.spent < end:
-            partition.allowance = partition.spent + SLICE_UNITS
+        while partition.spent < end and not rests.is_resting(ws):
+            began, partition.allowance = partition.spent, partition.spent + SLICE_UNITS
             if not self._do_next(ws, background):
                 break
             partition.spent += 1
+            _rest_if_costly(ws, began)
             self.in_hand = None
             if self.announce is not None:
                 self.announce("")
@@ -116,6 +134,8 @@ class Scheduler:
 
     def _do_next(self, ws: Workspace, background: bool) -> bool:
         clock = ws.partition.clock
+        if not REMAINDERS.is_empty(ws):
+            return self._deliver_parked(ws, INBOX.head_key(ws) or "")
         if (key := URGENT.head_key(ws)) is not None:
             ws.now = URGENT.require(ws, key)["now"]
             return self._do_job(ws, URGENT, key)
@@ -154,9 +174,12 @@ class Scheduler:
             value = base64.b64decode(parked["value"])
             document = read_document(value, parked["attributes"])
             event = read_event(document, value, is_command=parked["is_command"])
-            event.low = parked["low"]
-            if not deliver(ws, event, parked["at"], document.get("cause"), parked["is_command"]):
+            event.low, weight = parked["low"], weigh(value)
+            ws.partition.spent += weight
+            if not deliver(ws, event, parked["at"], document.get("cause"), parked["is_command"], weight):
                 return True
+        elif not REMAINDERS.is_empty(ws):
+            REMAINDERS.pop(ws)
         INBOX.pop(ws)
         return True
 

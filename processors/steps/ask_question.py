@@ -44,11 +44,10 @@ def _run(run: Run, frame: Frame, step: Step) -> bool:
     return waiting.listen(run, step, QUESTIONS, prefix, run.ws.now, f"waits for an answer in {conversation}")
 
 
-def _find(ws: Workspace, event: Event, matched: list[Trigger]) -> list[str]:
-    if event.conversation is None or event.is_own_message() or event.is_auto_reply():
+def _find(ws: Workspace, event: Event, intercepting: list[Trigger]) -> list[str]:
+    if event.conversation is None or event.is_own_message() or event.is_auto_reply() or intercepting:
         return []
-    is_intercepted = any(trigger.intercept for trigger in matched)
-    return [] if is_intercepted else QUESTIONS.scan(ws, _prefix(ws, event.conversation), 1)
+    return [_prefix(ws, event.conversation)]
 
 
 def _conclude(ex: Execution, step: Step, answer: Event | None) -> None:
@@ -63,6 +62,6 @@ KIND: Final = Kind(
     waits=True,
     prepare=lambda step: action.compile_params(step, OWN_KEYS),
     run=_run,
-    hearing=Hearing(index=QUESTIONS, find=_find, event_type="message.received", takes_event=True),
+    hearing=Hearing(find=_find, event_type="message.received", takes_event=True),
     conclude=_conclude,
 )

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from flowbrake.processors.executions import holding, lifecycle
+from flowbrake.processors.executions import budget, holding, lifecycle
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import TOO_LARGE
 from flowbrake.processors.executions.states import ACTIVE, COMPLETED
@@ -29,6 +29,7 @@ def run(ws: Workspace, ex: Execution) -> None:
         steps = frame.workflow.steps
         if frame.at < len(steps):
             step = steps[frame.at]
+            ws.partition.spent += step.weight
             if not (_may_take_a_step(turn) and KINDS[step.do].run(turn, frame, step)):
                 return
         elif len(frames) == 1:
@@ -46,5 +47,8 @@ def _may_take_a_step(turn: Run) -> bool:
             return turn.stop_before(verdict)
     if turn.ex.logged_bytes > MAX_STORED_BYTES - UNIT_BYTES:
         lifecycle.finish(turn.ws, turn.ex, ENTRY_TOO_LARGE)
+        return False
+    if turn.ws.partition.spent > turn.ex.budget_ends:
+        budget.fail(turn.ws, turn.ex, f"its steps {budget.TOO_MUCH_WORK}")
         return False
     return True

@@ -2,12 +2,15 @@
 
 from typing import Final, Literal
 
+import orjson
+
 from flowbrake.processors.definitions.models import StepModel
 from flowbrake.processors.definitions.problems import Id
 from flowbrake.processors.definitions.step import Step
-from flowbrake.processors.definitions.templates import is_too_large
+from flowbrake.processors.executions import budget
 from flowbrake.processors.executions.execution import Child
 from flowbrake.processors.executions.reasons import TOO_LARGE
+from flowbrake.processors.model.limits import MAX_STORED_BYTES
 from flowbrake.processors.model.lineage import MAX_PATH_WIDTH
 from flowbrake.processors.steps.kit.calling import unstartable
 from flowbrake.processors.steps.kit.kind import Kind
@@ -23,8 +26,12 @@ def _run(run: Run, frame: Frame, step: Step) -> bool:
     ex, name = run.ex, step.model.workflow
     if (refusal := unstartable(run.ws.workflows.get(name), name)) is not None:
         return run.go_on_failed(step, *refusal)
-    if is_too_large(ex.event.data):
+    copy = orjson.dumps(ex.event.data)
+    if len(copy) > MAX_STORED_BYTES:
         return run.fail(step, TOO_LARGE, "the event's data is too large to be stored for another execution")
+    if not run.can_afford(copy):
+        return run.fail_over_budget(step, budget.TOO_MANY_BYTES)
+    run.ws.partition.written += len(copy)
     if ex.children is None:
         ex.children = []
     ex.children.append(list(Child(name, frame.workflow.tag, run.path()[-MAX_PATH_WIDTH:])))

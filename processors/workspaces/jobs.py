@@ -44,24 +44,28 @@ def begin(ws: Workspace, queue: Queue[Job], job: AnyJob, work: Worker[AnyJob]) -
         queue.push(ws, rest, rest.get("at", ws.now))
 
 
-def walk(ws: Workspace, progress: Progress, prefixes: list[str]) -> Iterator[str]:
-    """The keys under these prefixes, merged in the order of what follows the prefix, while the slice lasts.
+def merged(ws: Workspace, prefixes: list[str], after: str) -> Iterator[tuple[str, str]]:
+    """What follows the prefix, and the key, of the rows under these prefixes, in the order of the former.
 
-    `progress` remembers the place. A key's row may have gone when it is reached.
+    A key's row may have gone when it is reached.
     """
-    progress["done"] = False
     while True:
-        start = progress.get("after", "") + " "
+        start = after + " "
         page = sorted((key[len(prefix) :], key) for prefix in prefixes for key in ws.scan_rows(prefix, PAGE, start))
-        for rest, key in page[:PAGE]:
-            if rest > progress.get("last", rest):
-                break
-            if not ws.partition.may_go_on:
-                return
-            progress["after"] = rest
-            yield key
-        else:
-            if len(page) >= PAGE:
-                continue
-        progress["done"] = True
-        return
+        yield from page[:PAGE]
+        if len(page) < PAGE:
+            return
+        after = page[PAGE - 1][0]
+
+
+def walk(ws: Workspace, progress: Progress, prefixes: list[str]) -> Iterator[str]:
+    """The keys of `merged`, while the slice lasts. `progress` remembers the place."""
+    progress["done"] = False
+    for rest, key in merged(ws, prefixes, progress.get("after", "")):
+        if rest > progress.get("last", rest):
+            break
+        if not ws.partition.may_go_on:
+            return
+        progress["after"] = rest
+        yield key
+    progress["done"] = True

@@ -45,6 +45,7 @@ class Partition(Owner):
         self.strays: list[Stray] = []
         self.facts: list[tuple[bytes, bytes]] = []
         self.spent = 0  # units of work, ever rising
+        self.written = 0  # bytes sent and stored, ever rising
         self.allowance = 0  # the value of `spent` at which the work in hand must leave a continuation
         self._time = -1
         self._time_text = ""
@@ -83,6 +84,7 @@ class Partition(Owner):
     def emit(self, topic: str, key: bytes, value: bytes, label: str) -> None:
         self.outputs.append((topic, key, value, label))
         self.output_bytes += len(value)
+        self.written += len(value)
         self.spent += 1 + len(value) // UNIT_BYTES
 
     @property

@@ -16,9 +16,7 @@ from flowbrake.processors.tables.table import ExpiringTable, OrderedTable, Owner
 from flowbrake.processors.workspaces.ledger import LEDGERS, Ledger
 from flowbrake.processors.workspaces.partition import Partition
 
-# What a compiled definition takes in memory, roughly: so much for each, and so many times its JSON.
-BASE_BYTES: Final = 4 * KIB
-COMPILED_FACTOR: Final = 16
+BASE_BYTES: Final = 4 * KIB  # of memory, with no workflow
 MAX_CREATIONS: Final = 64
 
 
@@ -85,7 +83,7 @@ class Workspace(Owner):
     def _add(self, workflow: Deployed) -> None:
         self.workflows[workflow.id] = workflow
         self.names[workflow.code] = workflow.id
-        self.memory += BASE_BYTES + COMPILED_FACTOR * workflow.size
+        self.memory += workflow.memory
         self._index = None
 
     def code_of(self, workflow_id: str) -> str:
@@ -113,7 +111,7 @@ class Workspace(Owner):
     def remove_workflow(self, workflow: Deployed) -> None:
         WORKFLOWS.delete(self, WORKFLOWS.key(self.scope, workflow.code))
         del self.workflows[workflow.id], self.names[workflow.code]
-        self.memory -= BASE_BYTES + COMPILED_FACTOR * workflow.size
+        self.memory -= workflow.memory
         self._index = None
 
     def save_policy(self, written: Json, policy: Json) -> None:

@@ -184,6 +184,9 @@ def messages():
     for lap, minutes in enumerate((2, 2, 2, 12)):
         traffic.event("loop", f"ticket:{lap}", after=minutes * MINUTE, party="robot@example.com")
 
+    traffic.workspace("costly", [{"do": "branch", "if": {"any": [{"list": {"contains": 1}}] * 99}, "then": []}])
+    traffic.event("costly", "a", data={"list": [0] * 100_000})
+
     adaptive_guards(traffic)
     traffic.send("mutations", b"not json")
     traffic.send("mutations", b'{"workspace": "steps"}')

@@ -31,6 +31,7 @@ from tests.simulation.script import (
 from tests.simulation.world import NAMES, World
 
 WORLDS = {"classic": World, "adaptive": AdaptiveWorld}
+CUT_EVENTS = {"FAN_OUT_UNITS": 2, "COSTLY_EVENT_UNITS": 4, "FEW_GOALS": 1}
 
 
 class SeedFailed(AssertionError):
@@ -47,6 +48,7 @@ def simulate(seed, preset="classic"):
         "SWEEP_ROWS": 4,
         "EXPIRY_CHUNK": 3,
         "PAGE": 3,
+        **CUT_EVENTS,
     }
     floors = adaptive_workspaces.FLOORS if preset == "adaptive" and not IS_COMPILED else promises.DEFAULT_CAPS
     try:
@@ -97,6 +99,16 @@ async def _simulate(chance, kind, preset, floors):
     if preset == "adaptive":
         steps += [f"obeyed {each['data']['command_type']}" for each in events if each["type"] == "command.accepted"]
     return cluster.seen + Counter([f"seed {kind}", *rows_met, *overtaking, *steps, *(label for *_, label in outputs)])
+
+
+def played_whole_and_cut(seed, preset):
+    """Each workspace's outputs with no worker, and again where every event is sliced and every goal is in a crowd."""
+    world = WORLDS[preset](random.Random(seed), orderly=True)
+    world.play()
+    whole = world.to_the_end()
+    with sizes(**CUT_EVENTS):
+        cut = run_undisturbed(world.script).outputs
+    return [{name: _of(name, outputs) for name in NAMES} for outputs in (whole, cut)]
 
 
 def _timers_and_phases(writes):

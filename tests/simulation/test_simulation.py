@@ -10,7 +10,7 @@ from flowbrake.processors.tables.table import TABLES
 from tests.simulation.broker import CRASH_POINTS
 from tests.simulation.cluster import DISK_FATES
 from tests.simulation.script import IS_COMPILED
-from tests.simulation.seeds import simulate
+from tests.simulation.seeds import played_whole_and_cut, simulate
 
 SEEDS, ADAPTIVE_SEEDS = 300, 120
 VERDICTS = {
@@ -63,6 +63,14 @@ def test_the_adaptive_seeds_commit_every_kind_of_timer_and_learn_a_cap(seen_adap
 def test_the_seeds_commit_every_kind_of_row(seen, seen_adaptive):
     # LATEST lives only within a sliced `held: latest`, which few seeds commit half done. tests/formats holds one.
     assert {f"row {kind}" for kind in TABLES if kind != LATEST.letter} - (seen + seen_adaptive).keys() == set()
+
+
+@pytest.mark.skipif(IS_COMPILED, reason="needs tiny slices")
+@pytest.mark.parametrize("preset", ["classic", "adaptive"])
+def test_slicing_an_event_changes_nothing_in_its_workspace(preset):
+    for seed in range(40):
+        whole, cut = played_whole_and_cut(seed, preset)
+        assert whole == cut, seed
 
 
 @pytest.mark.parametrize("preset", ["classic", "adaptive"])

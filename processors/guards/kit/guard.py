@@ -31,6 +31,7 @@ class Arrival:
     is_restored: bool = False
     key: str = ""  # which names it within its workspace
     echoed: Any = None
+    weight: int = 0  # of the input, in units
 
     def __init__(self, sent: Event, at: int, cause: object, lineage: Lineage | None) -> None:
         self.sent = sent

@@ -3,8 +3,8 @@
 from typing import Any, Final, Literal
 
 from flowbrake.processors.definitions.step import Report, Step
-from flowbrake.processors.definitions.templates import compile_template
-from flowbrake.processors.executions import outputs
+from flowbrake.processors.definitions.templates import FEW_PLACEHOLDERS, compile_template
+from flowbrake.processors.executions import budget, outputs
 from flowbrake.processors.executions.reasons import TOO_LARGE, Reason
 from flowbrake.processors.executions.states import FAILED, SKIPPED
 from flowbrake.processors.guards.kit.cap_learning import FLOORS
@@ -18,7 +18,7 @@ from flowbrake.processors.steps.kit.kind import Kind
 from flowbrake.processors.steps.kit.run import Frame, Run
 
 BAD_SUBJECT: Final = Reason("bad_subject", FAILED, "A step's `subject` came out as no record's id")
-SURELY_FITS: Final = MAX_STORED_BYTES // 4  # characters
+TRIFLING: Final = 200  # characters of parameters, fewer than the rest of a step has
 _CHECKING: Final = guards_with("check_action")
 _REMEMBERING: Final = guards_with("remember_action")[::-1]
 
@@ -55,8 +55,14 @@ def emit(run: Run, frame: Frame, step: Step) -> bool | None:
         subject = aim
     params = None if step.params.would_overflow(ex.event, ex.answers) else step.params.fill(ex.event, ex.answers)
     params_json = to_json(params)
-    if params is None or (len(params_json) > SURELY_FITS and len(params_json.encode()) > MAX_STORED_BYTES):
+    encoded = params_json.encode() if len(params_json) > TRIFLING else None
+    if params is None or (encoded is not None and len(encoded) > MAX_STORED_BYTES):
+        ws.partition.spent += FEW_PLACEHOLDERS * ex.weight
         return run.fail(step, TOO_LARGE, f"its parameters, filled in, would pass {MAX_STORED_BYTES // KIB} KiB")
+    if encoded is not None and not run.can_afford(encoded):
+        return run.fail_over_budget(step, budget.TOO_MANY_BYTES)
+    if step.kind.sender is not None:
+        ws.partition.spent += 2 * ex.weight  # a guard may compare the event with earlier ones
 
     cause = write_cause(ws.seed, ex.cascade, ex.id, ex.depth, ex.low, run.path())
     asked = Action(frame.workflow, step, subject, params, cause)

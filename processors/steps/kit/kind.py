@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from flowbrake.processors.definitions.program import Trigger
 from flowbrake.processors.definitions.step import Step, StepKind
-from flowbrake.processors.executions.execution import Execution, Index
+from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.work import Meter
 from flowbrake.processors.steps.kit.run import Frame, Run
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -18,15 +20,14 @@ Handler = Callable[[Run, Frame, Step], bool]
 class Hearing:
     """How an event ends the wait of an execution that stands at a step of this kind."""
 
-    index: Index
     find: Callable[[Workspace, Event, list[Trigger]], list[str]]
-    """The keys in `index` of those that the event may wake, given the triggers that it matches."""
-    accepts: Callable[[Event, Execution, Step], bool] | None = None
-    """The step is the one at which it stands, which an edit may have given another kind."""
+    """The prefixes given to `listen` by those that the event may wake, given the triggers that intercept it."""
+    accepts: Callable[[Event, Json | None, Step, Meter], bool] | None = None
+    """Given its answers and the step at which it stands, which an edit may have given another kind."""
     event_type: str | None = None
     """The type that it listens for, where that isn't each step's own `awaits`."""
     takes_event: bool = False
-    """An event that it accepts starts nothing."""
+    """An event that it accepts wakes no other, and starts nothing."""
 
 
 @dataclass(kw_only=True)

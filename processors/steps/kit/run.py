@@ -3,13 +3,15 @@
 from typing import Any, Final
 
 from flowbrake.processors.definitions.step import Step
-from flowbrake.processors.executions import holding, lifecycle
+from flowbrake.processors.executions import budget, holding, lifecycle
 from flowbrake.processors.executions.execution import Execution, Place
 from flowbrake.processors.executions.reasons import Reason
+from flowbrake.processors.model.limits import TURN_BYTES
 from flowbrake.processors.model.lineage import code_of
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import clip, to_json
 from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.model.work import weigh
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 MAX_STEP_DETAIL: Final = 400
@@ -81,6 +83,17 @@ class Run:
         self.log(step, _failure(reason, detail))
         lifecycle.finish(self.ws, self.ex, reason.verdict(f"step `{step.id}`: {detail}"))
         return False
+
+    def fail_over_budget(self, step: Step, detail: str) -> bool:
+        self.log(step, _failure(budget.REASON, f"it {detail}"))
+        budget.fail(self.ws, self.ex, f"step `{step.id}` {detail}")
+        return False
+
+    def can_afford(self, document: bytes) -> bool:
+        """Counts some JSON that a step has made."""
+        self.ws.partition.spent += weigh(document)
+        self.ex.sent_bytes += len(document)
+        return self.ex.sent_bytes <= TURN_BYTES
 
     def stop_before(self, verdict: Verdict) -> bool:
         """The step hasn't run. If the execution goes on later, it begins there."""

@@ -52,6 +52,7 @@ def test_a_capped_workflow_is_mended_by_its_notification_s_action(owner):
     owner.post("/v1/events", json=[event(n) for n in range(3)])
     assert owner.get("/v1/workflows/mail").json()["paused"]["reason"] == "rate_cap"
     held = {"workflow": "mail", "status": "held", "reason": "rate_cap", "executions": 1}
+    held |= {"needs_admin": True, "remedy": "workflow.resume"}
     assert owner.get("/v1/status").json()["unfinished"] == [held]
     (notification,) = read_all(owner, "/v1/notifications")
     end = owner.get("/v1/steps").json()["next"]

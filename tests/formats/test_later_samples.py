@@ -1,0 +1,68 @@
+"""The rows that the first sample lacks still open whole, and go on as they would have."""
+
+import shutil
+from contextlib import closing
+
+import pytest
+
+from flowbrake.state.memory import MemoryStore
+from flowbrake.state.store import RESERVED
+from tests.formats import story
+from tests.formats.samples import HERE, STORIES, changelog_of, facts_of
+from tests.support.engine import Driver
+
+SAMPLES = [name for name in STORIES if name != "v1"]
+
+
+def rows_of(name):
+    rows = {key.encode(): value.encode() for key, value in changelog_of(HERE / name)}
+    return {key: value for key, value in rows.items() if not key.startswith(RESERVED)}
+
+
+NEW_KINDS = [
+    (name, chr(kind))
+    for name in SAMPLES
+    for kind in sorted({key[0] for key in rows_of(name)} - {key[0] for key in rows_of("v1")})
+]
+
+
+def ending_from(name, without=None):
+    store, driver = MemoryStore(), Driver()
+    store.write({key: row for key, row in rows_of(name).items() if chr(key[0]) != without})
+    driver.attach(store)
+    return STORIES[name].ending(driver, facts_of(HERE / name)["cause"])
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_data_folder_goes_on_as_it_would_have(name, tmp_path):
+    shutil.unpack_archive(HERE / name / "data.tar.xz", tmp_path)
+    driver, facts = story.Stored(tmp_path), facts_of(HERE / name)
+    with closing(driver.store):
+        assert STORIES[name].ending(driver, facts["cause"]) == facts["ending"]
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_the_rows_of_its_changelog_go_on_as_they_would_have(name):
+    assert ending_from(name) == facts_of(HERE / name)["ending"]
+
+
+def test_each_guard_remembers_what_it_knew():
+    assert ending_from("v1-adaptive").keys() >= {
+        "sync held/loop at depth 1",
+        "keeper held/tug_of_war at depth 1",
+        "nag held/repeats at depth 1",
+        "follower held/old_news at depth 2",
+        "breeder held/recursion at depth 2",
+        "news held/frequency_cap at depth 1",
+        "shared held/party_share at depth 1",
+        "latest skipped/dedup at depth 1",
+        "timer completed/None at depth 1",
+        "paced says second",
+        "silent canceled/discarded at depth 1",
+    }
+
+
+@pytest.mark.parametrize(("name", "kind"), [it for it in NEW_KINDS if it[1] != "Z"])  # a rest's row is never read
+def test_the_ending_needs_each_new_kind_of_row(name, kind):
+    """Or a change to that row's shape could pass unseen."""
+    assert ending_from(name, without=kind) != facts_of(HERE / name)["ending"]
