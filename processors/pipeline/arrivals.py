@@ -101,6 +101,15 @@ def _canceling(ws: Workspace, event: Event) -> dict[str, bool]:
     if not candidates:
         return {}
     matched, untested = starts.sift(ws, candidates, event)
+    if untested:  # most have nothing on this record, and may have used up what the others need
+        prefix = execution.record_prefix(ws, event.subject)
+        names = {trigger.workflow for trigger in untested}
+        ws.partition.spent += len(names)
+        at_stake = {name for name in names if ON_RECORD.scan(ws, prefix + ws.workflows[name].code, 1)}
+        first = [trigger for trigger in untested if trigger.workflow in at_stake]
+        rest = [trigger for trigger in untested if trigger.workflow not in at_stake]
+        more, untested = starts.sift(ws, first + rest if bulk.is_pending(ws) else first, event)
+        matched += more
     return {trigger.workflow: False for trigger in untested} | {trigger.workflow: True for trigger in matched}
 
 

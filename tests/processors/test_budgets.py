@@ -43,6 +43,15 @@ def test_a_costly_condition_fails_its_own_execution_and_no_other(workflow):
     assert (acme.said.texts, told(acme.said)) == (["fine"], ["w"])
 
 
+def test_an_execution_does_not_pay_for_the_cancel_on_of_workflows_with_nothing_on_its_record():
+    leaving = on("mail", any=[{"text": {"contains": f"stop{n}."}} for n in range(20)])
+    drips = [flow(wait("1h"), id=f"w{n:02}", trigger=f"begin{n}", cancel_on=[leaving]) for n in range(100)]
+    acme, text = without_windows(*drips), "lorem ipsum " * 10_000
+    acme.send("begin99")
+    assert acme.send("mail", data={"text": text}) == []
+    assert acme.send("mail", data={"text": text + "stop19."}).state == "canceled/cancel_on"
+
+
 def test_the_same_rule_runs_on_an_ordinary_event():
     acme = without_windows(flow("notify", conditions=COSTLY))
     assert acme.ping(data={"items": ["a"] * 50 + ["x9999"]}).state == "completed"
