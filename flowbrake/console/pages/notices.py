@@ -57,6 +57,9 @@ class Notice:
                 return situation.workspace.breaker().state == "open"
             case "workflow.resume":
                 return situation.needs_resume(self.workflow)
+            case "workflow.pause":  # a stopgap: only an edit puts it right
+                state = situation.workflows.get(self.workflow)
+                return state is not None and state.time <= parse_time(self.time)
             case "execution.restart":
                 return self.workflow in situation.restartable
         return self.remedy == MAKE_ROOM and situation.by_status["held"] > 0

@@ -126,3 +126,18 @@ def test_an_agent_sees_the_matter_and_no_button(tab, owner, serve, workspace):
     press(tab, "Sign in")
     expect(tab.get_by_text("1 execution held. An admin can resume the workflow.")).to_be_visible()
     expect(tab.get_by_role("button", name="Resume")).to_have_count(0)
+
+
+def test_a_workflow_over_its_budget_may_be_paused_and_is_mended_by_an_edit(admin, owner):
+    publish(owner, conditions={"any": [{"text": {"contains": f"{n}"}} for n in range(1000)]})
+    owner.post("/v1/events", json=event(1, data={"text": "x" * 400_000}))
+    follow(admin, "Notifications")
+    expect(admin.get_by_role("heading", name="A workflow went over its budget: mail")).to_be_visible()
+    press(admin, "Pause mail")
+    expect(admin.get_by_text("The workflow is paused.")).to_be_visible()
+    expect(admin.get_by_text("will fail until the workflow is edited")).to_be_visible()
+    expect(admin.get_by_role("button", name="Pause mail")).to_have_count(0)
+
+    publish(owner)
+    follow(admin, "Notifications")
+    expect(admin.get_by_text("mended")).to_be_visible()
