@@ -59,6 +59,11 @@ class Engine:
         return due is not None and due <= self._partition.clock
 
     @property
+    def furthest_behind(self) -> int:
+        """How long the oldest stored input or due timer of any workspace has waited for its turn."""
+        return self._dispatcher.furthest_behind()
+
+    @property
     def spent(self) -> int:
         """Units of work, ever rising."""
         return self._partition.spent

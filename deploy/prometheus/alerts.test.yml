@@ -248,3 +248,36 @@ tests:
             exp_annotations: {summary: Input was unusable (bad_json). The dead-letters topic has its bytes and origin.}
       - {alertname: FlowbrakeDeadLetters, eval_time: 25m}
       - {alertname: FlowbrakeDeadLetters, eval_time: 30m, exp_alerts: *unusable}
+
+  - name: a workspace that stays behind alerts, and one that catches up doesn't
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_workspace_lag_seconds{instance="a", partition="0"}', values: 0x4 120x10 0x5}
+      - {series: 'flowbrake_workspace_lag_seconds{instance="a", partition="1"}', values: 0x4 300x3 30x12}
+    alert_rule_test:
+      - {alertname: FlowbrakeWorkspaceBehind, eval_time: 9m}
+      - alertname: FlowbrakeWorkspaceBehind
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, partition: "0"}
+            exp_annotations:
+              summary: >-
+                A workspace on partition 0 is 2m 0s behind.
+                Its events, commands and timers wait. More workers won't help.
+      - {alertname: FlowbrakeWorkspaceBehind, eval_time: 16m}
+
+  - name: the very first execution over its budget alerts, and so does a later one, but no other failure
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_executions_total{status="failed", reason="too_large"}', values: 0+5x40}
+      - {series: 'flowbrake_executions_total{status="failed", reason="over_budget"}', values: _x5 1x24 2x10}
+    alert_rule_test:
+      - {alertname: FlowbrakeOverBudget, eval_time: 4m}
+      - alertname: FlowbrakeOverBudget
+        eval_time: 5m
+        exp_alerts: &over_budget
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Executions failed as over_budget. The notification names the workspace and the workflow.
+      - {alertname: FlowbrakeOverBudget, eval_time: 25m}
+      - {alertname: FlowbrakeOverBudget, eval_time: 30m, exp_alerts: *over_budget}

@@ -93,6 +93,26 @@ groups:
         annotations:
           summary: "Workspaces with an open breaker: {{ $value }}. Nothing runs there until an admin resets it."
 
+      # Its input has left Kafka, so flowbrake_lag doesn't show it.
+      - alert: FlowbrakeWorkspaceBehind
+        expr: max by (partition) (flowbrake_workspace_lag_seconds) > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            A workspace on partition {{ $labels.partition }} is {{ $value | humanizeDuration }} behind.
+            Its events, commands and timers wait. More workers won't help.
+
+      - alert: FlowbrakeOverBudget
+        expr: |
+          count(
+            increase(flowbrake_executions_total{reason="over_budget"}[15m]) > 0
+            or (flowbrake_executions_total{reason="over_budget"} > 0 unless flowbrake_executions_total offset 15m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Executions failed as over_budget. The notification names the workspace and the workflow.
+
       # Paced work goes on by itself, and a pause by command is meant.
       - alert: FlowbrakeWorkHeld
         expr: sum by (reason) (flowbrake_held_executions{reason=~"rate_cap|ping_pong"}) > 0

@@ -84,6 +84,14 @@ class Dispatcher:
             self._scheduler.give_slice(self._residents.get(agenda.first()))
             self.partition.spent += 1
 
+    def furthest_behind(self) -> int:
+        """An entry's `reached` stays where its backlog began until that is empty, so ask how far the work has come."""
+        clock = earliest = self.partition.clock
+        for entry in self.partition.agenda.due_by(clock):
+            ws = self._residents.loaded.get(entry.workspace)
+            earliest = min(earliest, entry.reached if ws is None else max(entry.reached, ws.now))
+        return clock - earliest
+
     def sweep(self, horizon: int) -> None:
         self.partition.expiry.sweep(horizon)
 

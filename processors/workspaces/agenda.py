@@ -1,5 +1,6 @@
 """Which workspace of a partition gets the next slice: the one that is due first and, of equals, has waited longest."""
 
+from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from sortedcontainers import SortedList
@@ -31,9 +32,12 @@ class Agenda:
     def first(self) -> str:
         return self._queue[0].workspace
 
+    def due_by(self, clock: int) -> Iterator[Entry]:
+        return self._queue.irange(maximum=Entry(clock + 1, 0, "", 0))
+
     def reached(self, clock: int) -> int:
         """The time of the workspace that is furthest behind."""
-        return min((entry.reached for entry in self._queue.irange(maximum=Entry(clock + 1, 0, "", 0))), default=clock)
+        return min((entry.reached for entry in self.due_by(clock)), default=clock)
 
     def covers(self, workspace: str, due: int, reached: int, clock: int) -> bool:
         """Whether its entry gets it a slice in time, and keeps the sweep from the rows that its work may yet read."""

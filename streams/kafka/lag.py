@@ -1,4 +1,7 @@
-"""Shows how much of a partition's input waits, and since when. That includes what an open transaction withholds."""
+"""Shows how much of a partition's input waits, and since when.
+
+That includes what an open transaction withholds, and what is taken from Kafka but waits in a workspace's backlog.
+"""
 
 import logging
 from collections import Counter
@@ -28,9 +31,11 @@ class Lag:
         for lane, count in offsets.items():
             self._metrics.lag.labels(lane, partition.number).set(count)
             self._metrics.lag_seconds.labels(lane, partition.number).set((now - oldest[lane]) / 1000)
+        self._metrics.workspace_lag.labels(partition.number).set(partition.engine.furthest_behind / 1000)
 
     def clear(self) -> None:
-        for gauge in (self._metrics.lag, self._metrics.lag_seconds, self._metrics.open_transaction):
+        metrics = self._metrics
+        for gauge in (metrics.lag, metrics.lag_seconds, metrics.workspace_lag, metrics.open_transaction):
             gauge.clear()
 
     def _warn_once(self, source: Source) -> None:

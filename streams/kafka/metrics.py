@@ -39,6 +39,9 @@ class Metrics:
         self.partitions = self._gauge("partitions", "Partitions that this worker is processing.")
         self.lag = self._gauge("lag", "Offsets between the last input taken and the end.", "lane", "partition")
         self.lag_seconds = self._gauge("lag_seconds", "Age of the oldest waiting input.", "lane", "partition")
+        self.workspace_lag = self._gauge(
+            "workspace_lag_seconds", "How far the slowest workspace is behind the engine's clock.", "partition"
+        )
         self.open_transaction = self._gauge(
             "open_transaction_seconds", "How long an open transaction has withheld input.", "topic", "partition"
         )

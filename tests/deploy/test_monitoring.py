@@ -98,17 +98,21 @@ def is_scraping(api):
 
 
 def cause_trouble(kafka):
-    """Two emails sent and three held by a cap, a duplicate, an open breaker that holds one, and a dead letter."""
+    """Two emails sent and three held by a cap, a duplicate, an open breaker that holds one, a dead letter, and a
+    start that is over its budget.
+    """
     mail = {"id": "mail", "triggers": [{"event": "signed_up"}], "steps": [{"do": "send_email"}]}
     kafka.publish("capped", [mail], {"hourly_caps": {"email": 2}})
     kafka.publish("tripped", [mail], {"breaker": {"limit": 4}})
-    kafka.reader("execution-log").wait(4, lambda entry: entry["type"] == "command.accepted")
+    kafka.publish("costly", [mail | {"conditions": {"any": [{"text": {"contains": f"{n}"}} for n in range(1000)]}}])
+    kafka.reader("execution-log").wait(5, lambda entry: entry["type"] == "command.accepted")
     events = [
         {"id": f"e{n}", "workspace": workspace, "type": "signed_up", "source": "user", "subject": f"contact:{n}"}
         for workspace in ("capped", "tripped")
         for n in range(5)
     ]
-    kafka.send("mutations", [*events, events[0], b"not json"])
+    long = events[0] | {"workspace": "costly", "data": {"text": "x" * 400_000}}
+    kafka.send("mutations", [*events, events[0], long, b"not json"])
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +123,7 @@ def api(broker, tmp_path_factory):
         eventually(lambda: is_scraping(api), "the first scrape")
         cause_trouble(kafka)
         # Twice, because a rate needs two samples.
-        for seen in ("sum(flowbrake_executions_total) == 11", "flowbrake_dead_letters_total", "flowbrake_breakers > 0"):
+        for seen in ("sum(flowbrake_executions_total) == 12", "flowbrake_dead_letters_total", "flowbrake_breakers > 0"):
             eventually(lambda seen=seen: query(api, f"count_over_time(({seen})[1m:1s]) >= 2"), seen)
         yield api
 
@@ -152,7 +156,7 @@ def test_just_the_alerts_for_this_trouble_are_raised(api):
     def raised():
         return {alert["labels"]["alertname"] for alert in api.get("/alerts").json()["data"]["alerts"]}
 
-    expected = {"FlowbrakeBreakerOpen", "FlowbrakeWorkHeld", "FlowbrakeDeadLetters"}
+    expected = {"FlowbrakeBreakerOpen", "FlowbrakeWorkHeld", "FlowbrakeDeadLetters", "FlowbrakeOverBudget"}
     eventually(lambda: raised() >= expected, "the alerts")
     # Whether commits are slow depends on the machine.
     assert raised() - {"FlowbrakeSlowCommits"} == expected

@@ -124,6 +124,19 @@ def test_a_costly_workspace_waits_while_its_neighbour_goes_on():
     assert acme.ping(finish=False).state == "skipped/conditions"
 
 
+def test_how_far_a_backlog_is_behind_falls_as_it_is_worked_off():
+    acme = without_windows(flow("notify", conditions={"items": {"contains": 1}}), flow(wait("1h"), id="z"))
+    for at in (0, 10, 20, 30):
+        acme.ping(at, data=LONG, finish=False)
+    behind = [acme.engine.furthest_behind]
+    while acme.engine.has_work:
+        acme.slice()
+        behind.append(acme.engine.furthest_behind)
+    assert list(dict.fromkeys(behind)) == [30_000, 20_000, 10_000, 0]
+    acme.engine.tick(acme.engine.next_due + 5000)
+    assert acme.engine.furthest_behind == 5000
+
+
 def cost_of(acme, type, **attributes):
     before = acme.engine.spent
     said = acme.send(type, **attributes)

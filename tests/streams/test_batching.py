@@ -13,6 +13,8 @@ from flowbrake.streams.embedded.live import LiveEngine
 from flowbrake.streams.embedded.replay import Line, Replay
 from flowbrake.streams.embedded.runtime import BATCH_BYTES, Runtime
 from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka.lag import Lag
+from flowbrake.streams.kafka.metrics import Metrics
 from tests.streams.kafka.test_partition import T0, arrive, new_partition
 from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, event, workflow
 
@@ -88,3 +90,23 @@ def test_costly_stored_work_gets_one_slice():
     do_stored_work(engine, 6)
 
     assert engine.spent == SHARE_UNITS
+
+
+def test_input_that_waits_in_a_workspace_s_backlog_shows_as_that_workspace_s_lag():
+    partition, metrics = new_partition(), Metrics()
+    partition.engine.install("acme", NO_VOLUME_LIMITS, COSTLY, T0)
+    for number in range(8):
+        arrive(partition, "mutations", 1000 * number, event(number, data={"text": "x" * 400_000}))
+
+    def lags():
+        Lag(metrics).show(partition, partition.engine.clock)
+        show = metrics.registry.get_sample_value
+        in_kafka = show("flowbrake_lag", {"lane": "regular", "partition": "0"})
+        return in_kafka, show("flowbrake_workspace_lag_seconds", {"partition": "0"})
+
+    partition.decide(T0)
+    in_kafka, parked = lags()
+    assert in_kafka == 0 and 1 <= parked <= 7
+    while partition.decide(T0):
+        pass
+    assert lags() == (0, 0)
