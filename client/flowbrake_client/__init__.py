@@ -8,10 +8,28 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from .base import Client, ClientError, Refused, StepHandler, Unavailable
+from .blocking import BlockingClient
 from .http import HttpClient
+from .lineage import acting_for, current_step
 from .messages import Event, Step
+from .results import FinalFailure
+from .rows import changes
 
-__all__ = ["Client", "ClientError", "Event", "HttpClient", "Refused", "Step", "StepHandler", "Unavailable"]
+__all__ = [
+    "BlockingClient",
+    "Client",
+    "ClientError",
+    "Event",
+    "FinalFailure",
+    "HttpClient",
+    "Refused",
+    "Step",
+    "StepHandler",
+    "Unavailable",
+    "acting_for",
+    "changes",
+    "current_step",
+]
 
 if TYPE_CHECKING or find_spec("aiokafka"):
     from .kafka import Gap, KafkaClient, Sasl

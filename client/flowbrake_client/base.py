@@ -1,10 +1,22 @@
 """What both transports offer, so that a host is written once."""
 
+import asyncio
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from typing import NoReturn, Self
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from typing import Final, NoReturn, Self
 
+from .lineage import acting_for
 from .messages import Event, Step
+from .results import failure, success
+from .threads import call
+
+log = logging.getLogger(__name__)
+
+DEFAULT_CONCURRENCY: Final = 8
+_RETRY_SECONDS: Final = 1
 
 StepHandler = Callable[[Step], Awaitable[object]]
 
@@ -35,9 +47,47 @@ class Client(ABC):
         """Send events in order, and return once all are durable."""
 
     @abstractmethod
-    async def consume(self, handler: StepHandler) -> NoReturn:
+    async def consume(self, handler: StepHandler, *, concurrency: int | None = None) -> NoReturn:
         """Give each step to `handler`, one at a time and each record's in order, until canceled.
 
         Delivery is at least once: a step is done when the handler returns. If the handler raises, so does this, and the
         next call delivers that step again, perhaps with some before it.
+
+        With `concurrency`, so many handlers run side by side, on different records. The place never passes a step that
+        is unfinished, and before this ends, the steps in hand get the client's `timeout` to finish.
         """
+
+    async def work(self, handler: Callable[[Step], object], *, concurrency: int = DEFAULT_CONCURRENCY) -> NoReturn:
+        """Consume steps side by side, and report what became of them, until canceled.
+
+        `handler` may be a plain function, which is run in a thread. Events that it makes get the step's lineage. What
+        it returns is the value of a `try`, and what it raises is reported as the step's failure. Only `Unavailable`
+        ends this, and leaves the step to come again.
+        """
+        threads = ThreadPoolExecutor(max(concurrency, 1), thread_name_prefix="flowbrake-step")
+        try:
+            await self.consume(partial(self._carry_out, handler, threads), concurrency=concurrency)
+        finally:
+            threads.shutdown(wait=False)
+
+    async def _carry_out(self, handler: Callable[[Step], object], threads: Executor, step: Step) -> None:
+        try:
+            with acting_for(step):
+                value = await call(handler, step, threads)
+        except Unavailable:
+            raise
+        except Exception as error:
+            log.exception("Step %r of workflow %r failed on %r.", step.step, step.workflow, step.subject)
+            await self._report(failure(step, error))
+        else:
+            if step.attempt is not None:
+                await self._report(success(step, value))
+
+    async def _report(self, result: Event) -> None:
+        """Outlasts an outage, since giving up would carry out the step again."""
+        while True:
+            try:
+                return await self.publish(result)
+            except Unavailable as error:
+                log.warning("%s Trying again.", error)
+                await asyncio.sleep(_RETRY_SECONDS)

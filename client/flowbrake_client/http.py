@@ -14,6 +14,8 @@ import httpx
 from .base import Client, Refused, StepHandler, Unavailable
 from .encoding import dumps
 from .messages import Event, Step
+from .pool import Backlog, Pool
+from .tasks import first_error
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +23,8 @@ _POLL_SECONDS: Final = 30
 _RETRY_SECONDS: Final = 1
 _EVENTS_PER_REQUEST: Final = 1000
 _BYTES_PER_REQUEST: Final = 1_000_000
+# Only a whole page has a cursor, so a host that stops must finish the page in hand.
+_STEPS_PER_POOLED_PAGE: Final = 100
 _BOOKMARK_FORMAT: Final = 1
 
 
@@ -75,17 +79,53 @@ class HttpClient(Client):
             deadline = asyncio.get_running_loop().time() + self._timeout
             await self._persist(deadline, "POST", "/v1/events", content=b"[" + b",".join(batch) + b"]")
 
-    async def consume(self, handler: StepHandler) -> NoReturn:
+    async def consume(self, handler: StepHandler, *, concurrency: int | None = None) -> NoReturn:
+        if concurrency is not None:
+            await self._consume_pooled(Pool(handler, concurrency))
         while True:
-            query = {"wait": _POLL_SECONDS} | ({} if self._cursor is None else {"after": self._cursor})
-            reply = await self._persist(None, "GET", "/v1/steps", params=query, timeout=_POLL_SECONDS + self._timeout)
-            page = reply.json()
+            page = await self._page(self._cursor)
             for item in page["items"]:
                 if step := Step.from_json(item):
                     await handler(step)
-            if self._bookmark and page["next"] != self._cursor:
-                await asyncio.to_thread(_write_bookmark, self._bookmark, page["next"])
-            self._cursor = page["next"]
+            await self._save(page["next"])
+
+    async def _consume_pooled(self, pool: Pool) -> NoReturn:
+        backlog: Backlog[str] = Backlog(pool)
+        saving = asyncio.Lock()
+
+        async def read() -> NoReturn:
+            cursor = self._cursor
+            while True:
+                await backlog.room()
+                page = await self._page(cursor, limit=_STEPS_PER_POOLED_PAGE)
+                cursor = page["next"]
+                backlog.add(*[(Step.from_json(item), None) for item in page["items"]], (None, cursor))
+
+        async def save() -> None:
+            async with saving:
+                if places := backlog.passed():
+                    await self._save(places[-1])
+
+        async def keep_place() -> NoReturn:
+            while True:
+                await backlog.progress()
+                await asyncio.shield(save())  # its thread would write on, beside the last save
+
+        try:
+            await first_error(read(), keep_place(), pool.failure())
+        finally:
+            await backlog.close(self._timeout)
+            await save()
+
+    async def _page(self, cursor: object, **query: object) -> Any:
+        query |= {"wait": _POLL_SECONDS} | ({} if cursor is None else {"after": cursor})
+        reply = await self._persist(None, "GET", "/v1/steps", params=query, timeout=_POLL_SECONDS + self._timeout)
+        return reply.json()
+
+    async def _save(self, cursor: object) -> None:
+        if self._bookmark and cursor != self._cursor:
+            await asyncio.to_thread(_write_bookmark, self._bookmark, cursor)
+        self._cursor = cursor
 
     async def _persist(self, deadline: float | None, method: str, path: str, **options: Any) -> httpx.Response:
         """Try until the deadline, so that a host outlives a restart of the server."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import partial
 from ssl import SSLContext
@@ -9,14 +10,17 @@ from typing import Any, Final, Literal, NoReturn, Self
 
 from .base import Client, ClientError, Refused, StepHandler, Unavailable
 from .messages import Event, Step
+from .pool import Pool
 from .probe import probe
+from .tasks import first_error
 
 try:
     from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
     from aiokafka.errors import KafkaConnectionError, KafkaError, OutOfOrderSequenceNumber, UnknownProducerId
 
-    from .lane import SETTINGS, GapHandler, Lane
+    from .lane import SETTINGS, GapHandler, Lane, SerialLane
     from .lane import Gap as Gap
+    from .pooled_lane import PooledLane
     from .producer import Producer
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
@@ -30,6 +34,8 @@ _LANE_SUFFIX: Final = {"regular": "", "low": "-bulk"}
 _STRUCTURED: Final = [("content-type", b"application/cloudevents+json")]
 # These pass, since a new producer follows.
 _PRODUCER_LOST: Final = (OutOfOrderSequenceNumber, UnknownProducerId)
+
+_LaneMaker = Callable[[AIOKafkaConsumer], Lane]
 
 
 @dataclass(frozen=True)
@@ -109,7 +115,12 @@ class KafkaClient(Client):
         except KafkaError as error:
             raise self._failure(error) from error
 
-    async def consume(self, handler: StepHandler) -> NoReturn:
+    async def consume(self, handler: StepHandler, *, concurrency: int | None = None) -> NoReturn:
+        if concurrency is not None:
+            pool = Pool(handler, concurrency)
+            pooled = partial(PooledLane, pool=pool, on_gap=self._on_gap, seconds=self._timeout)
+            await self._read_lanes(pooled, pool.failure())
+
         # The lanes take turns, so a bulk backlog delays live work by one step at most.
         turn = asyncio.Lock()
 
@@ -118,18 +129,15 @@ class KafkaClient(Client):
             await handler(step)
             turn.release()  # not if it raised: the other lane must start no step while this one leaves its group
 
-        lanes = [asyncio.create_task(self._read_lane(suffix, in_turn)) for suffix in _LANE_SUFFIX.values()]
+        await self._read_lanes(partial(SerialLane, handler=in_turn, on_gap=self._on_gap))
+
+    async def _read_lanes(self, make: _LaneMaker, *beside: Coroutine[Any, Any, NoReturn]) -> NoReturn:
         try:
-            ended, _ = await asyncio.wait(lanes, return_when=asyncio.FIRST_COMPLETED)
-            ended.pop().result()
+            await first_error(*(self._read_lane(suffix, make) for suffix in _LANE_SUFFIX.values()), *beside)
         except KafkaError as error:
             raise self._failure(error) from error
-        finally:
-            for lane in lanes:
-                lane.cancel()
-            await asyncio.gather(*lanes, return_exceptions=True)
 
-    async def _read_lane(self, suffix: str, handler: StepHandler) -> NoReturn:
+    async def _read_lane(self, suffix: str, make: _LaneMaker) -> NoReturn:
         topic = await self._topic("step-executions" + suffix)
         while True:
             consumer = AIOKafkaConsumer(
@@ -138,10 +146,9 @@ class KafkaClient(Client):
                 **SETTINGS,
                 **self._settings,
             )
-            lane = Lane(consumer, handler, self._on_gap)
+            lane = make(consumer)
             try:
-                consumer.subscribe([topic], listener=lane)
-                await self._start(consumer)
+                await lane.join(topic, self._start)
                 await lane.run()
             finally:
                 await lane.close(self._timeout)

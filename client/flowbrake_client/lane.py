@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import time
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 # How long a host may go without asking for a step, and how long the group waits for it to finish one.
 _PATIENCE_MS: Final = 300_000
 _STEPS_PER_COMMIT: Final = 50
-_SECONDS_PER_COMMIT: Final = 1
+SECONDS_PER_COMMIT: Final = 1
 _LAST_COMMIT_SECONDS: Final = 5
 
 SETTINGS: Final[dict[str, Any]] = {
@@ -54,26 +55,27 @@ GapHandler = Callable[[Gap], Awaitable[object]]
 
 
 class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Takes one step at a time, so that the group hears from a slow host, and no step is kept past a rebalance."""
+    """What a member of the group does, however it runs the steps. No step is kept past a rebalance."""
 
-    def __init__(self, consumer: AIOKafkaConsumer, handler: StepHandler, on_gap: GapHandler | None) -> None:
+    def __init__(self, consumer: AIOKafkaConsumer, on_gap: GapHandler | None) -> None:
         self._consumer = consumer
-        self._handler = handler
         self._on_gap = on_gap
         self._busy = asyncio.Lock()
         self._owned: Collection[TopicPartition] = ()
         self._reached: dict[TopicPartition, int] = {}
         self._saved: dict[TopicPartition, int] = {}
         self._saved_at = time.monotonic()
-        self._unsaved_steps = 0
         self._beginning = False
+
+    async def join(self, topic: str, start: Callable[[AIOKafkaConsumer], Awaitable[None]]) -> None:
+        self._consumer.subscribe([topic], listener=self)
+        await start(self._consumer)
 
     async def run(self) -> None:
         """Returns only if the consumer has broken, and another must take its place."""
         while True:
-            wait_ms = 0 if self._unsaved_steps or self._beginning else 1000
             try:
-                fetched = await self._consumer.getmany(timeout_ms=wait_ms, max_records=1)
+                fetched = await self._fetch()
             except NoOffsetForPartitionError as error:
                 await self._begin(error.args[0])
             except OffsetOutOfRangeError as error:
@@ -100,6 +102,7 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
         """The group waits for this, so the next host starts just after the step in hand."""
         async with self._busy:
             try:
+                await self._finish()
                 await self._save()
             finally:
                 self._owned, self._reached, self._saved = (), {}, {}
@@ -107,15 +110,14 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._owned = assigned
 
-    async def _deliver(self, fetched: dict[TopicPartition, list[Any]]) -> None:
-        for partition, (record,) in fetched.items():
-            self._reached[partition] = record.offset
-            if step := Step.from_json(json.loads(record.value)):
-                await self._handler(step)
-            self._reached[partition] = record.offset + 1
-        self._unsaved_steps += 1
-        if self._unsaved_steps >= _STEPS_PER_COMMIT or time.monotonic() - self._saved_at >= _SECONDS_PER_COMMIT:
-            await self._save()
+    @abstractmethod
+    async def _fetch(self) -> dict[TopicPartition, list[Any]]: ...
+
+    @abstractmethod
+    async def _deliver(self, fetched: dict[TopicPartition, list[Any]]) -> None: ...
+
+    async def _finish(self) -> None:
+        """Waits for any steps that run outside `_deliver`."""
 
     async def _rest(self) -> None:
         """Saves the place after any transaction markers, or their removal would look like a gap."""
@@ -169,7 +171,7 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
             except (CommitFailedError, IllegalStateError):
                 log.warning("This host has lost its partitions, so its last steps may be delivered again.")
             self._saved |= moved
-        self._saved_at, self._unsaved_steps = time.monotonic(), 0
+        self._saved_at = time.monotonic()
 
     async def _leave(self, seconds: float) -> None:
         with suppress(KafkaError, TimeoutError):
@@ -177,3 +179,30 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
                 await asyncio.wait_for(self._save(), min(seconds, _LAST_COMMIT_SECONDS))
             finally:
                 await self._consumer.stop()
+
+
+class SerialLane(Lane):
+    """Takes one step at a time, so that the group hears from a slow host."""
+
+    def __init__(self, consumer: AIOKafkaConsumer, handler: StepHandler, on_gap: GapHandler | None) -> None:
+        super().__init__(consumer, on_gap)
+        self._handler = handler
+        self._unsaved_steps = 0
+
+    async def _fetch(self) -> dict[TopicPartition, list[Any]]:
+        wait_ms = 0 if self._unsaved_steps or self._beginning else 1000
+        return dict(await self._consumer.getmany(timeout_ms=wait_ms, max_records=1))
+
+    async def _deliver(self, fetched: dict[TopicPartition, list[Any]]) -> None:
+        for partition, (record,) in fetched.items():
+            self._reached[partition] = record.offset
+            if step := Step.from_json(json.loads(record.value)):
+                await self._handler(step)
+            self._reached[partition] = record.offset + 1
+        self._unsaved_steps += 1
+        if self._unsaved_steps >= _STEPS_PER_COMMIT or time.monotonic() - self._saved_at >= SECONDS_PER_COMMIT:
+            await self._save()
+
+    async def _save(self) -> None:
+        await super()._save()
+        self._unsaved_steps = 0

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, Final, Literal, Self
 
 from .encoding import dumps
+from .lineage import current_step
 
 Priority = Literal["regular", "low"]
 
@@ -19,7 +20,10 @@ _STEP_PREFIX: Final = "step."
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    """Something that happened to a record. Publishing one event twice is safe: its `source` and `id` identify it."""
+    """Something that happened to a record. Publishing one event twice is safe: its `source` and `id` identify it.
+
+    One that is made with no `cause` inside a handler of `Client.work` gets the tag and `cause` of the step.
+    """
 
     workspace: str
     type: str
@@ -46,6 +50,18 @@ class Event:
             raise ValueError(f"priority must be 'regular' or 'low', not {self.priority!r}.")
         if self.time.utcoffset() is None:
             raise ValueError("time needs a time zone.")
+        if self.cause is None and (step := current_step()) and step.workspace == str(self.workspace):
+            self._descend_from(step)
+
+    def _descend_from(self, step: "Step") -> None:
+        lineage: dict[str, str | None] = {"source": step.source, "cause": step.cause}
+        if step.priority == "low":
+            lineage["priority"] = "low"
+        # Another record has its own thread and correspondent.
+        if str(self.subject or self.conversation) == step.subject:
+            lineage |= {"conversation": self.conversation or step.conversation, "party": self.party or step.party}
+        for name, value in lineage.items():
+            object.__setattr__(self, name, value)
 
     def encode(self) -> bytes:
         """The event as a structured CloudEvent."""
@@ -82,6 +98,10 @@ class Step:
     seq: int
     event: str
     cascade: str
+    attempt: int | None = None
+    """Counts from 1 in a `try`, which waits for the result. A plain action has None."""
+    first_attempt: str | None = None
+    """The id of a `try`'s first attempt: the idempotency key for all of them."""
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> Self | None:
@@ -94,7 +114,7 @@ class Step:
             time=datetime.fromisoformat(document["time"]),
             conversation=document.get("conversation"),
             party=document.get("party"),
-            sender=data.get("sender"),
+            **{name: data.get(name) for name in ("sender", "attempt", "first_attempt")},
             **{name: document[name] for name in ("id", "workspace", "subject", "source", "cause", "priority")},
             **{
                 name: data[name]
