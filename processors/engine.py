@@ -136,9 +136,9 @@ class Engine:
             self._partition.set_clock_back(self.clock - now)
             self._savepoint()
 
-    def work(self) -> None:
+    def work(self, *, ends_rests: bool = True) -> None:
         """One slice of what is due: timers, jobs, and the inputs that wait behind them."""
-        self._call(("work",))
+        self._call(("work", ends_rests))
 
     def settle(self, until: int) -> Iterator[None]:
         """Takes the clock through each due time up to `until`, finishing all work. Yields after each slice."""

@@ -79,5 +79,9 @@ def nests_deeper(value: object, limit: int) -> bool:
             if not isinstance(item, str) and nests_deeper(item, limit - 1):
                 return True
     elif isinstance(value, list):
-        return not limit or any(nests_deeper(item, limit - 1) for item in value)
+        if not limit:
+            return True
+        for item in value:
+            if isinstance(item, (dict, list)) and nests_deeper(item, limit - 1):
+                return True
     return False

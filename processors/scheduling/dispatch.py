@@ -17,7 +17,9 @@ from flowbrake.processors.model.port import Feed, Headers, Json, Stray
 from flowbrake.processors.scheduling import scheduler
 from flowbrake.processors.scheduling.residents import Residents
 from flowbrake.processors.scheduling.scheduler import Scheduler
+from flowbrake.processors.workspaces import rests
 from flowbrake.processors.workspaces.partition import Partition
+from flowbrake.processors.workspaces.workspace import Workspace
 
 
 class Dispatcher:
@@ -77,12 +79,22 @@ class Dispatcher:
     def tick(self, now: int) -> None:
         self.partition.clock = max(self.partition.clock, now)
 
-    def work(self) -> None:
-        agenda = self.partition.agenda
+    def work(self, ends_rests: bool) -> None:
         end = self.partition.spent + SLICE_UNITS
-        while agenda.next_due is not None and agenda.next_due <= self.partition.clock and self.partition.spent < end:
-            self._scheduler.give_slice(self._residents.get(agenda.first()))
+        while self.partition.spent < end and (ws := self._next_in_turn(ends_rests)) is not None:
+            self._scheduler.give_slice(ws)
             self.partition.spent += 1
+
+    def _next_in_turn(self, ends_rests: bool) -> Workspace | None:
+        agenda, clock = self.partition.agenda, self.partition.clock
+        if agenda.next_due is None or agenda.next_due > clock:
+            return None
+        if ends_rests:
+            return self._residents.get(agenda.first())
+        for entry in agenda.due_by(clock):
+            if not rests.is_resting(ws := self._residents.get(entry.workspace)):
+                return ws
+        return None
 
     def furthest_behind(self) -> int:
         """An entry's `reached` stays where its backlog began until that is empty, so ask how far the work has come."""

@@ -19,7 +19,7 @@ from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.model.port import Feed, Gauges, Json, Output
 from flowbrake.state.store import StoreError
 from flowbrake.streams.ahead import AheadWatch
-from flowbrake.streams.batching import BATCH_UNITS, SHARE_UNITS, do_stored_work
+from flowbrake.streams.batching import BATCH_UNITS, LONG_UNITS, SHARE_UNITS, StoredWork
 from flowbrake.streams.clocks import wall_clock
 from flowbrake.streams.embedded.lanes import Lanes, LiveLane, Submission, Turn
 from flowbrake.streams.embedded.runtime import BATCH_BYTES, open_runtime
@@ -64,6 +64,7 @@ class LiveEngine:
         if left_behind := self._runtime.in_hand.left_behind:
             logger.warning(left_behind)
         self._engine = self._runtime.engine
+        self._stored_work = StoredWork()
         self._ahead = AheadWatch(self._engine)
         if set_clock_back:
             self._ahead.set_back(wall_clock())
@@ -154,10 +155,11 @@ class LiveEngine:
         with self._wake:
             calls, self._calls = self._calls, deque()
             # The wall clock may not pass regular input that is still waiting.
-            now = self._lanes.oldest("regular") or self._now()
+            oldest, latest = self._lanes.oldest("regular"), self._now()
             batch = self._lanes.next_batch()
 
-        engine.tick(now)
+        engine.tick(oldest or latest)
+        self._stored_work.begin_batch(latest, oldest - 1 if oldest else latest)
         self._ahead.look(wall_clock())
         results = []
         for function, result in calls:
@@ -168,7 +170,7 @@ class LiveEngine:
         for lane, turns in batch.items():
             finished = self._take(turns, BATCH_UNITS if lane == "regular" else SHARE_UNITS)
             results += [(submission.durable, None) for submission in finished]
-        do_stored_work(engine, SLICES_PER_BATCH)
+        self._stored_work.do(engine, SLICES_PER_BATCH)
         with self._wake:
             oldest_waiting = self._lanes.oldest()
         self._sweep_is_behind = engine.sweep(min(oldest_waiting or engine.clock, engine.clock))
@@ -189,8 +191,11 @@ class LiveEngine:
             feed = Feed(turn.lane, {"topic": TOPICS[turn.lane], "partition": 0}, overtakes=overtakes)
             first = self._position
             for value in turn.values:
+                before = engine.excess
                 engine.handle(feed, self._position, turn.submission.at, value)
                 self._position += 1
+                if engine.excess - before >= LONG_UNITS:
+                    self._stored_work.note_long_piece()
                 if is_full := engine.excess >= work_limit or engine.input_bytes + engine.output_bytes >= size_limit:
                     break
             with self._wake:

@@ -14,7 +14,7 @@ from flowbrake.processors.model.events import BY_OPERATOR
 from flowbrake.processors.model.limits import KIB, MAX_INPUT_BYTES
 from flowbrake.processors.model.port import Headers
 from flowbrake.state.store import Store
-from flowbrake.streams.batching import BATCH_UNITS, SHARE_UNITS, do_stored_work
+from flowbrake.streams.batching import BATCH_UNITS, LONG_UNITS, SHARE_UNITS, StoredWork
 from flowbrake.streams.in_hand import POSITION, InHand
 from flowbrake.streams.kafka import changelog, tuning
 from flowbrake.streams.kafka.commit import Decided, Log, commit
@@ -58,6 +58,7 @@ class Partition:
         }
         self._offsets = {name: source.position for name, source in self.sources.items()}
         self._lanes = Lanes(list(self.sources.values()))
+        self._stored_work = StoredWork()
         self._sweep_limit = SweepLimit()
         self._taken: Counter[str] = Counter()
         self._input_bytes = 0
@@ -75,6 +76,9 @@ class Partition:
         self._taken, self._input_bytes = Counter(), 0
         self._sweep_limit.observe(now, lanes.oldest_at, engine.clock)
         self._report_lost_input(now)
+        drained_until = lanes.drained_until
+        taken_until = engine.clock if drained_until is None else drained_until + tuning.CLOCK_LAG_MS
+        self._stored_work.begin_batch(now, taken_until)
 
         if not lanes.blind:
             self._take(lanes.in_order_of_arrival(), most, BATCH_UNITS)
@@ -84,7 +88,7 @@ class Partition:
             engine.tick(drained_until)
 
         taken = self._taken.total()
-        do_stored_work(engine, tuning.SLICES + taken // tuning.INPUTS_PER_EXTRA_SLICE)
+        self._stored_work.do(engine, tuning.SLICES + taken // tuning.INPUTS_PER_EXTRA_SLICE)
         for _ in range(tuning.SLICES + taken // tuning.INPUTS_PER_EXTRA_SWEEP):
             if self._sweep_limit.due is not None and not engine.sweep(self._sweep_limit.due):
                 self._sweep_limit.due = None
@@ -98,7 +102,8 @@ class Partition:
         engine = self.engine
         handle, size, noted = engine.handle, self._input_bytes, self._in_hand.numbers
         size_limit = size + engine.output_bytes + tuning.BATCH_BYTES
-        work_limit, is_full = engine.excess + units, False
+        excess = engine.excess
+        work_limit, is_full = excess + units, False
         for source, until, regular_waits_since in turns:
             cost = tuning.COMMAND_COST if source.lane == "commands" else 1
             inputs, room_before, condemned = source.inputs, room, source.condemned
@@ -118,7 +123,10 @@ class Partition:
                     handle(feed, position, at, value, headers)
                 size += len(value)
                 room -= cost
-                is_full = room <= 0 or size + engine.output_bytes >= size_limit or engine.excess >= work_limit
+                before, excess = excess, engine.excess
+                if excess - before >= LONG_UNITS:
+                    self._stored_work.note_long_piece()
+                is_full = room <= 0 or size + engine.output_bytes >= size_limit or excess >= work_limit
                 if not inputs:
                     inputs = source.inputs
             self._in_hand.take_from("")

@@ -31,10 +31,11 @@ class Input(NamedTuple):
 class Call(NamedTuple):
     name: str
     args: tuple
+    options: tuple = ()
 
     def apply(self, engine):
         if self.name != "work" or engine.has_work:
-            getattr(engine, self.name)(*self.args)
+            getattr(engine, self.name)(*self.args, **dict(self.options))
 
 
 class Recorder:
@@ -48,9 +49,9 @@ class Recorder:
         if name in ("seal", "written") or not callable(attribute):
             return attribute
 
-        def noted(*args):
-            self._calls.append(Call(name, args))
-            return attribute(*args)
+        def noted(*args, **options):
+            self._calls.append(Call(name, args, tuple(options.items())))
+            return attribute(*args, **options)
 
         return noted
 
@@ -107,8 +108,9 @@ def result_of(engine, taken=()):
 
 @contextmanager
 def sizes(**constants):
-    """Sets these constants in every module of the engine that has them."""
-    modules = [vars(module) for name, module in list(sys.modules.items()) if name.startswith("flowbrake.processors.")]
+    """Sets these constants in every module of the engine and the runtimes that has them."""
+    packages = ("flowbrake.processors.", "flowbrake.streams.")
+    modules = [vars(module) for name, module in list(sys.modules.items()) if name.startswith(packages)]
     constants = {} if IS_COMPILED else constants
     before = [(module, name, module[name]) for name in constants for module in modules if name in module]
     assert {name for _, name, _ in before} == set(constants), "a constant has been renamed"

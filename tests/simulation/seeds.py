@@ -48,6 +48,7 @@ def simulate(seed, preset="classic"):
         "SWEEP_ROWS": 4,
         "EXPIRY_CHUNK": 3,
         "PAGE": 3,
+        "LONG_UNITS": 6,
         **CUT_EVENTS,
     }
     floors = adaptive_workspaces.FLOORS if preset == "adaptive" and not IS_COMPILED else promises.DEFAULT_CAPS

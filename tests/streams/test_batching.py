@@ -8,14 +8,14 @@ import pytest
 
 from flowbrake.processors.model.port import STEPS
 from flowbrake.state.memory import MemoryStore
-from flowbrake.streams.batching import BATCH_UNITS, SHARE_UNITS, do_stored_work
+from flowbrake.streams.batching import BATCH_UNITS, LONGEST_REST_MS, SHARE_UNITS, StoredWork
 from flowbrake.streams.embedded.live import LiveEngine
 from flowbrake.streams.embedded.replay import Line, Replay
 from flowbrake.streams.embedded.runtime import BATCH_BYTES, Runtime
 from flowbrake.streams.kafka import tuning
 from flowbrake.streams.kafka.lag import Lag
 from flowbrake.streams.kafka.metrics import Metrics
-from tests.streams.kafka.test_partition import T0, arrive, new_partition
+from tests.streams.kafka.test_partition import T0, arrive, log_of, new_partition
 from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, event, workflow
 
 FAN = 10
@@ -86,8 +86,8 @@ def test_large_inputs_that_cause_nothing_fill_a_batch():
 
 def test_costly_stored_work_gets_one_slice():
     engine = SimpleNamespace(has_work=True, spent=0)
-    engine.work = lambda: setattr(engine, "spent", engine.spent + SHARE_UNITS)
-    do_stored_work(engine, 6)
+    engine.work = lambda **_: setattr(engine, "spent", engine.spent + SHARE_UNITS)
+    StoredWork().do(engine, 6)
 
     assert engine.spent == SHARE_UNITS
 
@@ -110,3 +110,58 @@ def test_input_that_waits_in_a_workspace_s_backlog_shows_as_that_workspace_s_lag
     while partition.decide(T0):
         pass
     assert lags() == (0, 0)
+
+
+SEARCH = NOTIFY | {"conditions": {"any": [{"text": {"contains": f"{n}"}} for n in range(2000)]}}
+
+
+def long(name):
+    """Searching it takes more than a batch's work."""
+    return event(name, data={"text": "x" * 50_000})
+
+
+@pytest.fixture
+def shared():
+    partition = new_partition()
+    partition.engine.install("acme", None, [SEARCH], T0)
+    partition.engine.install("next door", None, [workflow({"do": "wait", "for": "1s"}, {"do": "notify"})], T0)
+    partition.decide(T0)
+    return partition
+
+
+def caught_up(partition, now):
+    """The batch that follows a fetch which found nothing more."""
+    for source in partition.sources.values():
+        source.learn_end(source.fetched, T0 + now)
+    decided = partition.decide(T0 + now)
+    return log_of(decided) if decided else []
+
+
+def test_inputs_that_each_fill_a_batch_keep_a_neighbour_waiting_for_one(shared):
+    arrive(shared, "mutations", 1, *map(long, "abcdef"), event("neighbour", "next door"))
+    batches = [caught_up(shared, now) for now in range(100, 900, 100)]
+    assert batches == [["a"], ["neighbour"], ["b"], ["c"], ["d"], ["e"], ["f"], []]
+
+
+def test_a_rest_lasts_while_earlier_input_is_unfetched_but_no_longer_than_its_limit_and_timers_go_on(shared):
+    arrive(shared, "mutations", 1, event("timed", "next door"))
+    arrive(shared, "mutations", 2000, *map(long, "abc"), unfetched=1)
+    assert log_of(shared.decide(T0 + 2100)) == ["timed", "a", "timed"]
+    assert log_of(shared.decide(T0 + 2200)) == []
+    assert shared.decide(T0 + 2199 + LONGEST_REST_MS) is None
+    assert log_of(shared.decide(T0 + 2200 + LONGEST_REST_MS)) == ["b"]
+
+
+def test_a_server_answers_a_neighbour_after_one_of_many_costly_inputs():
+    batches = []
+
+    async def scenario():
+        async with LiveEngine(None, lambda batch: batches.append([output for _, output in batch])) as live:
+            await live.install({"workspace": "acme", "workflows": [SEARCH]})
+            await live.install({"workspace": "next door", "workflows": [NOTIFY]})
+            inputs = [*map(long, "abcdef"), event("neighbour", "next door")]
+            await live.submit("regular", [json.dumps(each).encode() for each in inputs])
+
+    asyncio.run(scenario())
+    labels = [output[3] for outputs in batches for output in outputs]
+    assert labels[: labels.index("completed")].count("skipped/conditions") == 1
