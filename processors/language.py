@@ -4,9 +4,11 @@ from typing import Annotated, Any, Final
 
 from pydantic import Field
 
+from flowbrake.processors.definitions.calendars import CALENDARS
 from flowbrake.processors.definitions.language import Language
 from flowbrake.processors.definitions.problems import Id, InvalidDefinition, Problem, Strict, validate
 from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.remembered import REMEMBER, REMEMBER_FOR
 from flowbrake.processors.definitions.settings import PRESET
 from flowbrake.processors.executions import holding, notices, reasons
 from flowbrake.processors.guards.order import GUARDS
@@ -15,7 +17,14 @@ from flowbrake.processors.model.port import Json
 from flowbrake.processors.steps.kinds import KINDS
 
 LANGUAGE: Final = Language(
-    [PRESET, *(setting for guard in GUARDS for setting in guard.settings), *holding.SETTINGS],
+    [
+        PRESET,
+        *(setting for guard in GUARDS for setting in guard.settings),
+        *holding.SETTINGS,
+        REMEMBER,
+        REMEMBER_FOR,
+        CALENDARS,
+    ],
     list(KINDS.values()),
     {key: advice for guard in GUARDS for key, advice in guard.misplaced.items()},
 )
@@ -37,7 +46,7 @@ def compile_workspace(document: object) -> dict[str, Workflow]:
     """Raises `InvalidDefinition` with the problems of every part."""
     outline = validate(_Outline, document)
     problems: list[Problem] = []
-    policy: Json = {}
+    policy: Json | None = None
     try:
         policy = LANGUAGE.read_policy(outline.policy)
     except InvalidDefinition as error:
@@ -45,10 +54,12 @@ def compile_workspace(document: object) -> dict[str, Workflow]:
     workflows: dict[str, Workflow] = {}
     for n, definition in enumerate(outline.workflows):
         try:
-            workflow = Workflow(LANGUAGE, definition, policy)
+            workflow = Workflow(LANGUAGE, definition, policy or {})
         except InvalidDefinition as error:
             problems += error.under("workflows", n)
             continue
+        if policy is not None:
+            problems += InvalidDefinition(workflow.objections(policy)).under("workflows", n)
         if workflows.setdefault(workflow.id, workflow) is not workflow:
             problems.append(Problem(("workflows", n, "id"), f"another workflow has the id `{workflow.id}`"))
     if problems:

@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from flowbrake.processors.definitions.conditions import OPERATORS, Comparison
-from flowbrake.processors.definitions.paths import Lookup
+from flowbrake.processors.definitions.paths import descend
 from flowbrake.processors.definitions.templates import Text, compile_template
-from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.port import Json
 
 UNKNOWN: Final = object()
 """Any value, or none."""
-
-_EMPTY_EVENT: Final = Event("", "", "", "", "", None, {}, None, None, False)
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ def value_at(known: Json, path: str) -> Any:
     value = known.get(head, UNKNOWN)
     if head == path or value is UNKNOWN:
         return value
-    return Lookup("value" + path[len(head) :]).find(_EMPTY_EVENT, {"value": value})
+    return descend(value, path[len(head) + 1 :].split("."))
 
 
 def may_give(outcome: bool, comparison: Comparison, value: Any) -> bool:

@@ -53,6 +53,8 @@ def publish(ws: Workspace, definition: Any, expected_version: int | None, by: st
         raise Rejection("version_conflict", f"`{new.id}` {found}, and the edit was made to version {expected_version}")
     if old is not None and same(old.definition, definition):
         return f"`{new.id}` is unchanged, at version {current}"
+    if objections := new.objections(ws.policy):
+        raise Rejection("invalid_definition", str(InvalidDefinition(objections)))
     if old is None and len(ws.workflows) >= MAX_WORKFLOWS:
         raise Rejection("too_many_workflows", f"a workspace has at most {MAX_WORKFLOWS:,} workflows")
     growth = new.memory - (0 if old is None else old.memory)

@@ -7,11 +7,10 @@ from typing import Any, Final
 
 import orjson
 
-from flowbrake.processors.definitions.paths import Lookup
+from flowbrake.processors.definitions.paths import Context, Lookup
 from flowbrake.processors.definitions.problems import Path, Problem, unknown
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import MAX_INPUT_BYTES
-from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import MISSING, quote, same
 from flowbrake.processors.model.work import Meter, count_values
 
@@ -72,24 +71,28 @@ def _operand_needed(name: str, operand: Any) -> str | None:
 
 
 class Condition:
-    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+    def holds(self, event: Event, context: Context, meter: Meter) -> bool:
         """Raises `OverBudget`."""
         raise NotImplementedError
 
-    def failing(self, event: Event, meter: Meter) -> "Condition | None":
+    def failing(self, event: Event, context: Context, meter: Meter) -> "Condition | None":
         """The clause for which it doesn't hold."""
-        return None if self.holds(event, None, meter) else self
+        return None if self.holds(event, context, meter) else self
 
     def comparisons(self) -> list["Comparison"]:
         raise NotImplementedError
+
+    def lookups(self) -> list[Lookup]:
+        """Every path that it may read."""
+        return [part.lookup for part in self.comparisons()]
 
     def required(self) -> list["Comparison"]:
         """The comparisons without which it can't hold."""
         return []
 
-    def why_not(self, event: Event) -> str:
+    def why_not(self, event: Event, context: Context) -> str:
         """Names it, and the values that it read."""
-        found = {part.lookup.path: part.lookup.find(event, None) for part in self.comparisons()[:5]}
+        found = {part.lookup.path: part.lookup.find(event, context) for part in self.comparisons()[:5]}
         values = [f"{path} is {'missing' if value is MISSING else quote(value)}" for path, value in found.items()]
         return f"`{self}` does not hold" + (f": {', '.join(values)}" if values else "")
 
@@ -102,9 +105,9 @@ class Comparison(Condition):
         self._test: Test = operator.eq if name == "eq" and isinstance(operand, str) else OPERATORS[name]
         self._ticks = _size(operand)
 
-    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+    def holds(self, event: Event, context: Context, meter: Meter) -> bool:
         meter.ticks += self._ticks
-        return self._test(self.lookup.find(event, answers), self.operand)
+        return self._test(self.lookup.find(event, context), self.operand)
 
     def comparisons(self) -> list["Comparison"]:
         return [self]
@@ -123,8 +126,8 @@ def _size(operand: Any) -> int:
 class Search(Comparison):
     """`contains`, the one operator whose cost grows with the event."""
 
-    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
-        value = self.lookup.find(event, answers)
+    def holds(self, event: Event, context: Context, meter: Meter) -> bool:
+        value = self.lookup.find(event, context)
         meter.ticks += 1
         if isinstance(value, str):
             meter.reserve(len(value) // CHARACTERS_IN_A_TICK)
@@ -144,8 +147,8 @@ class InLongList(Comparison):
         self._others: list[Any] = [item for item in operand if not (isinstance(item, str) or _is_number(item))]
         self._ticks = _size(self._others)
 
-    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
-        value = self.lookup.find(event, answers)
+    def holds(self, event: Event, context: Context, meter: Meter) -> bool:
+        value = self.lookup.find(event, context)
         meter.ticks += self._ticks
         if not (isinstance(value, str) or _is_number(value)):
             return _is_among(value, self._others)
@@ -170,17 +173,17 @@ class Combination(Condition):
 class AllOf(Combination):
     word = "all"
 
-    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+    def holds(self, event: Event, context: Context, meter: Meter) -> bool:
         meter.ticks += 1
         for part in self.parts:  # noqa: SIM110 - a generator would cost more than the comparisons
-            if not part.holds(event, answers, meter):
+            if not part.holds(event, context, meter):
                 return False
         return True
 
-    def failing(self, event: Event, meter: Meter) -> Condition | None:
+    def failing(self, event: Event, context: Context, meter: Meter) -> Condition | None:
         meter.ticks += 1
         for part in self.parts:
-            if (clause := part.failing(event, meter)) is not None:
+            if (clause := part.failing(event, context, meter)) is not None:
                 return clause
         return None
 
@@ -191,17 +194,17 @@ class AllOf(Combination):
 class AnyOf(Combination):
     word = "any"
 
-    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+    def holds(self, event: Event, context: Context, meter: Meter) -> bool:
         meter.ticks += 1
-        return any(part.holds(event, answers, meter) for part in self.parts)
+        return any(part.holds(event, context, meter) for part in self.parts)
 
 
 class Not(Combination):
     word = "not"
 
-    def holds(self, event: Event, answers: Json | None, meter: Meter) -> bool:
+    def holds(self, event: Event, context: Context, meter: Meter) -> bool:
         meter.ticks += 1
-        return not self.parts[0].holds(event, answers, meter)
+        return not self.parts[0].holds(event, context, meter)
 
 
 def compile_condition(mapping: Any, path: Path, problems: list[Problem]) -> Condition:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import orjson
 from pydantic import Field, create_model
 
+from flowbrake.processors.definitions.calendars import CALENDARS
 from flowbrake.processors.definitions.models import Listener, WorkflowModel, WorkspaceModel
 from flowbrake.processors.definitions.problems import Strict, validate
 from flowbrake.processors.definitions.settings import Setting, Settings
@@ -31,7 +32,8 @@ class Language:
 
     def settings(self, *layers: Json) -> Settings:
         """Most workflows have the same settings. With one object for them all, it stays in the processor's cache."""
-        return self._settings_of(orjson.dumps([layer for layer in layers if layer]))
+        light = [{**layer, CALENDARS.name: True} if CALENDARS.name in layer else layer for layer in layers if layer]
+        return self._settings_of(orjson.dumps(light))
 
     def read_policy(self, policy: object) -> Json:
         """The layer that `settings` takes. Raises `InvalidDefinition`."""

@@ -9,6 +9,7 @@ import orjson
 from flowbrake.processors.definitions import models
 from flowbrake.processors.definitions.conditions import Condition, compile_condition
 from flowbrake.processors.definitions.language import Language
+from flowbrake.processors.definitions.paths import Context
 from flowbrake.processors.definitions.problems import InvalidDefinition, Path, Problem, unknown
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.definitions.written import as_given
@@ -42,10 +43,10 @@ class Trigger:
         paths = [part.lookup.path for part in condition.comparisons()] if condition else []
         self.names_auto_reply = "auto_reply" in paths or "event.data.auto_reply" in paths
 
-    def matches(self, event: Event, meter: Meter) -> bool | None:
+    def matches(self, event: Event, context: Context, meter: Meter) -> bool | None:
         """For an event of its type. None where the meter doesn't allow finding out."""
         try:
-            return self.condition is None or self.condition.holds(event, None, meter)
+            return self.condition is None or self.condition.holds(event, context, meter)
         except OverBudget:
             return None
 
@@ -77,6 +78,14 @@ class Workflow:
         if problems:
             raise InvalidDefinition(problems)
         self.memory = data_memory + self._program_memory()
+
+    def objections(self, policy: Json) -> list[Problem]:
+        """Why it can't be published. One that is stored loads all the same: its policy may have changed since."""
+        found = []
+        for step in self.steps:
+            faults = [*step.params.faults, *(step.subject.faults if step.subject else ())]
+            found += [Problem(step.path, f"step `{step.id}`: {fault}") for fault in faults]
+        return found
 
     def _program_memory(self) -> int:
         triggers = [*self.triggers, *self.cancel_on]

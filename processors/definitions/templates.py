@@ -6,10 +6,9 @@ from typing import Any, Final
 
 import orjson
 
-from flowbrake.processors.definitions.paths import Lookup
+from flowbrake.processors.definitions.paths import Context, Lookup
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import MAX_STORED_BYTES
-from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import MISSING, as_text
 
 PLACEHOLDER: Final = re.compile(r"\{\{\s*+([^{}\s]++(?: ++[^{}\s]++)*+)\s*+\}\}")
@@ -22,21 +21,22 @@ class Template:
     def __init__(self, value: Any) -> None:
         self.value = value
         self.lookups: list[Lookup] = []
+        self.faults: list[str] = []  # for which it can't be published
         self._has_many = False
 
     def _reads(self, lookups: list[Lookup]) -> None:
         self.lookups, self._has_many = lookups, len(lookups) > FEW_PLACEHOLDERS
 
-    def fill(self, event: Event, answers: Json | None) -> Any:
+    def fill(self, event: Event, context: Context) -> Any:
         return self.value
 
-    def would_overflow(self, event: Event, answers: Json | None) -> bool:
+    def would_overflow(self, event: Event, context: Context) -> bool:
         """Tells, without building it, that many copies of a large value would pass the limit."""
         if not self._has_many:
             return False
         size = 0
         for path, copies in Counter(lookup.path for lookup in self.lookups).items():
-            size += copies * len(as_text(Lookup(path).find(event, answers)))
+            size += copies * len(as_text(Lookup(path, tells_time=True).find(event, context)))
             if size > MAX_STORED_BYTES:
                 return True
         return False
@@ -47,10 +47,10 @@ class Whole(Template):
 
     def __init__(self, path: str) -> None:
         super().__init__(None)
-        self._reads([Lookup(path)])
+        self._reads([Lookup(path, tells_time=True)])
 
-    def fill(self, event: Event, answers: Json | None) -> Any:
-        value = self.lookups[0].find(event, answers)
+    def fill(self, event: Event, context: Context) -> Any:
+        value = self.lookups[0].find(event, context)
         return "" if value is MISSING else value
 
 
@@ -59,15 +59,15 @@ class Text(Template):
         """`pieces` are literal text and paths, in turn."""
         super().__init__(None)
         self.pieces = pieces
-        self._reads([Lookup(path) for path in pieces[1::2]])
+        self._reads([Lookup(path, tells_time=True) for path in pieces[1::2]])
 
-    def fill(self, event: Event, answers: Json | None) -> Any:
+    def fill(self, event: Event, context: Context) -> Any:
         pieces = self.pieces
         if len(pieces) == 3:
-            return f"{pieces[0]}{as_text(self.lookups[0].find(event, answers))}{pieces[2]}"
+            return f"{pieces[0]}{as_text(self.lookups[0].find(event, context))}{pieces[2]}"
         pieces = pieces.copy()
         for n, lookup in enumerate(self.lookups):
-            pieces[2 * n + 1] = as_text(lookup.find(event, answers))
+            pieces[2 * n + 1] = as_text(lookup.find(event, context))
         return "".join(pieces)
 
 
@@ -78,11 +78,11 @@ class Container(Template):
         self._parts = parts
         self._reads([lookup for _, part in parts for lookup in part.lookups])
 
-    def fill(self, event: Event, answers: Json | None) -> Any:
+    def fill(self, event: Event, context: Context) -> Any:
         value = self.value
         filled: Any = value.copy() if isinstance(value, dict) else list(value)
         for key, part in self._parts:
-            filled[key] = part.fill(event, answers)
+            filled[key] = part.fill(event, context)
         return filled
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Final
 
-from flowbrake.processors.definitions.paths import Lookup
+from flowbrake.processors.definitions.paths import Context, Lookup
 from flowbrake.processors.definitions.program import Trigger
 from flowbrake.processors.model.events import Event
 
@@ -46,7 +46,7 @@ class TriggerIndex:
             by_type.setdefault(trigger.event, []).append(trigger)
         self._by_type = {type: _OfOneType(triggers) for type, triggers in by_type.items()}
 
-    def candidates(self, event: Event) -> list[Trigger]:
+    def candidates(self, event: Event, context: Context) -> list[Trigger]:
         """Those that may match, by workflow id and then in written order."""
         of_type = self._by_type.get(event.type)
         if of_type is None:
@@ -54,7 +54,7 @@ class TriggerIndex:
         candidates = of_type.unfiled
         more: list[Trigger] | None = None
         for lookup, by_text in of_type.filed:
-            value = lookup.find(event, None)
+            value = lookup.find(event, context)
             if isinstance(value, str) and (filed := by_text.get(value)) is not None:
                 if not candidates:
                     candidates = filed

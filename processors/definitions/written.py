@@ -87,4 +87,6 @@ def as_given(value: Any) -> Any:
     """A checked model as the plain keys that were given."""
     if isinstance(value, BaseModel):
         return {name: as_given(getattr(value, name)) for name in value.model_fields_set}
+    if isinstance(value, dict):
+        return {name: as_given(item) for name, item in value.items()}
     return value

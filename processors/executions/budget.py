@@ -12,6 +12,7 @@ from flowbrake.processors.executions.states import FAILED
 from flowbrake.processors.model.limits import INPUT_BYTES, INPUT_UNITS, MIB, TURN_BYTES, TURN_UNITS
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import Meter, OverBudget
+from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Workspace
 
 REASON: Final = Reason("over_budget", FAILED, "It needed more work or output than one event is allowed")
@@ -40,7 +41,7 @@ def holds(ws: Workspace, ex: Execution, condition: Condition) -> bool | None:
     """None where the execution can't afford to find out."""
     meter = meter_for(ws, ex)
     try:
-        found: bool | None = condition.holds(ex.event, ex.answers, meter)
+        found: bool | None = condition.holds(ex.event, Surroundings(ws, ex.answers), meter)
     except OverBudget:
         found = None
     ws.partition.spent += meter.units

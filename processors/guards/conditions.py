@@ -9,6 +9,7 @@ from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.guards.kit.guard import Guard
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import OverBudget
+from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Workspace
 
 REASON: Final = Reason("conditions", SKIPPED, "The workflow's conditions didn't hold")
@@ -19,9 +20,9 @@ class Conditions(Guard):
         condition = start.workflow.conditions
         if condition is None:
             return None
-        meter = budget.meter_for(ws, start)
+        meter, context = budget.meter_for(ws, start), Surroundings(ws, None)
         try:
-            clause = condition.failing(start.event, meter)
+            clause = condition.failing(start.event, context, meter)
         except OverBudget:
             return budget.exceeded(ws, start, f"its `conditions` {budget.TOO_MUCH_WORK}")
         finally:
@@ -29,7 +30,7 @@ class Conditions(Guard):
         if clause is None:
             return None
         ws.partition.spent += 4 * start.weight  # it quotes several values
-        return REASON.verdict(clause.why_not(start.event))
+        return REASON.verdict(clause.why_not(start.event, context))
 
 
 GUARD: Final = Conditions()

@@ -18,6 +18,7 @@ from flowbrake.processors.pipeline import bulk, starts, waking
 from flowbrake.processors.pipeline.fan_out import REMAINDERS, FanOut, take_up
 from flowbrake.processors.workspaces import rests
 from flowbrake.processors.workspaces.jobs import Progress, walk
+from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Workspace
 
 _RESTORING: Final = guards_with("restore")
@@ -41,9 +42,9 @@ def _begin(ws: Workspace, arrival: Arrival) -> bool:
     began = ws.partition.spent
     for guard in _RESTORING:
         guard.restore(ws, arrival)
-    event = arrival.event
-    triggers = ws.listeners.triggers.candidates(event)
-    matched = _matching(ws, triggers, event) if triggers else triggers
+    event, context = arrival.event, Surroundings(ws, None)
+    triggers = ws.listeners.triggers.candidates(event, context)
+    matched = _matching(ws, triggers, event, context) if triggers else triggers
     if matched is not None:
         triggers = matched
     canceling: dict[str, bool] = {}
@@ -73,12 +74,12 @@ def _begin(ws: Workspace, arrival: Arrival) -> bool:
     return is_done
 
 
-def _matching(ws: Workspace, candidates: list[Trigger], event: Event) -> list[Trigger] | None:
+def _matching(ws: Workspace, candidates: list[Trigger], event: Event, context: Surroundings) -> list[Trigger] | None:
     """None where testing them takes more than a slice: each is then tested when its turn comes to start."""
     meter = Meter(FAN_OUT_UNITS)
     matched: list[Trigger] = []
     for trigger in candidates:
-        matches = trigger.matches(event, meter)
+        matches = trigger.matches(event, context, meter)
         if matches is None or meter.ticks > meter.limit:
             ws.partition.spent += meter.units
             return None
@@ -97,7 +98,7 @@ def _first_objection(ws: Workspace, arrival: Arrival) -> Verdict | None:
 
 def _canceling(ws: Workspace, event: Event) -> dict[str, bool]:
     """The workflows whose `cancel_on` matches, and as False those where it costs too much to find out."""
-    candidates = ws.listeners.cancel_on.candidates(event)
+    candidates = ws.listeners.cancel_on.candidates(event, Surroundings(ws, None))
     if not candidates:
         return {}
     matched, untested = starts.sift(ws, candidates, event)

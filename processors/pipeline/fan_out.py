@@ -18,6 +18,7 @@ from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import TICKS_IN_A_UNIT, Meter
 from flowbrake.processors.pipeline import starts, waking
 from flowbrake.processors.workspaces.queues import Queue
+from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Workspace
 
 _REMEMBERING: Final = guards_with("remember_event")
@@ -112,7 +113,7 @@ class FanOut:
         matches: bool | None = True
         if not self.is_sifted:
             meter = Meter(0) if is_spent else budget.meter_for(ws, start)
-            matches = trigger.matches(self.arrival.event, meter)
+            matches = trigger.matches(self.arrival.event, Surroundings(ws, None), meter)
             ws.partition.spent += meter.units
             if matches is False:
                 return False
@@ -153,7 +154,7 @@ def take_up(ws: Workspace, arrival: Arrival) -> bool:
     arrival.event, arrival.key = arrival.sent.tagged(row["source"]), row["key"]
     arrival.lineage = None if row["lineage"] is None else Lineage(*row["lineage"])
     arrival.is_restored = row["is_restored"]
-    triggers = ws.listeners.triggers.candidates(arrival.event) if row["may_start"] else []
+    triggers = ws.listeners.triggers.candidates(arrival.event, Surroundings(ws, None)) if row["may_start"] else []
     ws.partition.spent += len(triggers) // TICKS_IN_A_UNIT
     setup = arrival.weight + len(triggers) // TICKS_IN_A_UNIT  # paid anew for each slice
     fan_out = FanOut(arrival, triggers, False)

@@ -16,6 +16,7 @@ from flowbrake.processors.model.lineage import CODE_WIDTH, Lineage
 from flowbrake.processors.model.values import digest
 from flowbrake.processors.model.work import Meter, weigh
 from flowbrake.processors.pipeline.admission import WAYS
+from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 OF_AN_EVENT: Final = WAYS[BY_EVENT]
@@ -24,8 +25,8 @@ OF_A_COMMAND: Final = WAYS[BY_COMMAND]
 
 def sift(ws: Workspace, triggers: list[Trigger], event: Event) -> tuple[list[Trigger], list[Trigger]]:
     """For triggers that can't wait to be tested: those that match, and those for which one turn's work isn't enough."""
-    meter = Meter(TURN_UNITS)
-    found = [(trigger, trigger.matches(event, meter)) for trigger in triggers]
+    meter, context = Meter(TURN_UNITS), Surroundings(ws, None)
+    found = [(trigger, trigger.matches(event, context, meter)) for trigger in triggers]
     ws.partition.spent += meter.units
     return [it for it, matches in found if matches], [it for it, matches in found if matches is None]
 

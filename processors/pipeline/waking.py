@@ -15,6 +15,7 @@ from flowbrake.processors.steps.kinds import KINDS
 from flowbrake.processors.steps.kit.kind import Hearing
 from flowbrake.processors.tables import keys
 from flowbrake.processors.workspaces.jobs import merged
+from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Workspace
 
 _HEARINGS: Final = [kind.hearing for kind in KINDS.values() if kind.hearing is not None]
@@ -78,7 +79,7 @@ def _offer(ws: Workspace, event: Event, hearing: Hearing, key: str) -> bool:
     if hearing.accepts is not None:
         step, meter = _standing_at(ws, ex), budget.meter_for(ws, ex)
         try:
-            if not hearing.accepts(event, ex.answers, step, meter):
+            if not hearing.accepts(event, Surroundings(ws, ex.answers), step, meter):
                 return False
         except OverBudget:
             budget.fail(ws, ex, f"step `{step.id}`, on the event {event.id}, {budget.TOO_MUCH_WORK}")

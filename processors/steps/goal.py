@@ -9,6 +9,7 @@ from typing import Final, Literal
 from xxhash import xxh32_intdigest
 
 from flowbrake.processors.definitions.models import Listener, SaveAs, StepModel
+from flowbrake.processors.definitions.paths import Context
 from flowbrake.processors.definitions.problems import Duration
 from flowbrake.processors.definitions.program import Trigger
 from flowbrake.processors.definitions.step import Step
@@ -16,12 +17,12 @@ from flowbrake.processors.executions.execution import Index
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import DAY, TURN_UNITS
 from flowbrake.processors.model.lineage import CODE_WIDTH
-from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.work import Meter, OverBudget
 from flowbrake.processors.steps.kit import waiting
 from flowbrake.processors.steps.kit.kind import Hearing, Kind
 from flowbrake.processors.steps.kit.run import Frame, Run
 from flowbrake.processors.tables import keys
+from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Workspace
 
 GOALS: Final = Index("G")  # by record and serial
@@ -80,16 +81,16 @@ def _may_wake(ws: Workspace, event: Event, crowd: str, meter: Meter) -> bool:
     step = ws.workflows[ws.names[code]].step_named[step_id]
     if step.awaits != event.type or step.condition is None:
         return step.awaits == event.type
-    if int(marks, 16) and int(marks, 16) & _marks([part.lookup.root for part in step.condition.comparisons()]):
+    if int(marks, 16) and int(marks, 16) & _marks([lookup.root for lookup in step.condition.lookups()]):
         return True
     try:
-        return step.condition.holds(event, None, meter)
+        return step.condition.holds(event, Surroundings(ws, None), meter)
     except OverBudget:
         return True
 
 
-def _accepts(event: Event, answers: Json | None, step: Step, meter: Meter) -> bool:
-    return step.awaits == event.type and (step.condition is None or step.condition.holds(event, answers, meter))
+def _accepts(event: Event, context: Context, step: Step, meter: Meter) -> bool:
+    return step.awaits == event.type and (step.condition is None or step.condition.holds(event, context, meter))
 
 
 KIND: Final = Kind(

@@ -87,7 +87,7 @@ def _run(run: Run, frame: Frame, step: Step) -> bool:
         due = daily + set_back
     else:
         try:
-            until = None if step.params.would_overflow(ex.event, ex.answers) else step.params.fill(ex.event, ex.answers)
+            until = run.fill(step.params)
             due = _full_time(until, model.timezone) - (model.before or 0) + set_back
         except ValueError as error:
             return run.fail(step, BAD_TIME, str(error))

@@ -4,8 +4,10 @@ from typing import Any, Final, TypedDict
 
 from xxhash import xxh32_intdigest
 
+from flowbrake.processors.definitions.calendars import read_calendars
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.triggers import TriggerIndex
+from flowbrake.processors.model.calendar import Calendar
 from flowbrake.processors.model.limits import KIB, MAX_WORKFLOWS
 from flowbrake.processors.model.lineage import code_of
 from flowbrake.processors.model.port import Json
@@ -70,6 +72,7 @@ class Workspace(Owner):
         self.names: dict[str, str] = {}  # of workflows, by code
         self.memory = BASE_BYTES
         self._index: Listeners | None = None
+        self._calendars: dict[str, Calendar] | None = None
         for key in WORKFLOWS.scan(self, WORKFLOWS.key(self.scope), MAX_WORKFLOWS) if stored else ():
             self._load(WORKFLOWS.require(self, key))
 
@@ -117,6 +120,7 @@ class Workspace(Owner):
     def save_policy(self, written: Json, policy: Json) -> None:
         POLICIES.put(self, POLICIES.key(self.scope), written)
         self.written_policy, self.policy, self.settings = written, policy, self.partition.language.settings(policy)
+        self._calendars = None
         for workflow in self.workflows.values():
             workflow.apply(policy)
 
@@ -127,6 +131,12 @@ class Workspace(Owner):
             workflow = Deployed(self, {"id": id, "steps": []})
             workflow.version = version
         return workflow
+
+    @property
+    def calendars(self) -> dict[str, Calendar]:
+        if self._calendars is None:
+            self._calendars = read_calendars(self.policy)
+        return self._calendars
 
     @property
     def listeners(self) -> "Listeners":

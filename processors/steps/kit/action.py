@@ -48,12 +48,11 @@ def emit(run: Run, frame: Frame, step: Step) -> bool | None:
     ws, ex = run.ws, run.ex
     subject = ex.event.subject
     if step.subject is not None:
-        aim = None if step.subject.would_overflow(ex.event, ex.answers) else step.subject.fill(ex.event, ex.answers)
-        aim = whole_number_as_text(aim)
+        aim = whole_number_as_text(run.fill(step.subject))
         if not isinstance(aim, str) or not 0 < len(aim) <= MAX_ID_LENGTH:
             return run.fail(step, BAD_SUBJECT, f"`subject` came out as {quote(aim)}, which is no record's id")
         subject = aim
-    params = None if step.params.would_overflow(ex.event, ex.answers) else step.params.fill(ex.event, ex.answers)
+    params = run.fill(step.params)
     params_json = to_json(params)
     encoded = params_json.encode() if len(params_json) > TRIFLING else None
     if params is None or (encoded is not None and len(encoded) > MAX_STORED_BYTES):

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from flowbrake.processors.definitions.paths import Context
 from flowbrake.processors.definitions.program import Trigger
 from flowbrake.processors.definitions.step import Step, StepKind
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.model.events import Event
-from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.work import Meter
 from flowbrake.processors.steps.kit.run import Frame, Run
 from flowbrake.processors.workspaces.workspace import Workspace
@@ -22,7 +22,7 @@ class Hearing:
 
     find: Callable[[Workspace, Event, list[Trigger]], list[str]]
     """The prefixes given to `listen` by those that the event may wake, given the triggers that intercept it."""
-    accepts: Callable[[Event, Json | None, Step, Meter], bool] | None = None
+    accepts: Callable[[Event, Context, Step, Meter], bool] | None = None
     """Given its answers and the step at which it stands, which an edit may have given another kind."""
     event_type: str | None = None
     """The type that it listens for, where that isn't each step's own `awaits`."""

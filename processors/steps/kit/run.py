@@ -3,6 +3,7 @@
 from typing import Any, Final
 
 from flowbrake.processors.definitions.step import Step
+from flowbrake.processors.definitions.templates import Template
 from flowbrake.processors.executions import budget, holding, lifecycle
 from flowbrake.processors.executions.execution import Execution, Place
 from flowbrake.processors.executions.reasons import Reason
@@ -12,6 +13,7 @@ from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import clip, to_json
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import weigh
+from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 MAX_STEP_DETAIL: Final = 400
@@ -54,6 +56,11 @@ class Run:
         for frame in self.frames:
             path += frame.workflow.code + record
         return path
+
+    def fill(self, template: Template) -> Any:
+        """None where that would be too large."""
+        event, context = self.ex.event, Surroundings(self.ws, self.ex.answers)
+        return None if template.would_overflow(event, context) else template.fill(event, context)
 
     def log(self, step: Step, outcome: Json | None = None) -> None:
         """The step has run."""
