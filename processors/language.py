@@ -28,7 +28,7 @@ LANGUAGE: Final = Language(
     list(KINDS.values()),
     {key: advice for guard in GUARDS for key, advice in guard.misplaced.items()},
 )
-ACTIONS: Final = {do: kind.cap for do, kind in KINDS.items() if kind.cap is not None}
+ACTIONS: Final = {do: kind.cap for do, kind in KINDS.items() if kind.cap is not None and kind.sent_as in (None, do)}
 """The kinds of step that a host carries out, each with the cap that it counts against."""
 
 # Each reason and notification declares itself, so these are whole only once the guards and steps are loaded.

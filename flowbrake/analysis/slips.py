@@ -10,7 +10,7 @@ from flowbrake.analysis.graph import TriggerGraph
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.definitions.templates import PLACEHOLDER
-from flowbrake.processors.steps import ask_question
+from flowbrake.processors.steps.kit import asking
 
 URI_PATH: Final = re.compile(r"(?:[A-Za-z0-9._~!$&'()*+,;=:@/?-]|%[0-9A-Fa-f]{2})*")
 
@@ -38,7 +38,7 @@ def _slips_in_action(step: Step) -> Iterator[str]:
         yield "always runs: its `if` is only passed on to the host. Put the step in a `branch`."
     if step.kind is ask_question.KIND:
         for key in step.model.model_extra:
-            if meant := get_close_matches(key, ask_question.OWN_KEYS, n=1, cutoff=0.8):
+            if meant := get_close_matches(key, asking.OWN_KEYS, n=1, cutoff=0.8):
                 yield f"passes `{key}` on to the host; did you mean `{meant[0]}`?"
 
 

@@ -24,7 +24,8 @@ from flowbrake.streams.kafka.publishing import ask
 @broker_options()
 @setting("--timeout", type=click.FloatRange(min=0, min_open=True), default=30, help="Seconds to wait for the answers.")
 @setting("--source", default="user:cli", help="Who the log says gave the commands.")
-def command(workspace_file: Path, connection: Connection, timeout: float, source: str) -> None:
+@click.option("--retime", is_flag=True, help="Work out the running waits of these workflows again.")
+def command(workspace_file: Path, connection: Connection, timeout: float, source: str, retime: bool) -> None:
     """Publish a file's policy and workflows, and wait for a worker's answers. It deletes nothing."""
     document = load_workspace(workspace_file)
     for warning in find_warnings(document):
@@ -33,7 +34,8 @@ def command(workspace_file: Path, connection: Connection, timeout: float, source
     workspace = str(document["workspace"])
     envelope = {"specversion": "1.0", "workspace": workspace, "source": source}
     commands: dict[str, Json] = {
-        name: {**envelope, "id": uuid.uuid4().hex, "type": kind, "data": data} for name, kind, data in _parts(document)
+        name: {**envelope, "id": uuid.uuid4().hex, "type": kind, "data": data}
+        for name, kind, data in _parts(document, retime)
     }
     for name, each in commands.items():
         if len(orjson.dumps(each)) > MAX_INPUT_BYTES:  # it would become a dead letter, which nobody answers
@@ -53,9 +55,10 @@ def command(workspace_file: Path, connection: Connection, timeout: float, source
         raise SystemExit(1)
 
 
-def _parts(document: Json) -> Iterator[tuple[str, str, Json]]:
+def _parts(document: Json, retime: bool) -> Iterator[tuple[str, str, Json]]:
     """The policy goes first, so that no workflow runs without it."""
     if document.get("policy") is not None:
         yield "policy", "policy.set", {"policy": document["policy"]}
     for definition in document.get("workflows", []):
-        yield f"workflow {definition['id']}", "workflow.publish", {"definition": definition}
+        data = {"definition": definition} | ({"retime": True} if retime else {})
+        yield f"workflow {definition['id']}", "workflow.publish", data

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from flowbrake.files import Document, RefusedFile, UnreadableFile, describe, workspace_of
 from flowbrake.processors.definitions.problems import Duration, InvalidDefinition, Strict, validate
@@ -50,11 +50,33 @@ class Reaction(Strict):
     event: Json
 
 
+class Result(Strict):
+    """How the host answers one kind of step."""
+
+    step: EmittingStep
+    after: Duration | None = None
+    """The world's `delay`, unless given."""
+    fail: Count = 0
+    """So many attempts of each `try` fail. A plain step is a first attempt."""
+    error: str = "the scenario makes it fail"
+    retry: bool = True
+    value: Any = None
+    silent: bool = False
+
+
 class WorldSettings(Strict):
     mirror: Mirror = "tagged"
     delay: Duration = SECOND
     seed: int = 0
     reactions: list[Reaction] = Field(default_factory=list)
+    results: list[Result] = Field(default_factory=list)
+
+    @field_validator("results")
+    @classmethod
+    def _one_for_each_kind(cls, results: list[Result]) -> list[Result]:
+        if len({result.step for result in results}) < len(results):
+            raise ValueError("a kind of step has one entry at most")
+        return results
 
 
 class TimelineItem(Strict):

@@ -10,9 +10,10 @@ import orjson
 
 from flowbrake.processors.definitions.step import Report
 from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.events import STEP_RESULT
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.steps.kinds import KINDS
-from flowbrake.simulator.scenario import Reaction, Scenario, TimelineItem
+from flowbrake.simulator.scenario import Reaction, Result, Scenario, TimelineItem
 
 FROM_THE_STEP: Final = ("workspace", "subject", "conversation", "party")
 COMMAND_ENVELOPE: Final = ("id", "type", "workspace", "source", "time")
@@ -58,6 +59,7 @@ class World:
         script = scenario.script
         self._workspace = scenario.workspace["workspace"]
         self._settings = script.world
+        self._results = {result.step: result for result in script.world.results}
         self._ranks = count()
         self._mirrored = count(1)
         self._reacted = [count(1) for _ in script.world.reactions]
@@ -85,6 +87,17 @@ class World:
 
     def answer(self, step_execution: Json, now: int) -> None:
         step = _Step.of(step_execution)
+        attempt, result = step_execution["data"].get("attempt"), self._results.get(step.do)
+        if result is None and attempt is not None and self._settings.mirror != "off":
+            result = Result(step=step.do)
+        fails = result is not None and (attempt or 1) <= result.fail
+        if not fails:
+            self._carry_out(step, now)
+        if result is not None and (fails or not result.silent):
+            at = now + (self._settings.delay if result.after is None else result.after)
+            self._schedule(at, self._result(step, step_execution["id"], result, fails, at), 1)
+
+    def _carry_out(self, step: _Step, now: int) -> None:
         if (report := KINDS[step.do].report) is not None and self._settings.mirror != "off":
             at = now + self._settings.delay
             self._schedule(at, self._mirror(step, report, at), 1)
@@ -116,18 +129,24 @@ class World:
 
     def _mirror(self, step: _Step, report: Report, at: int) -> Iterator[Input]:
         n = next(self._mirrored)
-        mode = self._settings.mirror
         params = step.params
-        event = step.place | {"id": f"mirror-{n}", "type": report.event, "data": params}
-        event["source"] = "api:sync" if mode == "untagged" else step.source
-        if mode == "tagged":
-            event["cause"] = step.cause
+        event = self._from_the_host(step) | {"id": f"mirror-{n}", "type": report.event, "data": params}
         if report.on_new_record:
             event["subject"] = f"record:mirror-{n}"
         elif report.event == "field.changed":
             field, new = params[report.repeats["field"]], params[report.repeats["new"]]
             event["data"] = {"field": field, "old": self._field_values.get(_field_key(event, field)), "new": new}
         yield Input(at, event, answers=step.execution)
+
+    def _result(self, step: _Step, id: str, result: Result, fails: bool, at: int) -> Iterator[Input]:
+        said = {"error": result.error, "retry": result.retry} if fails else {"value": result.value}
+        event = {"id": f"result-{id}", "type": STEP_RESULT, "data": {"step": id, "ok": not fails, **said}}
+        yield Input(at, self._from_the_host(step) | event, answers=step.execution)
+
+    def _from_the_host(self, step: _Step) -> Json:
+        mode = self._settings.mirror
+        source = {"source": "api:sync" if mode == "untagged" else step.source}
+        return step.place | source | ({"cause": step.cause} if mode == "tagged" else {})
 
     def _react(self, index: int, reaction: Reaction, step: _Step, at: int) -> Iterator[Input]:
         for n in self._reacted[index]:

@@ -13,11 +13,11 @@ from flowbrake.processors.executions.holding import HOLD_FOR
 from flowbrake.processors.executions.reasons import UNSAFE_EDIT
 from flowbrake.processors.guards import hourly_caps
 from flowbrake.processors.guards.kit import cap_learning
-from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.events import Event, whole_number_as_text
 from flowbrake.processors.model.limits import COMMAND_MEMORY, EVERY, MAX_DEFINITION_MEMORY, MAX_WORKFLOWS, MIB
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import same
-from flowbrake.processors.pipeline import bulk, selections
+from flowbrake.processors.pipeline import bulk, retiming, selections, timetable
 from flowbrake.processors.pipeline.admission import PIPELINE
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS, Deployed, Workspace
@@ -26,6 +26,7 @@ from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS, Deployed,
 class Publish(Strict):
     definition: dict[str, Any]
     expected_version: Annotated[int, Field(ge=0)] | None = None
+    retime: bool = False
 
 
 class SetPolicy(Strict):
@@ -40,8 +41,10 @@ DELETED: Final = ExpiringTable[Deleted]("v")
 """By workflow. For a while versions go on rising across a deletion, so that an edit made before it is found stale."""
 
 
-def publish(ws: Workspace, definition: Any, expected_version: int | None, by: str, room: int = EVERY) -> str:
-    """`room` is the memory that the workspace's definitions may grow to."""
+def publish(
+    ws: Workspace, definition: Any, expected_version: int | None, by: str, room: int = EVERY, at: int = 0
+) -> str:
+    """`room` is the memory that the workspace's definitions may grow to. No schedule fires before `at`."""
     try:
         new = Deployed(ws, definition)
     except InvalidDefinition as error:
@@ -66,7 +69,10 @@ def publish(ws: Workspace, definition: Any, expected_version: int | None, by: st
     if old is not None:
         new.paused, new.raised_caps = old.paused, hourly_caps.caps_that_stay(old, new)
         new.apply(ws.policy)
+        retiming.note_former_lengths(ws, old, new)
+        timetable.call_off(ws, old)
     ws.save_workflow(new)
+    timetable.plan(ws, new, max(ws.now, at))
     data = {"workflow": new.id, "version": new.version, "definition": definition, "hourly_caps": new.raised_caps}
     outputs.change(ws, "workflow.published", {**data, "initiated_by": by}, f"workflow/{new.id}")
     if old is not None:
@@ -78,7 +84,11 @@ def publish(ws: Workspace, definition: Any, expected_version: int | None, by: st
 
 
 def _publish(ws: Workspace, given: Publish, command: Event, at: int) -> str:
-    return publish(ws, given.definition, given.expected_version, command.source, MAX_DEFINITION_MEMORY)
+    answer = publish(ws, given.definition, given.expected_version, command.source, MAX_DEFINITION_MEMORY)
+    if not given.retime:
+        return answer
+    selections.move_waits(ws, ws.workflows[whole_number_as_text(given.definition["id"])])
+    return f"{answer}, and its running waits are worked out again"
 
 
 def _version_when_deleted(ws: Workspace, workflow: Deployed) -> int:
@@ -89,6 +99,7 @@ def _version_when_deleted(ws: Workspace, workflow: Deployed) -> int:
 def _delete(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:
     workflow = workflow_named(ws, given.workflow)
     ws.remove_workflow(workflow)
+    timetable.call_off(ws, workflow)
     WORKFLOW_COUNTS.delete(ws, workflow.counts_key)
     key = DELETED.key(workflow.scope)
     row = DELETED.edit(ws, key)

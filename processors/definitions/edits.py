@@ -9,9 +9,9 @@ from flowbrake.processors.model.values import fingerprint
 
 def unsafe_steps(old: Workflow, new: Workflow) -> dict[str, str]:
     """The ids of those steps in `old`, each with the reason."""
-    old_kinds, new_kinds = Counter(step.do for step in old.steps), Counter(step.do for step in new.steps)
+    old_kinds, new_kinds = (Counter(step.do for step in it.step_named.values()) for it in (old, new))
     unsafe, displaced = {}, _displaced_branches(old, new)
-    for step in old.steps:
+    for step in old.step_named.values():
         pair = [step] if step.sibling is None else [step, old.steps[step.sibling]]
         gone = [one.id for one in pair if one.id not in new.step_named]
         shifted = [one for one in pair if not one.named and old_kinds[one.do] != new_kinds[one.do]]
@@ -19,6 +19,8 @@ def unsafe_steps(old: Workflow, new: Workflow) -> dict[str, str]:
             unsafe[step.id] = f"the step `{gone[0]}` is gone"
         elif shifted:
             unsafe[step.id] = f"`{shifted[0].id}` has no id of its own, and {shifted[0].do} steps were added or removed"
+        elif step.kind.attempts != new.step_named[step.id].kind.attempts:
+            unsafe[step.id] = f"`{step.id}` was a {step.do}, and is now a {new.step_named[step.id].do}"
         elif _branches_moved(old, step, new, new.step_named[step.id], displaced):
             unsafe[step.id] = f"the branches around or before `{step.id}` changed"
     return unsafe

@@ -6,13 +6,15 @@ from operator import or_
 from typing import Annotated, Any
 
 import orjson
-from pydantic import Field, create_model
+from pydantic import BeforeValidator, Discriminator, Field, Tag, create_model
 
 from flowbrake.processors.definitions.calendars import CALENDARS
 from flowbrake.processors.definitions.models import Listener, WorkflowModel, WorkspaceModel
 from flowbrake.processors.definitions.problems import Strict, validate
+from flowbrake.processors.definitions.schedules import ScheduleModel
 from flowbrake.processors.definitions.settings import Setting, Settings
 from flowbrake.processors.definitions.step import StepKind
+from flowbrake.processors.definitions.watches import ONE_KIND, WhenModel
 from flowbrake.processors.definitions.written import UNSET, as_given
 from flowbrake.processors.model.port import Json
 
@@ -50,7 +52,7 @@ class Language:
 
     @cached_property
     def _workflow_model(self) -> type[WorkflowModel]:
-        for model in (*(kind.model for kind in self.kinds.values() if kind.branches), WorkflowModel):
+        for model in (*(kind.model for kind in self.kinds.values() if kind.branches or kind.attempts), WorkflowModel):
             model.model_rebuild(_types_namespace=self._models)
         return WorkflowModel
 
@@ -60,14 +62,35 @@ class Language:
         own = [setting for setting in self.known_settings if setting.place == "anywhere"]
         on_trigger: dict[str, Any] = {setting.name: (setting.form | None, None) for setting in self._trigger_settings}
         any_step = reduce(or_, (kind.model for kind in self.kinds.values()))
+        actions = {do: kind.model for do, kind in self.kinds.items() if kind.cap is not None and not kind.waits}
+        by_event: Any = create_model("TriggerModel", __base__=Listener, **on_trigger, intercept=(bool, False))
+        by_event.misplaced = _NOT_WITH_AN_EVENT
+        any_trigger = reduce(
+            or_,
+            (
+                Annotated[model, Tag(f"<{key}>")]
+                for key, model in zip(_TRIGGER_KEYS, (by_event, WhenModel, ScheduleModel), strict=True)
+            ),
+        )
         return {
+            "AnyAction": Annotated[
+                reduce(or_, actions.values()), Field(discriminator="do"), BeforeValidator(self._can_be_tried)
+            ],
             "AnyStep": Annotated[any_step, Field(discriminator="do")],
-            "TriggerModel": create_model("TriggerModel", __base__=Listener, **on_trigger, intercept=(bool, False)),
+            "TriggerModel": Annotated[any_trigger, Discriminator(_kind_of_trigger)],
             "GuardsModel": self._settings_model("GuardsModel", "One workflow's own settings.", own),
             "PolicyModel": self._settings_model(
                 "PolicyModel", "The settings of a whole workspace.", self.known_settings
             ),
         }
+
+    def _can_be_tried(self, action: Any) -> Any:
+        do = action.get("do") if isinstance(action, dict) else None
+        if isinstance(do, str) and (kind := self.kinds.get(do)) is not None and (kind.cap is None or kind.waits):
+            raise ValueError(
+                f"`{do}` can't be tried: `action` takes a step that the host carries out, such as `webhook`"
+            )
+        return action
 
     def _settings_model(self, name: str, about: str, settings: Sequence[Setting[Any]]) -> type[Strict]:
         fields: dict[str, Any] = {setting.name: (setting.form, UNSET) for setting in settings}
@@ -76,4 +99,18 @@ class Language:
         return model
 
 
+def _kind_of_trigger(given: Any) -> str:
+    """In brackets, so that a problem's place doesn't take it for the key."""
+    keys = given if isinstance(given, dict) else {}
+    named = next((key for key in _TRIGGER_KEYS if key in keys), None)
+    return f"<{named or ('when' if 'for' in keys else 'schedule' if 'timezone' in keys else 'event')}>"
+
+
+_TRIGGER_KEYS = ("event", "when", "schedule")
+_NOT_WITH_AN_EVENT = {
+    "when": f"{ONE_KIND}. An event's condition is `where`",
+    "schedule": ONE_KIND,
+    "cron": "unknown key `cron`; did you mean `schedule`?",
+    "for": "`for` goes with `when`",
+}
 _WHERE_IT_GOES = {"policy": "is for the whole workspace: set it in `policy`", "trigger": "is set on a trigger"}

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
-from flowbrake.processors.definitions.problems import Id, Strict
-from flowbrake.processors.model.limits import MAX_DEPTH, MAX_WORKFLOWS
+from flowbrake.processors.definitions.problems import Duration, Id, Strict
+from flowbrake.processors.model.limits import DAY, MAX_DEPTH, MAX_WORKFLOWS
 
 if TYPE_CHECKING:
     AnyStep = Any
+    AnyAction = Any
     TriggerModel = Any
     GuardsModel = Any
     PolicyModel = Any
@@ -28,9 +29,11 @@ def _shallow_path(path: str) -> str:
 
 Clause = dict[str, Any] | None
 Needed = Annotated[Any, AfterValidator(_given)]
-SaveAs = Annotated[Id, AfterValidator(_shallow_path)] | None
+AnswerName = Annotated[Id, AfterValidator(_shallow_path)]
+SaveAs = AnswerName | None
 Jumps = Annotated[int, Field(ge=0, le=2**53)] | None
 Steps = list["AnyStep"]
+AnAction = Annotated["AnyAction", Field(description="A step that the host carries out.")]
 
 
 class Listener(Strict):
@@ -49,12 +52,19 @@ class ActionModel(StepModel):
     subject: Id | None = None
 
 
+class QuestionModel(ActionModel):
+    text: Needed
+    save_as: SaveAs = None
+    timeout: Duration = 7 * DAY
+
+
 class WorkflowModel(Strict):
     """An automation rule: what starts it, and what it then does."""
 
     id: Id
     status: Literal["published", "draft"] = "published"
     priority: Literal["regular", "low"] = "regular"
+    mode: Literal["parallel", "single", "restart", "once"] = "parallel"
     triggers: "list[TriggerModel] | None" = None
     conditions: Clause = None
     cancel_on: list[Listener] | None = None

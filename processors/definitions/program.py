@@ -7,11 +7,14 @@ from typing import Any, Final
 import orjson
 
 from flowbrake.processors.definitions import models
+from flowbrake.processors.definitions.calendars import unknown_calendar
 from flowbrake.processors.definitions.conditions import Condition, compile_condition
 from flowbrake.processors.definitions.language import Language
 from flowbrake.processors.definitions.paths import Context
 from flowbrake.processors.definitions.problems import InvalidDefinition, Path, Problem, unknown
+from flowbrake.processors.definitions.schedules import MAX_SCHEDULES, Schedule, ScheduleModel
 from flowbrake.processors.definitions.step import Step
+from flowbrake.processors.definitions.watches import MAX_WATCHES, Watch, WhenModel
 from flowbrake.processors.definitions.written import as_given
 from flowbrake.processors.model.events import AUTOMATION, Event
 from flowbrake.processors.model.limits import KIB, MAX_DEPTH, MAX_INPUT_BYTES, MAX_STEP_NESTING, MAX_WORKFLOW_STEPS
@@ -65,11 +68,19 @@ class Workflow:
         self.low = model.priority == "low"
         self.guards: Json = as_given(model.guards) or {}
         self.settings = language.settings(policy, self.guards)
+        self.mode: str = model.mode
+        self.has_a_mode = model.mode != "parallel"
+        written = list(enumerate(model.triggers or []))
         self.triggers = _listeners(model.id, model.triggers or [], "triggers", problems)
+        self.watches = [Watch(model.id, n, it, problems) for n, it in written if isinstance(it, WhenModel)]
+        self.schedules = [Schedule(n, it) for n, it in written if isinstance(it, ScheduleModel)]
+        if len(self.watches) > MAX_WATCHES or len(self.schedules) > MAX_SCHEDULES:
+            limits = f"{MAX_WATCHES} triggers with `when`, and {MAX_SCHEDULES} with `schedule`"
+            problems.append(Problem(("triggers",), f"a workflow has at most {limits}"))
         self.cancel_on = _listeners(model.id, model.cancel_on or [], "cancel_on", problems)
         self.conditions = _condition(model.conditions, ("conditions",), problems)
         self.steps = _Compiler(language, problems).compile(model.steps, definition["steps"])
-        self.step_named = {step.id: step for step in self.steps}
+        self.step_named = {step.id: step for step in self.steps if step.tried_by is None}
         self.speaks = any(step.kind.sender for step in self.steps)
         self.calls = frozenset(step.model.workflow for step in self.steps if step.kind.calls)
         self.can_answer = self.speaks or bool(self.calls)
@@ -81,8 +92,10 @@ class Workflow:
 
     def objections(self, policy: Json) -> list[Problem]:
         """Why it can't be published. One that is stored loads all the same: its policy may have changed since."""
-        found = []
+        found = [problem for watch in self.watches for problem in watch.objections(policy)]
         for step in self.steps:
+            if (missing := unknown_calendar(step.calendar, policy)) is not None:
+                found.append(Problem((*step.path, "calendar"), f"step `{step.id}`: {missing}"))
             faults = [*step.params.faults, *(step.subject.faults if step.subject else ())]
             found += [Problem(step.path, f"step `{step.id}`: {fault}") for fault in faults]
         return found
@@ -90,9 +103,11 @@ class Workflow:
     def _program_memory(self) -> int:
         triggers = [*self.triggers, *self.cancel_on]
         conditions = [self.conditions, *(it.condition for it in triggers), *(it.condition for it in self.steps)]
+        conditions += [watch.condition for watch in self.watches]
         paths = sum(len(condition.comparisons()) for condition in conditions if condition is not None)
         paths += sum(step.count_placeholders() for step in self.steps)
-        return BYTES_A_STEP * (1 + len(self.steps)) + BYTES_A_TRIGGER * len(triggers) + BYTES_A_PATH * paths
+        listening = len(triggers) + len(self.watches) + len(self.schedules)
+        return BYTES_A_STEP * (1 + len(self.steps)) + BYTES_A_TRIGGER * listening + BYTES_A_PATH * paths
 
 
 def _measure(definition: Any) -> int:
@@ -128,10 +143,11 @@ def _condition(mapping: Json | None, path: Path, problems: list[Problem]) -> Con
     return compile_condition(mapping, path, problems) if mapping else None
 
 
-def _listeners(workflow: str, given: Sequence[models.Listener], key: str, problems: list[Problem]) -> list[Trigger]:
+def _listeners(workflow: str, given: Sequence[Any], key: str, problems: list[Problem]) -> list[Trigger]:
     return [
         Trigger(workflow, n, model, _condition(model.where, (key, n, "where"), problems))
         for n, model in enumerate(given)
+        if isinstance(model, models.Listener)
     ]
 
 
@@ -164,7 +180,7 @@ class _Compiler:
             id = model.id or f"{model.do}-{self._kinds[model.do]}"
             step = Step(self._language.kinds[model.do], len(self._steps), id, spec, model, (*path, n))
             step.enclosing = enclosing
-            if step.index == MAX_WORKFLOW_STEPS:
+            if self._kinds.total() > MAX_WORKFLOW_STEPS:
                 self._refuse(step, f"a workflow has at most {MAX_WORKFLOW_STEPS} steps")
                 raise InvalidDefinition(self._problems)
             if len(enclosing) > MAX_STEP_NESTING:
@@ -176,7 +192,19 @@ class _Compiler:
             if step.kind.branches:
                 then = self._add_arm(step, "then", model.then)
                 self._arms[step.index] = (then, self._add_arm(step, "else", model.otherwise or []))
+            elif step.kind.attempts:
+                then = [self._add_action(step)]
+                self._arms[step.index] = (then, self._add_arm(step, "else", model.otherwise or []))
         return steps
+
+    def _add_action(self, attempt: Step) -> Step:
+        model, path = attempt.model.action, (*attempt.path, "action")
+        kind = self._language.kinds[model.do]
+        action = Step(kind, len(self._steps), model.id or attempt.id, attempt.spec["action"], model, path)
+        action.enclosing, action.tried_by = attempt.enclosing, attempt
+        self._steps.append(action)
+        self._compile_arguments(action)
+        return action
 
     def _add_arm(self, branch: Step, arm: str, given: list[Any]) -> list[Step]:
         enclosing = [*branch.enclosing, (branch.id, arm)]
@@ -208,7 +236,7 @@ class _Compiler:
     def _aim_jumps(self) -> None:
         indexes: dict[str, int] = {}
         for step in self._steps:
-            if indexes.setdefault(step.id, step.index) != step.index:
+            if step.tried_by is None and indexes.setdefault(step.id, step.index) != step.index:
                 self._refuse(step, "another step has this id; each needs its own", *(["id"] if step.named else []))
         for step in self._steps:
             if step.jumps_to is not None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from flowbrake.processors.definitions import written
+from flowbrake.processors.definitions.paths import Lookup
 from flowbrake.processors.definitions.problems import Id
 from flowbrake.processors.definitions.settings import Setting
 from flowbrake.processors.model.limits import DAY
@@ -17,3 +18,11 @@ REMEMBER: Setting[tuple[str, ...]] = Setting(
 )
 REMEMBER_FOR = Setting("remember_for", written.LENGTH, 400 * DAY, int, place="policy")
 """From a record's last event. It is more than a year, for what happens yearly."""
+
+
+def field_read_by(lookup: Lookup, remembered: tuple[str, ...]) -> str | None:
+    """The remembered field that a path such as `record.owner.name` reaches into."""
+    if not lookup.names_a_field:
+        return None
+    rest = lookup.path.removeprefix("record.") + "."
+    return next((name for name in remembered if rest.startswith(name + ".")), None)

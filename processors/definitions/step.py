@@ -35,6 +35,8 @@ class StepKind:
     """The key under which it has one."""
     branches: bool = False
     """Its model has the lists of steps `then` and `otherwise`."""
+    attempts: bool = False
+    """Its model has one `action`, which is compiled as the step after it, and the list `otherwise`."""
     waits: bool = False
     calls: Literal["hand_off", "start"] | None = None
     """How it runs `model.workflow`."""
@@ -43,6 +45,8 @@ class StepKind:
     sender: Literal["system", "ai"] | None = None
     """For a step that a person outside will read."""
     report: Report | None = None
+    sent_as: str | None = None
+    """The kind that the host is told, where that isn't its own."""
 
     @property
     def do(self) -> str:
@@ -57,6 +61,7 @@ class Step:
         self.index = index
         self.id = id
         self.do = sys.intern(spec["do"])
+        self.sent_as = kind.sent_as or self.do
         self.spec = spec
         self.model = model
         self.path = path
@@ -76,6 +81,7 @@ class Step:
         self.target: int | None = None
         self.sibling: int | None = None  # the one written next in the same list
         self.enclosing: list[tuple[str, str]] = []  # (branch, arm), from the outside in
+        self.tried_by: Step | None = None  # for the action of a `try`, at which no execution ever stands
         self.condition: Condition | None = None
         self.weight = 0  # the units that its placeholders cost, whatever they are filled with
 
@@ -85,6 +91,7 @@ class Step:
         self.jumps_to: str | None = None  # the id of `target`
         self.reaches_next = True
         self.length: int | None = None  # of a wait that always takes the same time
+        self.calendar: str | None = None
         self.awaits: str | None = None  # the type of event that ends its wait
 
     def count_placeholders(self) -> int:

@@ -1,6 +1,6 @@
 """An execution: a start, how far it has got, and where it is parked. It is stored only while it is unfinished."""
 
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, TypedDict
 
 import orjson
 from xxhash import xxh3_64_hexdigest
@@ -40,6 +40,17 @@ class Child(NamedTuple):
     path: str
 
 
+class Attempt(TypedDict):
+    """The latest of the `try` at which an execution stands."""
+
+    number: int
+    first: str
+    id: str
+    outcome: str
+    error: str
+    is_final: bool
+
+
 class StoredFields:
     """Each attribute here is stored, where it differs from its default. Its name is then part of the stored format."""
 
@@ -58,6 +69,7 @@ class StoredFields:
     place: list[list[Any]] | None = None  # a `Place` for each workflow of the chain
     passed: bool = False  # the innermost step has run, and is a wait that it stands behind
     answers: Json | None = None
+    attempt: Attempt | None = None
     children: list[list[str]] | None = None  # each a `Child`
 
     # Counts.
@@ -80,6 +92,7 @@ class StoredFields:
     pair: str = ""  # the key of the guard's row that holds it, where that is not its whole workflow's
     set_backs: int = 0  # how often the clock had been set back when it was stored
     set_backs_before_wait: int = 0  # and when its wait began
+    wait_began: int | None = None  # where the length of its wait isn't written in the step
 
     # Marks that guards leave on it.
     opened_at: int | None = None  # of the windows that it gives back if it is canceled

@@ -64,6 +64,7 @@ def activate(ws: Workspace, ex: Execution) -> None:
     if ex.status == HELD:
         hold_named(ex.reason).on_leave(ws, ex)
     ex.status, ex.reason, ex.timer, ex.rows, ex.pair = ACTIVE, None, "", None, ""
+    ex.wait_began = None
 
 
 def finish(ws: Workspace, ex: Execution, verdict: Verdict) -> None:

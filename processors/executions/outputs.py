@@ -31,19 +31,19 @@ def _passed_on(event: Event) -> str:
 
 
 def step_execution(
-    ws: Workspace, ex: Execution, workflow: Deployed, step: Step, subject: str, cause: str, params: str
+    ws: Workspace, ex: Execution, workflow: Deployed, step: Step, subject: str, cause: str, params: str, more: str
 ) -> None:
-    """`params` is JSON."""
+    """`params` is JSON, and `more` is any further members of `data`, each after a comma."""
     ex.seq += 1
     output = (
-        f'{{"specversion":"1.0","id":"{ex.id}-s{ex.seq}","type":"step.{step.do}","source":{workflow.tag_json},'
+        f'{{"specversion":"1.0","id":"{ex.id}-s{ex.seq}","type":"step.{step.sent_as}","source":{workflow.tag_json},'
         f'"workspace":{ws.id_json},"subject":{to_json(subject)},"time":"{ws.partition.time_text(ws.now)}",'
         f'"cause":"{cause}","priority":"{"low" if ex.low else "regular"}"{_passed_on(ex.event)},'
         f'"data":{{"execution":"{ex.id}","seq":{ex.seq},"workflow":{workflow.id_json},"version":{workflow.version},'
         f'"step":{step.id_json},"event":{to_json(ex.event.id)},"cascade":"{ex.cascade}",'
-        f'"sender":{step.sender_json},"params":{params}}}}}'
+        f'"sender":{step.sender_json},"params":{params}{more}}}}}'
     )
-    ws.partition.emit(BULK_STEPS if ex.low else STEPS, f"{ws.id}/{subject}".encode(), output.encode(), step.do)
+    ws.partition.emit(BULK_STEPS if ex.low else STEPS, f"{ws.id}/{subject}".encode(), output.encode(), step.sent_as)
 
 
 def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:

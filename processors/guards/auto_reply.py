@@ -37,9 +37,8 @@ class AutoReply(Guard):
         workflow = start.workflow
         if not start.event.is_auto_reply() or not (which := SETTING.of(workflow.settings)):
             return None
-        if workflow.triggers[start.trigger].names_auto_reply or (
-            which == "answering" and not _would_answer(ws, workflow)
-        ):
+        asks_for_it = any(trigger.names_auto_reply for trigger in workflow.triggers if trigger.index == start.trigger)
+        if asks_for_it or (which == "answering" and not _would_answer(ws, workflow)):
             return None
         detail = "the event is marked as an automatic reply, and the trigger's `where` doesn't ask for those"
         return REASON.verdict(detail, f"auto_reply: {'on' if which == 'all' else which}")

@@ -6,7 +6,7 @@ from flowbrake.processors.executions import budget
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.executions.states import SKIPPED
-from flowbrake.processors.guards.kit.guard import Guard
+from flowbrake.processors.guards.kit.guard import BY_EVENT, BY_SCHEDULE, Guard
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import OverBudget
 from flowbrake.processors.workspaces.surroundings import Surroundings
@@ -33,4 +33,4 @@ class Conditions(Guard):
         return REASON.verdict(clause.why_not(start.event, context))
 
 
-GUARD: Final = Conditions()
+GUARD: Final = Conditions(meets=(BY_EVENT, BY_SCHEDULE))

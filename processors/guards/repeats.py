@@ -72,10 +72,10 @@ REASON: Final = HeldRepeat(
 
 def _key(ws: Workspace, ex: Execution, action: Action) -> str | None:
     event, step = ex.event, action.step
-    if step.kind.sender is None or event.is_customers_message() or REASON.excuses(ex):
+    if step.kind.sender is None or action.is_retry or event.is_customers_message() or REASON.excuses(ex):
         return None
     words = action.params or [action.workflow.id, step.id]  # with no parameters, the host picks them by the step
-    return SAID.key(ws.scope, fingerprint([action.subject, event.party, step.do, words, event.type, event.data]))
+    return SAID.key(ws.scope, fingerprint([action.subject, event.party, step.sent_as, words, event.type, event.data]))
 
 
 class Repeats(Guard):

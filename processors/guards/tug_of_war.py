@@ -65,7 +65,13 @@ class CounterMove:
 
 def _counter_move(event: Event, action: Action) -> CounterMove | None:
     report, data = action.step.kind.report, event.data
-    if report is None or action.subject != event.subject or event.is_by_user() or event.is_by_contact():
+    if (
+        report is None
+        or action.is_retry
+        or action.subject != event.subject
+        or event.is_by_user()
+        or event.is_by_contact()
+    ):
         return None
     if report.event in OPPOSITE:
         tag = action.params[report.repeats["tag"]]

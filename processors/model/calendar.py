@@ -34,10 +34,6 @@ class Calendar:
             self._known_from, self._known_until = now, min([*edges, self._moment(day, MINUTES_A_DAY)])
         return self._is_open
 
-    def next_open(self, now: int, meter: Meter) -> int:
-        """`now`, if it is open."""
-        return self.after(now, 1, meter) - 1
-
     def after(self, start: int, length: int, meter: Meter) -> int:
         """When it will have been open for that long. Raises `ValueError` if that is past the horizon."""
         reached, left, horizon = start, length, HORIZON_YEARS * 366

@@ -16,6 +16,7 @@ ID_ATTRIBUTES: Final = ("id", "workspace", "subject", "conversation", "party")
 ATTRIBUTES: Final = (*ID_ATTRIBUTES, "specversion", "type", "source", "time", "priority", "cause")
 HEADER_NAMES: Final = {f"ce_{name}": name for name in ATTRIBUTES}
 AUTOMATION: Final = "automation:"
+STEP_RESULT: Final = "step.result"
 NO_DATA: Final[Json] = {}
 _loads: Final = orjson.loads
 
@@ -157,7 +158,7 @@ def read_event(document: Json, value: bytes = b"", *, is_command: bool = False) 
     conversation = _optional(document, "conversation", value) if "conversation" in document else None
     party = _optional(document, "party", value) if "party" in document else None
     if not (isinstance(subject, str) and 0 < len(subject) <= MAX_ID_LENGTH):
-        subject = _optional(document, "subject", value) or conversation or ""
+        subject = _optional(document, "subject", value) or conversation or _step_reported(document)
         if not subject and not is_command:
             raise BadInput("missing_attribute", "`subject` is missing, and there is no `conversation` to stand in")
 
@@ -177,6 +178,13 @@ def read_event(document: Json, value: bytes = b"", *, is_command: bool = False) 
         except ValueError as error:
             raise BadInput("bad_time", f"`time`: {error}") from None
     return Event(id, workspace, type, source, subject, time, data, conversation, party, priority == "low")
+
+
+def _step_reported(document: Json) -> str:
+    """A result needs no record, since it names its step."""
+    data = document.get("data")
+    step = data.get("step") if document["type"] == STEP_RESULT and isinstance(data, dict) else None
+    return step if isinstance(step, str) and len(step) <= MAX_ID_LENGTH else ""
 
 
 def _required(document: Json, name: str, value: bytes) -> str:

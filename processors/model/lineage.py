@@ -7,7 +7,7 @@ reads as none. It is no signature: a host that can forge one could as well leave
 
 import re
 from functools import lru_cache
-from typing import Final
+from typing import Any, Final
 
 from xxhash import xxh3_64_hexdigest, xxh32_hexdigest
 
@@ -32,6 +32,10 @@ class Lineage:
         self.depth = depth
         self.low = low
         self.path = path
+
+    def to_row(self) -> list[Any]:
+        """The arguments that make it again."""
+        return [self.cascade, self.parent, self.depth, self.low, self.path]
 
     def ends_in(self, workflow_code: str) -> bool:
         return self.path[-PAIR_WIDTH:-CODE_WIDTH] == workflow_code

@@ -17,6 +17,7 @@ from flowbrake.processors.workspaces.workspace import Workspace
 
 _WINDOWS: Final = guards_with("open_window")[::-1]
 _LAST_WINDOW: Final = max(n for n, guard in enumerate(GUARDS) if isinstance(guard, Window))
+_BEGINNING: Final = guards_with("on_begin")
 _WATCHING_LIMITS: Final = guards_with("on_new_limits")
 
 
@@ -43,6 +44,9 @@ class Way:
         for guard in self.after:
             if not guard.lets_by(ws, ex, PIPELINE):
                 return
+        if not ex.begun:
+            for guard in _BEGINNING:
+                guard.on_begin(ws, ex)
         interpreter.run(ws, ex)
 
 

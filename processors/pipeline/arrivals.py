@@ -1,9 +1,9 @@
-"""What one event does in its workspace: it cancels first, then wakes, then starts."""
+"""What one event does in its workspace: it updates its record, and then cancels, wakes and starts."""
 
 from typing import Final
 
 from flowbrake.processors.definitions.program import Trigger
-from flowbrake.processors.executions import budget, execution, lifecycle
+from flowbrake.processors.executions import budget, execution, lifecycle, results
 from flowbrake.processors.executions.execution import ON_RECORD
 from flowbrake.processors.executions.reasons import CANCEL_ON, RECORD_ARCHIVED
 from flowbrake.processors.guards import duplicate
@@ -14,7 +14,7 @@ from flowbrake.processors.model.limits import COSTLY_EVENT_UNITS, FAN_OUT_UNITS,
 from flowbrake.processors.model.lineage import read_cause
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import Meter
-from flowbrake.processors.pipeline import bulk, starts, waking
+from flowbrake.processors.pipeline import bulk, remembering, starts, waking, watching
 from flowbrake.processors.pipeline.fan_out import REMAINDERS, FanOut, take_up
 from flowbrake.processors.workspaces import rests
 from flowbrake.processors.workspaces.jobs import Progress, walk
@@ -43,6 +43,12 @@ def _begin(ws: Workspace, arrival: Arrival) -> bool:
     for guard in _RESTORING:
         guard.restore(ws, arrival)
     event, context = arrival.event, Surroundings(ws, None)
+    touched, reported = remembering.fields_touched(ws, event), results.step_of(event)
+    if touched is not None:  # before anything reads the record
+        arrival.key = duplicate.key_of(ws, arrival.sent)
+        if _first_objection(ws, arrival) is None:
+            remembering.fold(ws, event, touched, arrival.at)
+    is_news = touched is not None or reported is not None
     triggers = ws.listeners.triggers.candidates(event, context)
     matched = _matching(ws, triggers, event, context) if triggers else triggers
     if matched is not None:
@@ -52,7 +58,7 @@ def _begin(ws: Workspace, arrival: Arrival) -> bool:
     if ws.ledger.unfinished > 0 or bulk.is_pending(ws):
         canceling = _canceling(ws, event)
         may_reach = bool(canceling) or event.type == "record.archived" or waking.may_wake(ws, event)
-    if not (triggers or may_reach or arrival.must_be_taken):
+    if not (triggers or may_reach or is_news or arrival.must_be_taken):
         return True
 
     arrival.key = duplicate.key_of(ws, arrival.sent)
@@ -64,6 +70,9 @@ def _begin(ws: Workspace, arrival: Arrival) -> bool:
             if canceled is None:
                 return False
             fan_out.had_effect, fan_out.wakes = fan_out.had_effect or canceled, waking.begin(ws)
+        if is_news:
+            fan_out.had_effect = True
+            _pass_on_news(ws, fan_out, touched, reported)
         for guard in _TAKING:
             guard.take_event(ws, arrival)
     is_done = fan_out.go_on(ws, began + FAN_OUT_UNITS)
@@ -72,6 +81,19 @@ def _begin(ws: Workspace, arrival: Arrival) -> bool:
     if fan_out.had_effect:
         ws.save_ledger()
     return is_done
+
+
+def _pass_on_news(ws: Workspace, fan_out: FanOut, touched: list[str] | None, reported: str | None) -> None:
+    """Of a record's fields, or of a step."""
+    event = fan_out.arrival.event
+    if reported is not None:
+        results.take(ws, event, reported)
+    elif event.type == remembering.ARCHIVED:
+        fan_out.forgets = True
+    elif touched is not None:
+        remembering.move_followers(ws, event.subject, touched)
+        watching.drop_stale_marks(ws, event.subject)
+        fan_out.unwatched = len(ws.listeners.marks)
 
 
 def _matching(ws: Workspace, candidates: list[Trigger], event: Event, context: Surroundings) -> list[Trigger] | None:

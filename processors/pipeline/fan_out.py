@@ -4,7 +4,7 @@ An event that has more to do stays at the head of its workspace's inbox, and a r
 else happens in the workspace meanwhile, so the slices together do what one pass would.
 """
 
-from typing import Any, Final, TypedDict
+from typing import Any, Final, NotRequired, TypedDict
 
 from flowbrake.processors.definitions.program import Trigger
 from flowbrake.processors.executions import budget, lifecycle
@@ -16,7 +16,7 @@ from flowbrake.processors.model.limits import FAN_OUT_UNITS, INPUT_BYTES, INPUT_
 from flowbrake.processors.model.lineage import Lineage
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import TICKS_IN_A_UNIT, Meter
-from flowbrake.processors.pipeline import starts, waking
+from flowbrake.processors.pipeline import remembering, starts, waking, watching
 from flowbrake.processors.workspaces.queues import Queue
 from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Workspace
@@ -37,6 +37,8 @@ class Remainder(TypedDict):
     started: str
     units: int
     bytes: int
+    unwatched: NotRequired[int]
+    forgets: NotRequired[bool]
 
 
 REMAINDERS: Final = Queue[Remainder]("M")  # one at most
@@ -45,6 +47,8 @@ REMAINDERS: Final = Queue[Remainder]("M")  # one at most
 class FanOut:
     refusal: Verdict | None = None  # which each start gets
     had_effect: bool = False
+    unwatched: int = 0  # how many of the workspace's `when` triggers have yet to see the record
+    forgets: bool = False  # the record, once all have read it
     wakes: waking.Waking | None = None  # while there may be more to wake
     cascade: str = ""
     started: str = ""  # the last workflow that it is done with
@@ -59,6 +63,28 @@ class FanOut:
 
     def go_on(self, ws: Workspace, until: int) -> bool:
         """While less than `until` is spent. True once it is done."""
+        if not ((not self.unwatched or self._watch_each(ws, until)) and self._wake_and_start(ws, until)):
+            return False
+        if self.forgets:
+            remembering.forget(ws, self.arrival.event.subject)
+        return True
+
+    def _watch_each(self, ws: Workspace, until: int) -> bool:
+        partition = ws.partition
+        while self.unwatched:
+            if partition.spent >= until:
+                return False
+            spent, written = partition.spent, partition.written
+            watching.look(ws, self.arrival, ws.listeners.marks[-self.unwatched], self._is_spent())
+            self.unwatched -= 1
+            self.units += partition.spent - spent
+            self.written += partition.written - written
+        return True
+
+    def _is_spent(self) -> bool:
+        return self.units > INPUT_UNITS or self.written > INPUT_BYTES
+
+    def _wake_and_start(self, ws: Workspace, until: int) -> bool:
         if (wakes := self.wakes) is not None:
             if not waking.by_event(ws, self.arrival.event, self._intercepting(ws), wakes, until):
                 return False
@@ -109,7 +135,7 @@ class FanOut:
 
     def _try(self, ws: Workspace, start: Execution, trigger: Trigger) -> bool:
         """False if the trigger doesn't match after all."""
-        is_spent = self.units > INPUT_UNITS or self.written > INPUT_BYTES
+        is_spent = self._is_spent()
         matches: bool | None = True
         if not self.is_sifted:
             meter = Meter(0) if is_spent else budget.meter_for(ws, start)
@@ -132,7 +158,7 @@ class FanOut:
         arrival, no, line = self.arrival, self.refusal, self.arrival.lineage
         row: Remainder = {
             "source": arrival.event.source,
-            "lineage": None if line is None else [line.cascade, line.parent, line.depth, line.low, line.path],
+            "lineage": None if line is None else line.to_row(),
             "is_restored": arrival.is_restored,
             "key": arrival.key,
             "refusal": None if no is None else [no.status, no.reason, no.detail, no.setting, no.until],
@@ -144,6 +170,8 @@ class FanOut:
             "units": self.units,
             "bytes": self.written,
         }
+        if self.unwatched or self.forgets:
+            row["unwatched"], row["forgets"] = self.unwatched, self.forgets
         REMAINDERS.push(ws, row, arrival.at)
 
 
@@ -161,6 +189,7 @@ def take_up(ws: Workspace, arrival: Arrival) -> bool:
     fan_out.refusal = None if row["refusal"] is None else Verdict(*row["refusal"])
     fan_out.had_effect, fan_out.wakes, fan_out.cascade = row["had_effect"], row["waking"], row["cascade"]
     fan_out.started, fan_out.units, fan_out.written = row["started"], row["units"], row["bytes"]
+    fan_out.unwatched, fan_out.forgets = row.get("unwatched", 0), row.get("forgets", False)
     if fan_out.go_on(ws, ws.partition.spent + max(FAN_OUT_UNITS, 2 * setup)):
         return True
     fan_out.save(ws)

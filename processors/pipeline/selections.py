@@ -6,11 +6,11 @@ from flowbrake.processors.executions import execution, holding, lifecycle
 from flowbrake.processors.executions.execution import EXECUTIONS, IN_HAND_OFF, Execution
 from flowbrake.processors.executions.reasons import DECLARED, UNSAFE_EDIT, Reason
 from flowbrake.processors.executions.states import PAUSED
-from flowbrake.processors.pipeline import admission
+from flowbrake.processors.pipeline import admission, retiming
 from flowbrake.processors.workspaces import jobs
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
-JOBS: Final = ("cancel", "restart", "retime", "edit")
+JOBS: Final = ("cancel", "restart", "retime", "edit", "move")
 
 
 class SelectionJob(jobs.Job, total=False):
@@ -58,6 +58,17 @@ def retime(ws: Workspace, among: list[str], before: int | None, hold_for: int | 
         jobs.begin(ws, jobs.BACKGROUND, job, work)
 
 
+def move_waits(ws: Workspace, edited: Deployed) -> None:
+    job: SelectionJob = {"do": "move", "among": inside_workflow(ws, edited), "workflow": edited.id}
+    jobs.begin(ws, jobs.URGENT, job, work)
+
+
+def follow(ws: Workspace, among: list[str]) -> None:
+    """Moves the waits that follow a field, once the event that changed it has done all else."""
+    job: SelectionJob = {"do": "move", "among": among, "now": ws.now}
+    jobs.URGENT.push(ws, job, ws.now)
+
+
 def work(ws: Workspace, job: SelectionJob) -> bool:
     own = EXECUTIONS.key(ws.scope)
     for key in jobs.walk(ws, job, job["among"]):
@@ -70,6 +81,8 @@ def work(ws: Workspace, job: SelectionJob) -> bool:
             _cancel_if_unsafe(ws, ex, job["workflow"], job["unsafe"])
         elif job["do"] == "retime":
             holding.retime(ws, ex)
+        elif job["do"] == "move":
+            retiming.work_out_again(ws, ex, job.get("workflow"))
         elif ex.status == PAUSED:
             admission.restart(ws, ex)
     return job["done"]

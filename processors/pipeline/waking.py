@@ -9,7 +9,7 @@ from flowbrake.processors.executions import budget
 from flowbrake.processors.executions.execution import Execution, load_indexed
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.work import OverBudget
-from flowbrake.processors.pipeline import admission
+from flowbrake.processors.pipeline import admission, retiming
 from flowbrake.processors.pipeline.putting_off import put_off
 from flowbrake.processors.steps.kinds import KINDS
 from flowbrake.processors.steps.kit.kind import Hearing
@@ -18,7 +18,7 @@ from flowbrake.processors.workspaces.jobs import merged
 from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Workspace
 
-_HEARINGS: Final = [kind.hearing for kind in KINDS.values() if kind.hearing is not None]
+_HEARINGS: Final = list({id(it): it for kind in KINDS.values() if (it := kind.hearing) is not None}.values())
 _ALWAYS_HEARD: Final = frozenset(hearing.event_type for hearing in _HEARINGS)
 
 
@@ -91,7 +91,9 @@ def _offer(ws: Workspace, event: Event, hearing: Hearing, key: str) -> bool:
 
 
 def by_time(ws: Workspace, ex: Execution) -> None:
-    if not (ws.partition.set_back and put_off(ws, ex, _standing_at(ws, ex))):
+    if ws.partition.set_back and put_off(ws, ex, _standing_at(ws, ex)):
+        return
+    if not (ex.rows and retiming.has_lost_its_time(ws, ex, _standing_at(ws, ex))):
         _conclude(ws, ex, None, None)
 
 

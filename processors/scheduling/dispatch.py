@@ -73,7 +73,7 @@ class Dispatcher:
             publishing.set_policy(ws, policy, "system")
         for definition in definitions:
             partition.allowance = partition.spent + SLICE_UNITS
-            publishing.publish(ws, definition, None, "system")
+            publishing.publish(ws, definition, None, "system", at=at + partition.set_back)
         scheduler.reschedule(ws)
 
     def tick(self, now: int) -> None:

@@ -5,6 +5,7 @@ the earlier in this list first.
 """
 
 from importlib import import_module
+from keyword import iskeyword
 from typing import Final
 
 from flowbrake.processors.steps.kit.kind import Kind
@@ -25,7 +26,12 @@ NAMES: Final = (
     # These wait.
     "wait",
     "ask_question",
+    "ask_number",
+    "ask_choice",
     "goal",
+    "try",
+    # This saves a value.
+    "pick",
     # These choose what runs next.
     "branch",
     "jump_to",
@@ -35,4 +41,6 @@ NAMES: Final = (
     "stop",
 )
 
-KINDS: Final[dict[str, Kind]] = {name: import_module(f"flowbrake.processors.steps.{name}").KIND for name in NAMES}
+KINDS: Final[dict[str, Kind]] = {
+    name: import_module(f"flowbrake.processors.steps.{name}{'_' if iskeyword(name) else ''}").KIND for name in NAMES
+}

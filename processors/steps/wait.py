@@ -1,110 +1,159 @@
-"""Waits for a length of time, until a time of day, or until a full time."""
+"""Waits for a length of time, until a time of day, until a full time, or until a calendar is open."""
 
-import re
 from contextlib import suppress
-from datetime import datetime, time
-from functools import cache
+from datetime import datetime
 from typing import Annotated, Any, Final, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from flowbrake.processors.definitions.models import StepModel
-from flowbrake.processors.definitions.problems import Duration, unknown
+from flowbrake.processors.definitions.problems import Duration, Id
+from flowbrake.processors.definitions.remembered import REMEMBER, field_read_by
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.definitions.templates import PLACEHOLDER, compile_template
-from flowbrake.processors.executions.reasons import Reason
-from flowbrake.processors.executions.states import FAILED
-from flowbrake.processors.model.clock import parse_time
+from flowbrake.processors.definitions.times import Zone, time_of_day
+from flowbrake.processors.executions.execution import Execution, Index
+from flowbrake.processors.executions.reasons import BAD_TIME, Reason
+from flowbrake.processors.executions.states import CANCELED
+from flowbrake.processors.model.clock import parse_duration, parse_time
 from flowbrake.processors.model.limits import MAX_INLINE_WAIT
 from flowbrake.processors.model.values import quote
+from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.zones import next_daily, on_day
 from flowbrake.processors.steps.kit import waiting
 from flowbrake.processors.steps.kit.kind import Kind
 from flowbrake.processors.steps.kit.run import Frame, Run
+from flowbrake.processors.tables import keys
+from flowbrake.processors.workspaces import deadlines
+from flowbrake.processors.workspaces.workspace import Workspace
 
-BAD_TIME: Final = Reason("bad_time", FAILED, "A wait's time couldn't be read")
-TIME_OF_DAY: Final = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?")
-
-
-def _time_of_day(value: object) -> time | None:
-    match = TIME_OF_DAY.fullmatch(value) if isinstance(value, str) else None
-    return time(int(match[1]), int(match[2]), int(match[3] or 0)) if match else None
-
-
-@cache
-def _zones() -> set[str]:
-    return available_timezones() - {"localtime"}  # which would differ from one worker to the next
+TOO_LATE: Final = Reason("too_late", CANCELED, "The time that it was to wait for had gone by")
+FOLLOWERS: Final = Index("x")  # by record, field and execution
+OPEN: Final = "open"
 
 
-def _known_zone(name: str) -> str:
-    if name not in _zones():
-        raise ValueError(unknown("time zone", name, sorted(_zones())))
-    return name
+def _is_filled(value: object) -> bool:
+    return isinstance(value, str) and PLACEHOLDER.search(value) is not None
+
+
+def _length(value: Any) -> Any:
+    return value if _is_filled(value) else parse_duration(value)
 
 
 class Wait(StepModel):
     do: Literal["wait"]
-    length: Duration | None = Field(default=None, alias="for")
+    length: Annotated[int | str, PlainValidator(_length, json_schema_input_type=str | float)] | None = Field(
+        default=None, alias="for"
+    )
     until: Any = None
-    timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
+    timezone: Zone | None = None
     before: Duration | None = None
+    calendar: Id | None = None
+    if_past: Literal["continue", "stop"] = "continue"
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
         if (self.length is None) == (self.until is None):
             raise ValueError("a wait takes either `for` or `until`")
-        is_filled = isinstance(self.until, str) and PLACEHOLDER.search(self.until) is not None
-        is_daily = _time_of_day(self.until) is not None
+        is_filled, is_daily = _is_filled(self.until), time_of_day(self.until) is not None
+        if self.until == OPEN and self.calendar is None:
+            raise ValueError("`until: open` needs a `calendar`")
+        if self.calendar is not None and self.until not in (None, OPEN):
+            raise ValueError("`calendar` goes with `for`, or with `until: open`")
         if self.timezone is not None and not (is_daily or is_filled):
             raise ValueError('`timezone` goes with a time of day, such as `until: "09:00"`')
-        if self.before is not None and (is_daily or self.until is None):
+        if self.before is not None and (is_daily or self.until in (None, OPEN)):
             raise ValueError('`before` goes with a full time, such as `until: "{{ visit.at }}"`')
-        if self.until is not None and not (is_daily or is_filled):
+        if self.until not in (None, OPEN) and not (is_daily or is_filled):
             try:
                 parse_time(self.until if ":" in str(self.until) else None)
             except ValueError:
-                forms = 'a time of day ("09:00"), a full time with its zone, or a placeholder'
+                forms = 'a time of day ("09:00"), a full time with its zone, `open`, or a placeholder'
                 raise ValueError(f"`until` takes {forms}, not {quote(self.until)}") from None
         return self
 
 
 def _prepare(step: Step) -> None:
-    step.length, step.params = step.model.length, compile_template(step.model.until)
+    model = step.model
+    step.calendar, step.params = model.calendar, compile_template(model.length if model.until is None else model.until)
+    if isinstance(model.length, int) and model.calendar is None:
+        step.length = model.length
 
 
 def next_time_of_day(step: Step, after: int) -> int | None:
     """None unless the step is a wait for a time of day."""
-    daily = _time_of_day(step.model.until) if isinstance(step.model, Wait) else None
+    daily = time_of_day(step.model.until) if isinstance(step.model, Wait) else None
     return None if daily is None else next_daily(daily, ZoneInfo(step.model.timezone or "UTC"), after)
 
 
 def _run(run: Run, frame: Frame, step: Step) -> bool:
-    ex, model, set_back = run.ex, step.model, run.ws.partition.set_back
-    if step.length is not None:
-        due = waiting.deadlines_count_from(run) + step.length
-    elif (daily := next_time_of_day(step, run.ws.now - set_back)) is not None:
-        due = daily + set_back
-    else:
-        try:
-            until = run.fill(step.params)
-            due = _full_time(until, model.timezone) - (model.before or 0) + set_back
-        except ValueError as error:
-            return run.fail(step, BAD_TIME, str(error))
+    ex, model = run.ex, step.model
+    since = run.ws.now if model.length is None else waiting.deadlines_count_from(run)
+    try:
+        due = due_of(run, step, since)
+    except ValueError as error:
+        return run.fail(step, BAD_TIME, str(error))
+    if (verdict := too_late(run.ws, step, due)) is not None:
+        return run.stop_before(verdict)
     if step.length is not None and ex.inline_wait + step.length <= MAX_INLINE_WAIT:
         ex.inline_wait += step.length
     else:
         waiting.suspend(run)
+        note_what_moves_it(run.ws, ex, step, since)
     return waiting.wait_until(run, step, due)
 
 
+def due_of(run: Run, step: Step, since: int) -> int:
+    """For a wait that began then. Raises `ValueError`."""
+    ws, model, set_back = run.ws, step.model, run.ws.partition.set_back
+    if step.length is not None:
+        return since + step.length
+    if model.length is not None:
+        length = model.length if isinstance(model.length, int) else parse_duration(run.fill(step.params))
+        return deadlines.after(ws, since, length, model.calendar)
+    if model.until == OPEN:
+        return deadlines.next_open(ws, max(since, ws.now), model.calendar)
+    if (daily := next_time_of_day(step, since - set_back)) is not None:
+        return daily + set_back
+    before: int = model.before or 0
+    return _full_time(run.fill(step.params), model.timezone) - before + set_back
+
+
 def _full_time(value: object, zone: str | None) -> int:
-    """One that has no zone of its own is read in the step's."""
-    if zone is not None and isinstance(value, str) and ":" in value:
+    """One that has no zone of its own is read in the step's, where a date alone begins at midnight."""
+    if zone is not None and isinstance(value, str) and (":" in value or "-" in value):
         with suppress(ValueError, OverflowError):
             if (local := datetime.fromisoformat(value)).tzinfo is None:
                 return on_day(local.date(), local.time(), ZoneInfo(zone))
     return parse_time(value)
+
+
+def too_late(ws: Workspace, step: Step, due: int) -> Verdict | None:
+    if due >= ws.now or getattr(step.model, "if_past", None) != "stop":
+        return None
+    detail = f"`{step.id}` was to wait until {ws.partition.moment_text(due, ws.now)}, which has gone by"
+    return TOO_LATE.verdict(detail, "if_past: stop")
+
+
+def followed_fields(ws: Workspace, step: Step) -> list[str]:
+    remembered = REMEMBER.of(ws.settings)
+    if not remembered or not isinstance(step.model, Wait) or step.model.until is None:
+        return []
+    return sorted({name for lookup in step.params.lookups if (name := field_read_by(lookup, remembered)) is not None})
+
+
+def followers_prefix(ws: Workspace, subject: str, field: str) -> str:
+    return FOLLOWERS.key(ws.scope, keys.part(subject) + keys.part(field))
+
+
+def note_what_moves_it(ws: Workspace, ex: Execution, step: Step, since: int) -> None:
+    """So that its time can be worked out again. A plain length can be from its timer alone."""
+    if step.length is None and step.model.length is not None:
+        ex.wait_began = since
+    for field in followed_fields(ws, step):
+        if (key := followers_prefix(ws, ex.event.subject, field) + ex.id) not in (ex.rows or ()):
+            FOLLOWERS.file(ws, key, ex)
 
 
 KIND: Final = Kind(model=Wait, waits=True, prepare=_prepare, run=_run)

@@ -18,7 +18,7 @@ class Record(TypedDict, total=False):
     """Each `when` that holds, with its timer until that has fired."""
 
 
-REMEMBERED: Final = ExpiringTable[Record]("z")  # by record
+REMEMBERED: Final = ExpiringTable[Record]("2")  # by record
 
 
 def record_of(ws: Workspace, subject: str) -> Record | None:

@@ -1,6 +1,6 @@
 """One tenant as the engine holds it: its policy, its workflows, and a ledger of what it has in hand."""
 
-from typing import Any, Final, TypedDict
+from typing import Any, Final, NotRequired, TypedDict
 
 from xxhash import xxh32_intdigest
 
@@ -22,11 +22,16 @@ BASE_BYTES: Final = 4 * KIB  # of memory, with no workflow
 MAX_CREATIONS: Final = 64
 
 
+FormerLengths = dict[str, list[list[Any]]]
+"""For each wait that was edited: the serial of the last timer before each edit, and its length until then."""
+
+
 class WorkflowRow(TypedDict):
     definition: Json
     version: int
     paused: str | None
     raised_caps: Json
+    former_lengths: NotRequired[FormerLengths]
 
 
 POLICIES: Final = Table[Json]("Y")  # as it was written
@@ -43,6 +48,7 @@ class Deployed(Workflow):
         self.version = 0
         self.paused: str | None = None  # the reason with which it holds
         self.raised_caps: Json = {}  # those that `workflow.resume` set
+        self.former_lengths: FormerLengths = {}
         self.scope = workspace.scope + keys.part(self.id)
         self.code = workspace.code_of(self.id)
         self.counts_key = WORKFLOW_COUNTS.key(self.scope)
@@ -79,6 +85,7 @@ class Workspace(Owner):
     def _load(self, row: WorkflowRow) -> None:
         workflow = Deployed(self, row["definition"])
         workflow.version, workflow.paused, workflow.raised_caps = row["version"], row["paused"], row["raised_caps"]
+        workflow.former_lengths = row.get("former_lengths", {})
         if workflow.raised_caps:
             workflow.apply(self.policy)
         self._add(workflow)
@@ -103,6 +110,8 @@ class Workspace(Owner):
             "paused": workflow.paused,
             "raised_caps": workflow.raised_caps,
         }
+        if workflow.former_lengths:
+            row["former_lengths"] = workflow.former_lengths
         if self.workflows.get(workflow.id) is workflow:
             WORKFLOWS.put(self, key, row)
             return
@@ -151,6 +160,10 @@ class Listeners:
     def __init__(self, workflows: list[Deployed]) -> None:
         self.triggers = TriggerIndex(trigger for one in workflows if one.published for trigger in one.triggers)
         self.cancel_on = TriggerIndex(trigger for one in workflows for trigger in one.cancel_on)
+        published = sorted([one for one in workflows if one.published and one.watches], key=lambda one: one.id)
+        self.watches = {f"{one.code}{n}": watch for one in published for n, watch in enumerate(one.watches)}
+        """By the mark that each leaves on a record."""
+        self.marks = list(self.watches)
         self.awaited = {step.awaits for one in workflows for step in one.steps if step.awaits is not None}
         made = {tuple(sorted(step.params.value)) for one in workflows for step in one.steps if step.creates_a_record}
         self.creations = sorted(made - {()}, key=lambda names: (-len(names), names))[:MAX_CREATIONS]

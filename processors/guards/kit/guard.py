@@ -20,8 +20,9 @@ from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 BY_EVENT: Final = "event"
 BY_STEP: Final = "step"
 BY_COMMAND: Final = "command"
+BY_SCHEDULE: Final = "schedule"
 GOING_ON: Final = "going on"  # it wakes, is released or is restarted
-EVERY_WAY: Final = (BY_EVENT, BY_STEP, BY_COMMAND, GOING_ON)
+EVERY_WAY: Final = (BY_EVENT, BY_STEP, BY_COMMAND, BY_SCHEDULE, GOING_ON)
 
 
 class Arrival:
@@ -45,6 +46,7 @@ class Action:
     """What a step is about to ask of the host. `workflow` is the step's own: in a hand-off, not the execution's."""
 
     is_typical: bool = True  # of the workflow's honest load, so that a cap may learn from it
+    is_retry: bool = False  # an earlier attempt was counted, and is not known to have reached anyone
 
     def __init__(self, workflow: Deployed, step: Step, subject: str, params: Json, cause: str) -> None:
         self.workflow = workflow
@@ -122,6 +124,9 @@ class Guard:
 
     def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:
         """The start has passed the last `Window` in the order. This is called from the last guard to the first."""
+
+    def on_begin(self, ws: Workspace, start: Execution) -> None:
+        """It has passed every guard, and is about to run its first step."""
 
     # A running execution.
 

@@ -43,7 +43,7 @@ def _act(run: Run, frame: Frame, step: Step) -> bool:
     return run.go_on(step) if ended is None else ended
 
 
-def emit(run: Run, frame: Frame, step: Step) -> bool | None:
+def emit(run: Run, frame: Frame, step: Step, attempt: int = 0, first_attempt: str = "") -> bool | None:
     """None once it is emitted, and the caller then logs it. Otherwise the step has ended, as a handler would say."""
     ws, ex = run.ws, run.ex
     subject = ex.event.subject
@@ -65,12 +65,14 @@ def emit(run: Run, frame: Frame, step: Step) -> bool | None:
 
     cause = write_cause(ws.seed, ex.cascade, ex.id, ex.depth, ex.low, run.path())
     asked = Action(frame.workflow, step, subject, params, cause)
+    asked.is_retry = attempt > 1
     for guard in _CHECKING:
         if (verdict := guard.check_action(ws, ex, asked)) is not None:
             # A question that wasn't asked has no answer to wait for.
             goes_on = verdict.status == SKIPPED and not step.kind.waits
             return run.go_on_skipped(step, verdict) if goes_on else run.stop_before(verdict)
-    outputs.step_execution(ws, ex, frame.workflow, step, subject, cause, params_json)
+    more = f',"attempt":{attempt},"first_attempt":"{first_attempt}"' if attempt else ""
+    outputs.step_execution(ws, ex, frame.workflow, step, subject, cause, params_json, more)
     for guard in _REMEMBERING:
         guard.remember_action(ws, ex, asked)
     if ex.behind and step.kind.sender is not None and not _only_escalates(frame.workflow.steps, step):
@@ -92,5 +94,6 @@ def _only_escalates(steps: list[Step], message: Step) -> bool:
             if step.cap != "notification":
                 return False
         else:
-            ahead += [(following, has_waited or step.kind.waits) for following in step.successors()]
+            waits = step.kind.waits and not step.kind.attempts
+            ahead += [(following, has_waited or waits) for following in step.successors()]
     return True

@@ -80,19 +80,19 @@ class Run:
 
     def go_on_failed(self, step: Step, reason: Reason, detail: str) -> bool:
         """The step fails, and the execution doesn't."""
-        return self.go_on(step, _failure(reason, detail))
+        return self.go_on(step, failure(reason, detail))
 
     def go_on_skipped(self, step: Step, verdict: Verdict) -> bool:
         detail = clip(verdict.detail or "", MAX_STEP_DETAIL)
         return self.go_on(step, {"status": verdict.status, "reason": verdict.reason, "detail": detail})
 
     def fail(self, step: Step, reason: Reason, detail: str) -> bool:
-        self.log(step, _failure(reason, detail))
+        self.log(step, failure(reason, detail))
         lifecycle.finish(self.ws, self.ex, reason.verdict(f"step `{step.id}`: {detail}"))
         return False
 
     def fail_over_budget(self, step: Step, detail: str) -> bool:
-        self.log(step, _failure(budget.REASON, f"it {detail}"))
+        self.log(step, failure(budget.REASON, f"it {detail}"))
         budget.fail(self.ws, self.ex, f"step `{step.id}` {detail}")
         return False
 
@@ -109,7 +109,7 @@ class Run:
         return False
 
 
-def _failure(reason: Reason, detail: str) -> Json:
+def failure(reason: Reason, detail: str) -> Json:
     return {"status": "failed", "reason": reason.name, "detail": clip(detail, MAX_STEP_DETAIL)}
 
 

@@ -29,11 +29,16 @@ def suspend(run: Run) -> None:
 
 def wait_until(run: Run, step: Step, due: int, doing: str = "waits") -> bool:
     """Logs the step, and parks the execution behind it."""
+    run.log(step)
+    run.save_place(passed=True)
+    return park(run, due, doing)
+
+
+def park(run: Run, due: int, doing: str) -> bool:
+    """At the place that was saved."""
     ws, ex = run.ws, run.ex
     ex.behind, ex.excused, ex.was_released = min(ex.behind, max(0, ws.now - due)), None, False
     due = max(due, ws.now)
-    run.log(step)
-    run.save_place(passed=True)
     ex.timer, ex.set_backs_before_wait = WAKE.set(ws, due, ex.id), len(ws.partition.set_backs)
     lifecycle.park(ws, ex, Verdict(WAITING, None, f"{doing} until {ws.partition.moment_text(due, ws.now)}", None, due))
     return False

@@ -1,0 +1,64 @@
+"""The trigger `schedule`: a cron expression of five fields, in a time zone."""
+
+from datetime import datetime
+from typing import Annotated, Any, ClassVar
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, Field
+
+from flowbrake.processors.definitions.problems import Strict
+from flowbrake.processors.definitions.times import Zone
+from flowbrake.processors.model.clock import from_datetime, to_datetime
+from flowbrake.processors.model.values import quote
+
+MAX_SCHEDULES = 5  # of one workflow
+MAX_LENGTH = 200
+NAMED = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
+FIELDS = 'five fields: minute, hour, day of the month, month and day of the week, as in "0 8 * * 1-5"'
+
+
+def _read(written: str) -> str:
+    expression = NAMED.get(written.strip().lower(), written)
+    if len(expression.split()) != 5:
+        raise ValueError(f"{quote(written)} is no schedule, which has {FIELDS}")
+    try:
+        first = next(CronSim(expression, datetime(2000, 1, 1)), None)
+    except (CronSimError, ValueError) as error:
+        raise ValueError(f"{quote(written)} is no schedule ({str(error).lower()}). One has {FIELDS}") from None
+    if first is None:
+        raise ValueError(f"{quote(written)} names a day that never comes")
+    return expression
+
+
+class ScheduleModel(Strict):
+    """Fires at the times that a cron expression names."""
+
+    misplaced: ClassVar[dict[str, str]] = {
+        "where": "`where` goes with `event`: put these clauses in `conditions`",
+        "calendar": "to keep to a calendar, add `conditions: {calendar.NAME: open}` to the workflow",
+    }
+    schedule: Annotated[str, Field(max_length=MAX_LENGTH), AfterValidator(_read)]
+    timezone: Zone = "UTC"
+
+
+class Schedule:
+    def __init__(self, index: int, model: Any) -> None:
+        self.index = index
+        self.expression: str = model.schedule
+        self.timezone: str = model.timezone
+
+    def next_after(self, after: int) -> int | None:
+        """As in Debian's cron, a fixed time that the clocks skip or repeat comes once. None past the year 9999."""
+        try:
+            # From the second pass of a repeated hour, a fixed time in that hour would come again.
+            local = to_datetime(after).astimezone(ZoneInfo(self.timezone)).replace(fold=0)
+            return next((time for time in map(from_datetime, CronSim(self.expression, local)) if time > after), None)
+        except (OverflowError, ValueError):
+            return None
