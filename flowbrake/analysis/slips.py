@@ -36,7 +36,7 @@ def _slips_in_action(step: Step) -> Iterator[str]:
         yield "has a title in `subject`, which names the record to act on. Use another key, such as `title`."
     if "if" in step.spec:
         yield "always runs: its `if` is only passed on to the host. Put the step in a `branch`."
-    if step.kind is ask_question.KIND:
+    if step.kind.sent_as == "ask_question":
         for key in step.model.model_extra:
             if meant := get_close_matches(key, asking.OWN_KEYS, n=1, cutoff=0.8):
                 yield f"passes `{key}` on to the host; did you mean `{meant[0]}`?"

@@ -50,7 +50,8 @@ def test_only_tables_touch_the_overlays_rows():
 
 def test_every_file_of_a_guard_or_a_step_is_listed():
     assert {path.stem for path in (PROCESSORS / "guards").glob("*.py")} == {*ORDER, "__init__", "order"}
-    assert {path.stem for path in (PROCESSORS / "steps").glob("*.py")} == {*KINDS, "__init__", "kinds", "interpreter"}
+    steps = {path.stem.strip("_") for path in (PROCESSORS / "steps").glob("*.py")}
+    assert steps == {*KINDS, "init", "kinds", "interpreter"}
     assert [kind.do for kind in KINDS.values()] == list(KINDS)
 
 
