@@ -212,4 +212,4 @@ class TriggerGraph:
 
 def _reads_the_tag(workflow: Workflow) -> bool:
     conditions = filter(None, [workflow.conditions, *(trigger.condition for trigger in workflow.triggers)])
-    return any(part.lookup.path == "event.source" for condition in conditions for part in condition.comparisons())
+    return any(lookup.path == "event.source" for condition in conditions for lookup in condition.lookups())

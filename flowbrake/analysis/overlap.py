@@ -2,21 +2,34 @@
 
 A condition is spread into alternatives, each a set of demands on single paths. Demands on one path can be met
 together if one of a few telling values meets them: the literals that they name, and what lies between those.
+No few values tell for a pattern, for `same_as` or across letter case, so those rule out only a value that is named.
 """
 
 from collections.abc import Iterator
 from itertools import pairwise, product
 from math import inf
+from sys import maxunicode
 from typing import Any, Final
 
 from flowbrake.analysis.partial import may_give, path_of
-from flowbrake.processors.definitions.conditions import AllOf, Combination, Comparison, Condition, Not
+from flowbrake.processors.definitions.conditions import (
+    OPERATORS,
+    AllOf,
+    Caseless,
+    Combination,
+    Comparison,
+    Condition,
+    Not,
+)
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.model.values import MISSING, fingerprint
 
 MAX_ALTERNATIVES: Final = 32  # a part that would pass this is taken to hold, which errs towards a warning
+ORDERED: Final = ("gt", "gte", "lt", "lte")
 
 Demand = tuple[Comparison, bool]
+Place = tuple[str, bool]
+"""A path, and whether its value is taken without case."""
 
 
 class _Values:
@@ -24,6 +37,10 @@ class _Values:
 
     def __init__(self, demands: list[Demand]) -> None:
         self._demands = demands
+        self._plain = [demand for demand in demands if demand[0].name in OPERATORS]
+        self._others = {
+            (part.name, fingerprint(part.operand), outcome) for part, outcome in demands if part.name not in OPERATORS
+        }
         self._listed: dict[str, Any] | None = None
         bounds = [part for part, outcome in demands if outcome and isinstance(part.operand, (int, float))]
         self._low = max((part.operand for part in bounds if part.name in ("gt", "gte")), default=-inf)
@@ -31,19 +48,24 @@ class _Values:
         for part, outcome in demands:
             if outcome and part.name in ("eq", "in"):
                 named = part.operand if part.name == "in" else [part.operand]
-                self._listed = {fingerprint(value): value for value in named if self._admits(value)}
+                self._listed = {fingerprint(value): value for value in named if _admit(demands, value)}
 
     def meets(self, other: "_Values") -> bool:
+        if any((name, operand, not outcome) in other._others for name, operand, outcome in self._others):
+            return False
         if self._listed is not None and other._listed is not None:
             return not self._listed.keys().isdisjoint(other._listed)
         if self._low > other._high or other._low > self._high:  # a short cut for bands of one number
             return False
         listed = other._listed if self._listed is None else self._listed
-        tried = _telling_values(self._demands + other._demands) if listed is None else listed.values()
-        return any(self._admits(value) and other._admits(value) for value in tried)
+        if listed is not None:
+            return any(_admit(self._demands, value) and _admit(other._demands, value) for value in listed.values())
+        plain = self._plain + other._plain
+        return any(_admit(plain, value) for value in _telling_values(plain))
 
-    def _admits(self, value: Any) -> bool:
-        return all(may_give(outcome, part, value) for part, outcome in self._demands)
+
+def _admit(demands: list[Demand], value: Any) -> bool:
+    return all(may_give(outcome, part, value) for part, outcome in demands)
 
 
 def _telling_values(demands: list[Demand]) -> Iterator[Any]:
@@ -55,7 +77,11 @@ def _telling_values(demands: list[Demand]) -> Iterator[Any]:
     contained = [part.operand for part, outcome in demands if outcome and part.name == "contains"]
     yield contained
     tail = "\0" + "\0".join(each for each in contained if isinstance(each, str))
-    yield from (text + tail for text in ("", *operands) if isinstance(text, str))
+    texts = [each for each in operands if isinstance(each, str)]
+    yield from (text + tail for text in ("", *texts))
+    # Just above a bound, without beginning with it.
+    bounds_of_text = [part.operand for part, _ in demands if part.name in ORDERED and isinstance(part.operand, str)]
+    yield from (it[:-1] + chr(min(ord(it[-1]) + 1, maxunicode)) + tail for it in bounds_of_text if it)
 
 
 def _alternatives(condition: Condition, outcome: bool) -> list[list[Demand]]:
@@ -79,12 +105,14 @@ class Audience:
     """The events that start one workflow."""
 
     def __init__(self, workflow: Workflow) -> None:
-        self.by_type: dict[str, list[dict[str, _Values]]] = {}
+        self.by_type: dict[str, list[dict[Place, _Values]]] = {}
         for trigger in workflow.triggers:
             for demands in _alternatives(AllOf([it for it in (trigger.condition, workflow.conditions) if it]), True):
-                by_path: dict[str, list[Demand]] = {}
-                for demand in demands:
-                    by_path.setdefault(path_of(demand[0]), []).append(demand)
+                by_path: dict[Place, list[Demand]] = {}
+                for part, outcome in demands:
+                    by_path.setdefault((path_of(part), False), []).append((part, outcome))
+                    if isinstance(part, Caseless):
+                        by_path.setdefault((path_of(part), True), []).append((part.exact, outcome))
                 alternative = {path: _Values(on_path) for path, on_path in by_path.items()}
                 if _compatible(alternative, alternative):
                     self.by_type.setdefault(trigger.event, []).append(alternative)
@@ -99,5 +127,5 @@ class Audience:
         return None
 
 
-def _compatible(one: dict[str, _Values], other: dict[str, _Values]) -> bool:
+def _compatible(one: dict[Place, _Values], other: dict[Place, _Values]) -> bool:
     return all(values.meets(other[path]) for path, values in one.items() if path in other)

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Final
 
-from flowbrake.processors.definitions.conditions import OPERATORS, Comparison
+from flowbrake.processors.definitions.conditions import OPERATORS, Caseless, Comparison, SameAs
 from flowbrake.processors.definitions.paths import descend
-from flowbrake.processors.definitions.templates import Text, compile_template
+from flowbrake.processors.definitions.templates import Filtered, Text, compile_template
+from flowbrake.processors.model.limits import TURN_UNITS
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.work import Meter, OverBudget
 
 UNKNOWN: Final = object()
 """Any value, or none."""
@@ -48,6 +50,8 @@ class GappedText:
 def foresee(parameter: Any) -> Any:
     """What is known of a step's parameter once it is filled in."""
     template = compile_template(parameter)
+    if isinstance(template, Filtered):
+        template = template.shape
     if isinstance(template, Text):
         return GappedText(tuple(template.pieces[::2]))
     return UNKNOWN if template.lookups else parameter
@@ -73,6 +77,15 @@ def value_at(known: Json, path: str) -> Any:
 
 
 def may_give(outcome: bool, comparison: Comparison, value: Any) -> bool:
+    if value is UNKNOWN:
+        return True
     if isinstance(value, GappedText):
+        if isinstance(comparison, Caseless):  # each character folds by itself, so the pieces do
+            return may_give(outcome, comparison.exact, GappedText(tuple(map(str.casefold, value.pieces))))
         return value.may_give(outcome, comparison.name, comparison.operand)
-    return value is UNKNOWN or OPERATORS[comparison.name](value, comparison.operand) == outcome
+    if (test := OPERATORS.get(comparison.name)) is not None:
+        return test(value, comparison.operand) == outcome
+    try:
+        return isinstance(comparison, SameAs) or comparison.accepts(value, Meter(TURN_UNITS)) == outcome
+    except OverBudget:
+        return True

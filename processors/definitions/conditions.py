@@ -7,10 +7,12 @@ from typing import Any, Final
 
 import orjson
 
+from flowbrake.processors.definitions.folding import are_same, fold
 from flowbrake.processors.definitions.paths import Context, Lookup
+from flowbrake.processors.definitions.patterns import Pattern, Patterns
 from flowbrake.processors.definitions.problems import Path, Problem, unknown
 from flowbrake.processors.model.events import Event
-from flowbrake.processors.model.limits import MAX_INPUT_BYTES
+from flowbrake.processors.model.limits import INPUT_UNITS, MAX_INPUT_BYTES
 from flowbrake.processors.model.values import MISSING, quote, same
 from flowbrake.processors.model.work import Meter, count_values
 
@@ -55,6 +57,8 @@ OPERATORS: Final[dict[str, Test]] = {
     "starts_with": lambda value, operand: isinstance(value, str) and value.startswith(operand),
     "exists": lambda value, operand: (value is not MISSING) == operand,
 }
+"""Those that need no more than the value and the operand as it is written."""
+KEYS: Final = (*OPERATORS, "matches", "same_as", "ignore_case")
 
 
 def _operand_needed(name: str, operand: Any) -> str | None:
@@ -63,9 +67,11 @@ def _operand_needed(name: str, operand: Any) -> str | None:
         return "a number or text"
     if name == "in" and not isinstance(operand, list):
         return "a list"
-    if name == "starts_with" and not isinstance(operand, str):
+    if name in ("starts_with", "matches") and not isinstance(operand, str):
         return "text"
-    if name == "exists" and not isinstance(operand, bool):
+    if name == "same_as" and (not isinstance(operand, str) or not operand or "{{" in operand):
+        return "a path with no braces, such as `record.owner`"
+    if name in ("exists", "ignore_case") and not isinstance(operand, bool):
         return "true or false"
     return None
 
@@ -84,7 +90,7 @@ class Condition:
 
     def lookups(self) -> list[Lookup]:
         """Every path that it may read."""
-        return [part.lookup for part in self.comparisons()]
+        raise NotImplementedError
 
     def required(self) -> list["Comparison"]:
         """The comparisons without which it can't hold."""
@@ -92,25 +98,35 @@ class Condition:
 
     def why_not(self, event: Event, context: Context) -> str:
         """Names it, and the values that it read."""
-        found = {part.lookup.path: part.lookup.find(event, context) for part in self.comparisons()[:5]}
+        found = {lookup.path: lookup.find(event, context) for lookup in self.lookups()[:5]}
         values = [f"{path} is {'missing' if value is MISSING else quote(value)}" for path, value in found.items()]
         return f"`{self}` does not hold" + (f": {', '.join(values)}" if values else "")
 
 
 class Comparison(Condition):
+    """Its `name` is one of `OPERATORS` only where that operator alone decides, so an index may rely on `eq`."""
+
     def __init__(self, path: str, name: str, operand: Any) -> None:
         self.lookup = Lookup(path)
         self.name = name
         self.operand = operand
-        self._test: Test = operator.eq if name == "eq" and isinstance(operand, str) else OPERATORS[name]
+        self._test: Test = operator.eq if name == "eq" and isinstance(operand, str) else OPERATORS.get(name, same)
         self._ticks = _size(operand)
 
     def holds(self, event: Event, context: Context, meter: Meter) -> bool:
         meter.ticks += self._ticks
         return self._test(self.lookup.find(event, context), self.operand)
 
+    def accepts(self, value: Any, meter: Meter) -> bool:
+        """Whether it holds where its path has this value."""
+        meter.ticks += self._ticks
+        return self._test(value, self.operand)
+
     def comparisons(self) -> list["Comparison"]:
         return [self]
+
+    def lookups(self) -> list[Lookup]:
+        return [self.lookup]
 
     def required(self) -> list["Comparison"]:
         return [self]
@@ -123,11 +139,17 @@ def _size(operand: Any) -> int:
     return 1 + count_values(orjson.dumps(operand)) if isinstance(operand, (list, dict)) else 1
 
 
-class Search(Comparison):
-    """`contains`, the one operator whose cost grows with the event."""
+class Special(Comparison):
+    """One that has an `accepts` of its own."""
 
     def holds(self, event: Event, context: Context, meter: Meter) -> bool:
-        value = self.lookup.find(event, context)
+        return self.accepts(self.lookup.find(event, context), meter)
+
+
+class Search(Special):
+    """`contains`, whose cost grows with the event."""
+
+    def accepts(self, value: Any, meter: Meter) -> bool:
         meter.ticks += 1
         if isinstance(value, str):
             meter.reserve(len(value) // CHARACTERS_IN_A_TICK)
@@ -137,7 +159,7 @@ class Search(Comparison):
         return _contains(value, self.operand)
 
 
-class InLongList(Comparison):
+class InLongList(Special):
     """Sorted lists take a tenth of the memory that sets would."""
 
     def __init__(self, path: str, operand: list[Any]) -> None:
@@ -147,14 +169,64 @@ class InLongList(Comparison):
         self._others: list[Any] = [item for item in operand if not (isinstance(item, str) or _is_number(item))]
         self._ticks = _size(self._others)
 
-    def holds(self, event: Event, context: Context, meter: Meter) -> bool:
-        value = self.lookup.find(event, context)
+    def accepts(self, value: Any, meter: Meter) -> bool:
         meter.ticks += self._ticks
         if not (isinstance(value, str) or _is_number(value)):
             return _is_among(value, self._others)
         items = self._texts if isinstance(value, str) else self._numbers
         place = bisect_left(items, value)
         return place < len(items) and bool(items[place] == value)
+
+
+class Caseless(Special):
+    """`exact` is the same comparison with its operand folded, and is put to the folded value."""
+
+    def __init__(self, path: str, name: str, operand: Any) -> None:
+        super().__init__(path, _named(name, True), operand)
+        self.exact = _exact(path, name, fold(operand, Meter(INPUT_UNITS)))
+
+    def accepts(self, value: Any, meter: Meter) -> bool:
+        meter.ticks += 2
+        return self.exact.accepts(fold(value, meter), meter)
+
+
+class Matches(Special):
+    def __init__(self, path: str, operand: str, ignore_case: bool, patterns: Patterns) -> None:
+        super().__init__(path, _named("matches", ignore_case), operand)
+        self._pattern: Pattern = patterns.compile(operand, ignore_case)
+
+    def accepts(self, value: Any, meter: Meter) -> bool:
+        meter.ticks += 1
+        return isinstance(value, str) and self._pattern.is_in(value, meter)
+
+
+class SameAs(Comparison):
+    def __init__(self, path: str, operand: str, ignore_case: bool) -> None:
+        super().__init__(path, _named("same_as", ignore_case), operand)
+        self._other = Lookup(operand)
+        self._ignores_case = ignore_case
+
+    def holds(self, event: Event, context: Context, meter: Meter) -> bool:
+        meter.ticks += 3
+        value, other = self.lookup.find(event, context), self._other.find(event, context)
+        if value is MISSING or other is MISSING:
+            return False
+        if self._ignores_case:
+            value, other = fold(value, meter), fold(other, meter)
+        return are_same(value, other, meter)
+
+    def accepts(self, value: Any, meter: Meter) -> bool:
+        raise TypeError("one value doesn't decide `same_as`")
+
+    def lookups(self) -> list[Lookup]:
+        return [self.lookup, self._other]
+
+    def __str__(self) -> str:
+        return f"{self.lookup.path} {self.name} {self.operand}"
+
+
+def _named(name: str, ignore_case: bool) -> str:
+    return f"{name} (in any case)" if ignore_case else name
 
 
 class Combination(Condition):
@@ -165,6 +237,9 @@ class Combination(Condition):
 
     def comparisons(self) -> list[Comparison]:
         return [comparison for part in self.parts for comparison in part.comparisons()]
+
+    def lookups(self) -> list[Lookup]:
+        return [lookup for part in self.parts for lookup in part.lookups()]
 
     def __str__(self) -> str:
         return f"{self.word}({', '.join(map(str, self.parts[:5]))}{', …' if len(self.parts) > 5 else ''})"
@@ -207,7 +282,7 @@ class Not(Combination):
         return not self.parts[0].holds(event, context, meter)
 
 
-def compile_condition(mapping: Any, path: Path, problems: list[Problem]) -> Condition:
+def compile_condition(mapping: Any, path: Path, problems: list[Problem], patterns: Patterns) -> Condition:
     """Adds to `problems` whatever is wrong with the mapping, which stands at `path` in its document."""
     if not isinstance(mapping, dict):
         problems.append(Problem(path, f"a condition is a mapping, not {quote(mapping)}"))
@@ -216,30 +291,49 @@ def compile_condition(mapping: Any, path: Path, problems: list[Problem]) -> Cond
     for key, value in mapping.items():
         here = (*path, key)
         if key == "not":
-            parts.append(Not([compile_condition(value, here, problems)]))
+            parts.append(Not([compile_condition(value, here, problems, patterns)]))
         elif key not in ("any", "all"):
-            parts.extend(_comparisons(key, value, here, problems))
+            parts.extend(_comparisons(key, value, here, problems, patterns))
         elif isinstance(value, list):
-            inner = [compile_condition(item, (*here, n), problems) for n, item in enumerate(value)]
+            inner = [compile_condition(item, (*here, n), problems, patterns) for n, item in enumerate(value)]
             parts.append(AnyOf(inner) if key == "any" else AllOf(inner))
         else:
             problems.append(Problem(here, f"`{key}` takes a list of conditions, not {quote(value)}"))
     return parts[0] if len(parts) == 1 else AllOf(parts)
 
 
-def _comparisons(key: str, value: Any, path: Path, problems: list[Problem]) -> list[Condition]:
+def _comparisons(key: str, value: Any, path: Path, problems: list[Problem], patterns: Patterns) -> list[Condition]:
     if not isinstance(value, dict) or not value:
         return [Comparison(key, "eq", value)]
     comparisons: list[Condition] = []
+    ignore_case = value.get("ignore_case") is True
     for name, operand in value.items():
-        if name not in OPERATORS:
-            fault = unknown("operator", name, OPERATORS, or_list=True)
+        if name not in KEYS:
+            fault = unknown("operator", name, KEYS)
+            if not fault.endswith("?"):
+                fault += "; use one of " + ", ".join([f"`{each}`" for each in KEYS])
             hint = f"To reach into `{key}`, write the path `{key}.{name}`."
             problems.append(Problem((*path, name), f"{fault}{'' if fault.endswith('?') else '.'} {hint}"))
         elif needed := _operand_needed(name, operand):
             problems.append(Problem((*path, name), f"`{name}` takes {needed}, not {quote(operand)}"))
-        elif name == "in" and len(operand) > SHORT_LIST:
-            comparisons.append(InLongList(key, operand))
+        elif name == "ignore_case":
+            if len(value) == 1:
+                problems.append(Problem((*path, name), "`ignore_case` goes beside an operator, such as `eq`"))
+        elif name == "matches":
+            try:
+                comparisons.append(Matches(key, operand, ignore_case, patterns))
+            except ValueError as error:
+                problems.append(Problem((*path, name), f"`matches` can't use the pattern {quote(operand)}: {error}"))
+        elif name == "same_as":
+            comparisons.append(SameAs(key, operand, ignore_case))
+        elif ignore_case and isinstance(operand, (str, list, dict)):
+            comparisons.append(Caseless(key, name, operand))
         else:
-            comparisons.append((Search if name == "contains" else Comparison)(key, name, operand))
+            comparisons.append(_exact(key, name, operand))
     return comparisons
+
+
+def _exact(path: str, name: str, operand: Any) -> Comparison:
+    if name == "in" and len(operand) > SHORT_LIST:
+        return InLongList(path, operand)
+    return (Search if name == "contains" else Comparison)(path, name, operand)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
+from flowbrake.processors.definitions.condition_schema import ConditionSchema
 from flowbrake.processors.definitions.problems import Duration, Id, Strict
 from flowbrake.processors.model.limits import DAY, MAX_DEPTH, MAX_WORKFLOWS
 
@@ -27,7 +28,8 @@ def _shallow_path(path: str) -> str:
     return path
 
 
-Clause = dict[str, Any] | None
+NeededClause = Annotated[dict[str, Any], ConditionSchema()]
+Clause = NeededClause | None
 Needed = Annotated[Any, AfterValidator(_given)]
 AnswerName = Annotated[Id, AfterValidator(_shallow_path)]
 SaveAs = AnswerName | None

@@ -11,6 +11,7 @@ from flowbrake.processors.definitions.calendars import unknown_calendar
 from flowbrake.processors.definitions.conditions import Condition, compile_condition
 from flowbrake.processors.definitions.language import Language
 from flowbrake.processors.definitions.paths import Context
+from flowbrake.processors.definitions.patterns import Patterns
 from flowbrake.processors.definitions.problems import InvalidDefinition, Path, Problem, unknown
 from flowbrake.processors.definitions.schedules import MAX_SCHEDULES, Schedule, ScheduleModel
 from flowbrake.processors.definitions.step import Step
@@ -43,7 +44,7 @@ class Trigger:
         self.condition = condition
         self.throttle: int | None = getattr(model, "throttle", None) or None
         self.intercept: bool = getattr(model, "intercept", False)
-        paths = [part.lookup.path for part in condition.comparisons()] if condition else []
+        paths = [lookup.path for lookup in condition.lookups()] if condition else []
         self.names_auto_reply = "auto_reply" in paths or "event.data.auto_reply" in paths
 
     def matches(self, event: Event, context: Context, meter: Meter) -> bool | None:
@@ -60,6 +61,7 @@ class Workflow:
         data_memory = _measure(definition)
         model = _validate(language, definition)
         problems: list[Problem] = []
+        patterns = Patterns()
         self.language = language
         self.definition: Json = definition
         self.id = model.id
@@ -71,15 +73,15 @@ class Workflow:
         self.mode: str = model.mode
         self.has_a_mode = model.mode != "parallel"
         written = list(enumerate(model.triggers or []))
-        self.triggers = _listeners(model.id, model.triggers or [], "triggers", problems)
-        self.watches = [Watch(model.id, n, it, problems) for n, it in written if isinstance(it, WhenModel)]
+        self.triggers = _listeners(model.id, model.triggers or [], "triggers", problems, patterns)
+        self.watches = [Watch(model.id, n, it, problems, patterns) for n, it in written if isinstance(it, WhenModel)]
         self.schedules = [Schedule(n, it) for n, it in written if isinstance(it, ScheduleModel)]
         if len(self.watches) > MAX_WATCHES or len(self.schedules) > MAX_SCHEDULES:
             limits = f"{MAX_WATCHES} triggers with `when`, and {MAX_SCHEDULES} with `schedule`"
             problems.append(Problem(("triggers",), f"a workflow has at most {limits}"))
-        self.cancel_on = _listeners(model.id, model.cancel_on or [], "cancel_on", problems)
-        self.conditions = _condition(model.conditions, ("conditions",), problems)
-        self.steps = _Compiler(language, problems).compile(model.steps, definition["steps"])
+        self.cancel_on = _listeners(model.id, model.cancel_on or [], "cancel_on", problems, patterns)
+        self.conditions = _condition(model.conditions, ("conditions",), problems, patterns)
+        self.steps = _Compiler(language, problems, patterns).compile(model.steps, definition["steps"])
         self.step_named = {step.id: step for step in self.steps if step.tried_by is None}
         self.speaks = any(step.kind.sender for step in self.steps)
         self.calls = frozenset(step.model.workflow for step in self.steps if step.kind.calls)
@@ -88,7 +90,7 @@ class Workflow:
         self.creates_records = any(step.creates_a_record for step in self.steps)
         if problems:
             raise InvalidDefinition(problems)
-        self.memory = data_memory + self._program_memory()
+        self.memory = data_memory + self._program_memory() + patterns.memory
 
     def objections(self, policy: Json) -> list[Problem]:
         """Why it can't be published. One that is stored loads all the same: its policy may have changed since."""
@@ -97,14 +99,14 @@ class Workflow:
             if (missing := unknown_calendar(step.calendar, policy)) is not None:
                 found.append(Problem((*step.path, "calendar"), f"step `{step.id}`: {missing}"))
             faults = [*step.params.faults, *(step.subject.faults if step.subject else ())]
-            found += [Problem(step.path, f"step `{step.id}`: {fault}") for fault in faults]
+            found += [Problem((*step.path, *it.place_in(step.spec)), f"step `{step.id}`: {it}") for it in faults]
         return found
 
     def _program_memory(self) -> int:
         triggers = [*self.triggers, *self.cancel_on]
         conditions = [self.conditions, *(it.condition for it in triggers), *(it.condition for it in self.steps)]
         conditions += [watch.condition for watch in self.watches]
-        paths = sum(len(condition.comparisons()) for condition in conditions if condition is not None)
+        paths = sum(len(condition.lookups()) for condition in conditions if condition is not None)
         paths += sum(step.count_placeholders() for step in self.steps)
         listening = len(triggers) + len(self.watches) + len(self.schedules)
         return BYTES_A_STEP * (1 + len(self.steps)) + BYTES_A_TRIGGER * listening + BYTES_A_PATH * paths
@@ -139,22 +141,25 @@ def _naming_its_step(node: Any, problem: Problem) -> Problem:
     return problem if name is None else Problem(problem.path, f"step `{str(name)[:80]}`: {problem.message}")
 
 
-def _condition(mapping: Json | None, path: Path, problems: list[Problem]) -> Condition | None:
-    return compile_condition(mapping, path, problems) if mapping else None
+def _condition(mapping: Json | None, path: Path, problems: list[Problem], patterns: Patterns) -> Condition | None:
+    return compile_condition(mapping, path, problems, patterns) if mapping else None
 
 
-def _listeners(workflow: str, given: Sequence[Any], key: str, problems: list[Problem]) -> list[Trigger]:
+def _listeners(
+    workflow: str, given: Sequence[Any], key: str, problems: list[Problem], patterns: Patterns
+) -> list[Trigger]:
     return [
-        Trigger(workflow, n, model, _condition(model.where, (key, n, "where"), problems))
+        Trigger(workflow, n, model, _condition(model.where, (key, n, "where"), problems, patterns))
         for n, model in enumerate(given)
         if isinstance(model, models.Listener)
     ]
 
 
 class _Compiler:
-    def __init__(self, language: Language, problems: list[Problem]) -> None:
+    def __init__(self, language: Language, problems: list[Problem], patterns: Patterns) -> None:
         self._language = language
         self._problems = problems
+        self._patterns = patterns
         self._steps: list[Step] = []
         self._kinds: Counter[str] = Counter()
         self._arms: dict[int, tuple[list[Step], list[Step]]] = {}
@@ -213,7 +218,7 @@ class _Compiler:
     def _compile_arguments(self, step: Step) -> None:
         if (key := step.kind.condition) is not None:
             found: list[Problem] = []
-            step.condition = _condition(step.spec.get(key), (), found)
+            step.condition = _condition(step.spec.get(key), (), found, self._patterns)
             self._problems.extend(
                 Problem((*step.path, key, *path), f"step `{step.id}`: {message}") for path, message in found
             )

@@ -1,18 +1,53 @@
-"""Fills `{{ path }}` into a step's parameters. Nothing is evaluated, and what was filled in is never read again."""
+"""Fills `{{ path }}` into a step's parameters. Only filters are evaluated, and filled-in text is never read again."""
 
-import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any, Final
 
 import orjson
 
 from flowbrake.processors.definitions.paths import Context, Lookup
+from flowbrake.processors.definitions.placeholders import PLACEHOLDER as PLACEHOLDER
+from flowbrake.processors.definitions.placeholders import Placeholder, read_placeholder
+from flowbrake.processors.definitions.problems import Path
 from flowbrake.processors.model.events import Event
-from flowbrake.processors.model.limits import MAX_STORED_BYTES
-from flowbrake.processors.model.values import MISSING, as_text
+from flowbrake.processors.model.limits import MAX_STORED_BYTES, TURN_UNITS
+from flowbrake.processors.model.values import MISSING, as_text, clip
+from flowbrake.processors.model.work import Meter, OverBudget
 
-PLACEHOLDER: Final = re.compile(r"\{\{\s*+([^{}\s]++(?: ++[^{}\s]++)*+)\s*+\}\}")
 FEW_PLACEHOLDERS: Final = 8
+MAX_FAULTS: Final = 5  # each takes long to explain
+
+
+class Fault:
+    def __init__(self, written: str, why: str) -> None:
+        """`written` is the placeholder, without its braces."""
+        self.written = written
+        self.why = why
+
+    def __str__(self) -> str:
+        return f"in `{show(self.written)}`, {self.why}"
+
+    def place_in(self, spec: Any) -> Path:
+        """Where it stands in a step as that is written."""
+        return next((path for path, text in texts_in(spec, ()) if self.written in PLACEHOLDER.findall(text)), ())
+
+
+def show(written: str) -> str:
+    return "{{ " + clip(" ".join(written.split()), 80) + " }}"
+
+
+def texts_in(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, str):
+        yield path, value
+    for key, item in _entries(value):
+        yield from texts_in(item, (*path, key))
+
+
+def _entries(value: Any) -> list[tuple[Any, Any]]:
+    if isinstance(value, dict):
+        return list(value.items())
+    return list(enumerate(value)) if isinstance(value, list) else []
 
 
 class Template:
@@ -21,7 +56,7 @@ class Template:
     def __init__(self, value: Any) -> None:
         self.value = value
         self.lookups: list[Lookup] = []
-        self.faults: list[str] = []  # for which it can't be published
+        self.faults: list[Fault] = []  # for which it can't be published
         self._has_many = False
 
     def _reads(self, lookups: list[Lookup]) -> None:
@@ -86,18 +121,66 @@ class Container(Template):
         return filled
 
 
+class Filtered(Template):
+    """One that has filters. Each placeholder is worked out once, and `shape` then reads the results by number."""
+
+    def __init__(self, shape: Template, placeholders: dict[str, Placeholder]) -> None:
+        super().__init__(None)
+        self.shape = shape
+        self._placeholders = placeholders
+        self.lookups = [placeholders[lookup.path].lookup for lookup in shape.lookups]
+
+    def fill(self, event: Event, context: Context) -> Any:
+        """For a caller with no budget to charge. None where it would be too large, or too much work."""
+        try:
+            return self.fill_within(event, context, Meter(TURN_UNITS))
+        except OverBudget:
+            return None
+
+    def fill_within(self, event: Event, context: Context, meter: Meter) -> Any:
+        """None where it would be too large. Raises `OverBudget`."""
+        results = Context({number: it.find(event, context, meter) for number, it in self._placeholders.items()})
+        return None if self.shape.would_overflow(event, results) else self.shape.fill(event, results)
+
+
 def compile_template(value: Any) -> Template:
+    """A placeholder with a fault is a path, so that a stored definition loads whatever it holds."""
+    template = _compile(value, {})
+    if not any("|" in lookup.path for lookup in template.lookups):
+        return template
+    placeholders: dict[str, Placeholder] = {}
+    numbers: dict[str, str] = {}
+    faults: list[Fault] = []
+    for lookup in template.lookups:
+        if lookup.path not in numbers:
+            number = numbers[lookup.path] = str(len(numbers))
+            placeholders[number] = _read(lookup.path, faults)
+    if any(placeholder.filters for placeholder in placeholders.values()):
+        template = Filtered(_compile(value, numbers), placeholders)
+    template.faults = faults
+    return template
+
+
+def _read(written: str, faults: list[Fault]) -> Placeholder:
+    if len(faults) < MAX_FAULTS:
+        try:
+            return read_placeholder(written)
+        except ValueError as error:
+            faults.append(Fault(written, str(error)))
+    return Placeholder(written, written, [])
+
+
+def _compile(value: Any, renamed: dict[str, str]) -> Template:
     if isinstance(value, str):
         pieces = PLACEHOLDER.split(value)
+        if renamed:
+            pieces[1::2] = [renamed[path] for path in pieces[1::2]]
         if len(pieces) == 3 and not pieces[0] and not pieces[2]:
             return Whole(pieces[1])
         if len(pieces) > 1:
             return Text(pieces)
-    elif isinstance(value, (dict, list)):
-        entries: list[tuple[Any, Any]] = list(value.items() if isinstance(value, dict) else enumerate(value))
-        parts = [(key, part) for key, item in entries if (part := compile_template(item)).lookups]
-        if parts:
-            return Container(value, parts)
+    elif parts := [(key, part) for key, item in _entries(value) if (part := _compile(item, renamed)).lookups]:
+        return Container(value, parts)
     return Template(value)
 
 

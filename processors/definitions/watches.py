@@ -1,12 +1,14 @@
 """The trigger `when`: a condition on a record's remembered fields, which must hold for some time."""
 
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
 from flowbrake.processors.definitions.calendars import unknown_calendar
 from flowbrake.processors.definitions.conditions import compile_condition
+from flowbrake.processors.definitions.models import NeededClause
 from flowbrake.processors.definitions.paths import Lookup
+from flowbrake.processors.definitions.patterns import Patterns
 from flowbrake.processors.definitions.problems import Duration, Id, Problem, Strict
 from flowbrake.processors.definitions.remembered import REMEMBER, field_read_by
 from flowbrake.processors.model.port import Json
@@ -23,7 +25,7 @@ class WhenModel(Strict):
         "schedule": ONE_KIND,
         "where": "`where` goes with `event`: put these clauses in `when`",
     }
-    when: Annotated[dict[str, Any], Field(json_schema_extra={"minProperties": 1})]
+    when: Annotated[NeededClause, Field(json_schema_extra={"minProperties": 1})]
     length: Duration = Field(default=0, alias="for")
     calendar: Id | None = None
 
@@ -37,13 +39,15 @@ class WhenModel(Strict):
 class Watch:
     """`index` is its place among all the workflow's triggers."""
 
-    def __init__(self, workflow: str, index: int, model: WhenModel, problems: list[Problem]) -> None:
+    def __init__(
+        self, workflow: str, index: int, model: WhenModel, problems: list[Problem], patterns: Patterns
+    ) -> None:
         self.workflow = workflow
         self.index = index
         self.when = model.when
         self.length = model.length
         self.calendar = model.calendar
-        self.condition = compile_condition(model.when, ("triggers", index, "when"), problems)
+        self.condition = compile_condition(model.when, ("triggers", index, "when"), problems, patterns)
 
     def objections(self, policy: Json) -> list[Problem]:
         place, remembered = ("triggers", self.index), tuple(policy.get(REMEMBER.name, ()))

@@ -1,8 +1,9 @@
 """What an execution may spend without a wait. Its neighbours on the partition stand still for that long."""
 
-from typing import Final
+from typing import Any, Final
 
 from flowbrake.processors.definitions.conditions import Condition
+from flowbrake.processors.definitions.templates import Filtered
 from flowbrake.processors.executions import lifecycle
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.notices import Notice
@@ -11,7 +12,7 @@ from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.executions.states import FAILED
 from flowbrake.processors.model.limits import INPUT_BYTES, INPUT_UNITS, MIB, TURN_BYTES, TURN_UNITS
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.model.work import Meter, OverBudget
+from flowbrake.processors.model.work import TICKS_IN_A_UNIT, Meter, OverBudget
 from flowbrake.processors.workspaces.surroundings import Surroundings
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -46,6 +47,22 @@ def holds(ws: Workspace, ex: Execution, condition: Condition) -> bool | None:
         found = None
     ws.partition.spent += meter.units
     return found
+
+
+def fill(ws: Workspace, ex: Execution, template: Filtered) -> Any:
+    """None where it would be too large, or where the execution can't afford it, which leaves it `is_spent`."""
+    meter = meter_for(ws, ex)
+    try:
+        return template.fill_within(ex.event, Surroundings(ws, ex.answers), meter)
+    except OverBudget:
+        meter.ticks = max(meter.ticks, meter.limit + TICKS_IN_A_UNIT)
+        return None
+    finally:
+        ws.partition.spent += meter.units
+
+
+def is_spent(ws: Workspace, ex: Execution) -> bool:
+    return ws.partition.spent > ex.budget_ends > 0
 
 
 def exceeded(ws: Workspace, ex: Execution, detail: str) -> Verdict:

@@ -12,13 +12,14 @@ class OverBudget(Exception):
 
 
 class Meter:
-    """Counts the ticks of conditions."""
+    """Counts the ticks of conditions and filters."""
 
-    __slots__ = ("limit", "ticks")
+    __slots__ = ("last_folded", "limit", "ticks")
 
     def __init__(self, units: int) -> None:
         self.limit = units * TICKS_IN_A_UNIT
         self.ticks = 0
+        self.last_folded: tuple[str, str] | None = None  # a text that is paid for, and the same without case
 
     def reserve(self, ticks: int) -> None:
         """Before a search, whose cost the event decides. What a definition alone decides is bounded by its size."""

@@ -1,10 +1,10 @@
 """Runs one of two lists of steps, and then the step after the branch."""
 
-from typing import Any, Final, Literal
+from typing import Final, Literal
 
 from pydantic import Field
 
-from flowbrake.processors.definitions.models import StepModel, Steps
+from flowbrake.processors.definitions.models import NeededClause, StepModel, Steps
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.executions import budget
 from flowbrake.processors.steps.kit.kind import Kind
@@ -13,7 +13,7 @@ from flowbrake.processors.steps.kit.run import Frame, Run
 
 class Branch(StepModel):
     do: Literal["branch"]
-    condition: dict[str, Any] = Field(alias="if")
+    condition: NeededClause = Field(alias="if")
     then: Steps
     otherwise: Steps | None = Field(default=None, alias="else")
 

@@ -47,7 +47,8 @@ def _prepare(step: Step) -> None:
 def _run(run: Run, frame: Frame, step: Step) -> bool:
     ws, choices = run.ws, run.fill(step.params)
     if not isinstance(choices, list) or not choices:
-        return run.fail(step, NOTHING_TO_PICK, f"`from` came out as {quote(choices)}, and must be a list of something")
+        detail = f"`from` came out as {quote(choices)}, and must be a list of something"
+        return run.fail_to_fill(step, NOTHING_TO_PICK, detail)
     key = TURNS.key(frame.workflow.scope, step.id)
     turn = TURNS.live(ws, key, ws.now) or TURNS.renewed(TURNS.edit(ws, key), {"next": 0})
     place = turn["next"] % len(choices)

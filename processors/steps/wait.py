@@ -93,7 +93,7 @@ def _run(run: Run, frame: Frame, step: Step) -> bool:
     try:
         due = due_of(run, step, since)
     except ValueError as error:
-        return run.fail(step, BAD_TIME, str(error))
+        return run.fail_to_fill(step, BAD_TIME, str(error))
     if (verdict := too_late(run.ws, step, due)) is not None:
         return run.stop_before(verdict)
     if step.length is not None and ex.inline_wait + step.length <= MAX_INLINE_WAIT:

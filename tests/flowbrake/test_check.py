@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from flowbrake.cli import main
 from flowbrake.files import load_workspace
+from flowbrake.processors.definitions.conditions import KEYS
 from tests.support.rules import on_tag, rule, tag, workspace
 
 LOOPING = workspace(rule("again", on_tag("a"), tag("a")))
@@ -75,6 +76,28 @@ def test_the_schema_takes_the_examples_and_refuses_a_misspelt_key():
     for example in examples:
         validator.validate(load_workspace(example))
     assert not validator.is_valid(workspace({"id": "a", "trigers": [], "steps": []}))
+
+
+def test_the_schema_knows_the_keys_of_a_condition():
+    validator = jsonschema.Draft202012Validator(json.loads(CliRunner().invoke(main, ["schema"]).stdout))
+
+    def takes(test):
+        return validator.is_valid(
+            workspace(rule("a", None, {"do": "branch", "if": {"not": {"any": [test]}}, "then": []}))
+        )
+
+    operands = {"in": [1], "exists": True, "ignore_case": True}
+    assert takes({"a": {key: operands.get(key, "x") for key in KEYS}, "b": [1], "c": {}, "d": None})
+    assert not any(takes({"a": wrong}) for wrong in ({"matchs": "x"}, {"same_as": 1}, {"ignore_case": "yes"}))
+
+
+def test_a_wrong_pattern_or_filter_is_refused_by_its_own_line(check):
+    head = "workspace: demo\nworkflows:\n  - id: a\n    steps:\n"
+    pattern = "      - do: branch\n        then: []\n        if:\n          title:\n            matches: '[a'\n"
+    filter = "      - do: notify\n        to: ann\n        text: '{{ title | truncate }}'\n"
+    for step, line in ((pattern, 9), (filter, 7)):
+        result = check(head + step)
+        assert result.exit_code == 1 and f"rules.yaml:{line}: " in result.output
 
 
 def test_a_note_is_shown_and_fails_no_strict_check(check):

@@ -58,8 +58,9 @@ def describe_condition(condition: Json) -> str:
             clauses.append("(" + (" or " if key == "any" else " and ").join(map(describe_condition, value)) + ")")
         elif key == "not" and isinstance(value, dict | list):
             clauses.append(f"not {describe_condition({'all': value if isinstance(value, list) else [value]})}")
-        elif isinstance(value, dict) and value and value.keys() <= OPERATORS.keys():
-            clauses += [_compare(key, operator, operand) for operator, operand in value.items()]
+        elif isinstance(value, dict) and value and value.keys() <= {*OPERATORS, "ignore_case"}:
+            case = " in any case" if value.get("ignore_case") else ""
+            clauses += [_compare(key, name, it) + case for name, it in value.items() if name != "ignore_case"]
         else:
             clauses.append(_compare(key, "eq", value))
     return " and ".join(clauses)
@@ -76,13 +77,15 @@ OPERATORS: Final = {
     "contains": "contains",
     "starts_with": "starts with",
     "exists": "exists",
+    "matches": "matches",
+    "same_as": "is the same as",
 }
 
 
 def _compare(path: str, operator: str, operand: object) -> str:
     if operator == "exists":
         return f"{path} exists" if operand else f"{path} is missing"
-    return f"{path} {OPERATORS[operator]} {orjson.dumps(operand).decode()}"
+    return f"{path} {OPERATORS[operator]} {operand if operator == 'same_as' else orjson.dumps(operand).decode()}"
 
 
 VERDICTS: Final = {

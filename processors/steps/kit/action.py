@@ -50,14 +50,14 @@ def emit(run: Run, frame: Frame, step: Step, attempt: int = 0, first_attempt: st
     if step.subject is not None:
         aim = whole_number_as_text(run.fill(step.subject))
         if not isinstance(aim, str) or not 0 < len(aim) <= MAX_ID_LENGTH:
-            return run.fail(step, BAD_SUBJECT, f"`subject` came out as {quote(aim)}, which is no record's id")
+            return run.fail_to_fill(step, BAD_SUBJECT, f"`subject` came out as {quote(aim)}, which is no record's id")
         subject = aim
     params = run.fill(step.params)
     params_json = to_json(params)
     encoded = params_json.encode() if len(params_json) > TRIFLING else None
     if params is None or (encoded is not None and len(encoded) > MAX_STORED_BYTES):
         ws.partition.spent += FEW_PLACEHOLDERS * ex.weight
-        return run.fail(step, TOO_LARGE, f"its parameters, filled in, would pass {MAX_STORED_BYTES // KIB} KiB")
+        return run.fail_to_fill(step, TOO_LARGE, f"its parameters, filled in, would pass {MAX_STORED_BYTES // KIB} KiB")
     if encoded is not None and not run.can_afford(encoded):
         return run.fail_over_budget(step, budget.TOO_MANY_BYTES)
     if step.kind.sender is not None:

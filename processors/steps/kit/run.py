@@ -3,7 +3,7 @@
 from typing import Any, Final
 
 from flowbrake.processors.definitions.step import Step
-from flowbrake.processors.definitions.templates import Template
+from flowbrake.processors.definitions.templates import Filtered, Template
 from flowbrake.processors.executions import budget, holding, lifecycle
 from flowbrake.processors.executions.execution import Execution, Place
 from flowbrake.processors.executions.reasons import Reason
@@ -58,7 +58,9 @@ class Run:
         return path
 
     def fill(self, template: Template) -> Any:
-        """None where that would be too large."""
+        """None where that would be too large, or its filters too much work."""
+        if isinstance(template, Filtered):
+            return budget.fill(self.ws, self.ex, template)
         event, context = self.ex.event, Surroundings(self.ws, self.ex.answers)
         return None if template.would_overflow(event, context) else template.fill(event, context)
 
@@ -85,6 +87,12 @@ class Run:
     def go_on_skipped(self, step: Step, verdict: Verdict) -> bool:
         detail = clip(verdict.detail or "", MAX_STEP_DETAIL)
         return self.go_on(step, {"status": verdict.status, "reason": verdict.reason, "detail": detail})
+
+    def fail_to_fill(self, step: Step, reason: Reason, detail: str) -> bool:
+        """What `fill` gave is of no use, which may be for want of budget."""
+        if budget.is_spent(self.ws, self.ex):
+            return self.fail_over_budget(step, budget.TOO_MUCH_WORK)
+        return self.fail(step, reason, detail)
 
     def fail(self, step: Step, reason: Reason, detail: str) -> bool:
         self.log(step, failure(reason, detail))
