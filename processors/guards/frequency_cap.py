@@ -64,7 +64,7 @@ def _recipient(ex: Execution, action: Action) -> tuple[str, str]:
 class FrequencyCap(Guard):
     def check_action(self, ws: Workspace, ex: Execution, action: Action) -> Verdict | None:
         kind = action.step.cap or ""
-        if (limit := SETTING.of(ex.workflow.settings).get(kind)) is None or action.is_retry or REASON.excuses(ex):
+        if (limit := SETTING.of(ex.workflow.settings).get(kind)) is None or REASON.excuses(ex):
             return None
         who, received = _recipient(ex, action)
         name = f"{limit.limit}/{limit.window}:{received}"  # a workflow with room doesn't wait behind a stricter one
@@ -78,7 +78,7 @@ class FrequencyCap(Guard):
         return REASON.verdict(detail, f"frequency_cap: {{{kind}: {{limit: {limit.limit}, window: {window}}}}}", due)
 
     def remember_action(self, ws: Workspace, ex: Execution, action: Action) -> None:
-        if (limit := SETTING.of(ex.workflow.settings).get(action.step.cap or "")) is None or action.is_retry:
+        if (limit := SETTING.of(ex.workflow.settings).get(action.step.cap or "")) is None:
             return
         key = RECEIVED.key(ws.scope, _recipient(ex, action)[1])
         row = RECEIVED.live(ws, key, ws.now) or RECEIVED.renewed(RECEIVED.edit(ws, key), {"times": [], "window": 0})

@@ -25,7 +25,7 @@ class Planned(TypedDict):
     """A real time, whatever becomes of the engine's clock."""
 
 
-ITS_TIME: Final = Timer[Planned]("schedule")
+ITS_TIME: Final[Timer[Planned]] = Timer("schedule")
 NEXT_RUNS: Final = Table[str]("C")  # the timer, by workflow
 
 

@@ -35,7 +35,7 @@ class Holding(TypedDict):
     lineage: list[Any] | None
 
 
-HAS_HELD: Final = Timer[Holding]("held")
+HAS_HELD: Final[Timer[Holding]] = Timer("held")
 FIRED: Final = ""
 UNAFFORDABLE: Final = f"its `when` {budget.TOO_MUCH_WORK}"
 

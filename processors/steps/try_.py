@@ -3,7 +3,7 @@
 The execution stands before this step until the end, and `Execution.attempt` says how far it has come.
 """
 
-from typing import Annotated, Final, Literal
+from typing import Annotated, ClassVar, Final, Literal
 
 from pydantic import Field
 
@@ -34,6 +34,7 @@ BACKING_OFF: Final = "backing off"
 
 
 class Try(StepModel):
+    misplaced: ClassVar[dict[str, str]] = {"retry": "unknown key `retry`; did you mean `retries`?"}
     do: Literal["try"]
     action: AnAction
     timeout: Annotated[Duration, Field(gt=0)] = 5 * MINUTE

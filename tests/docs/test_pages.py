@@ -18,7 +18,8 @@ def yaml_blocks(page):
 
 
 CLASSIC_POLICY, ADAPTIVE_POLICY, *GUARD_EXAMPLES = yaml_blocks("docs/guards.md")
-EXAMPLES = [*yaml_blocks("docs/workflows.md"), *GUARD_EXAMPLES, *yaml_blocks("docs/steps.md")]
+EXAMPLES = [*GUARD_EXAMPLES]
+EXAMPLES += [text for page in ("workflows", "steps", "records", "time") for text in yaml_blocks(f"docs/{page}.md")]
 
 
 @pytest.mark.parametrize("text", EXAMPLES, ids=lambda text: re.search(r"- id: (\S+)", text)[1])

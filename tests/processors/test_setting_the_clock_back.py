@@ -18,6 +18,7 @@ def set_back(driver, to=NOW):
     ("step", "begun_before", "begun_meanwhile"),
     [
         (wait("3d"), 3 * DAY, NOW + 3 * DAY),
+        (wait("{{ nothing }}3d"), 3 * DAY, NOW + 3 * DAY),
         (goal("paid", timeout="3d"), 3 * DAY, NOW + 3 * DAY),
         ({"do": "wait", "until": stamp(5 * DAY)}, 5 * DAY, 5 * DAY),
     ],
@@ -31,6 +32,17 @@ def test_a_wait_ends_at_its_time_or_after_its_length(step, begun_before, begun_m
 
     said = driver.until(30 * DAY)
     assert dict(zip(said.records, said.times, strict=True)) == {"before": begun_before, "meanwhile": begun_meanwhile}
+
+
+def test_a_when_fires_after_its_length():
+    driver = Driver(flow(say("done"), trigger={"when": {"record.status": "open"}, "for": "3d"}), remember=["status"])
+    driver.send("record.created", 0, subject="before", data={"status": "open"})
+    driver.until(JUMP)
+    driver.send("record.created", MINUTE, subject="meanwhile", data={"status": "open"})
+    set_back(driver)
+
+    said = driver.until(30 * DAY)
+    assert dict(zip(said.records, said.times, strict=True)) == {"before": 3 * DAY, "meanwhile": NOW + 3 * DAY}
 
 
 def test_a_wait_outlasts_two_settings_back():

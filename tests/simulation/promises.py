@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 import orjson
 
+from flowbrake.processors.guards.mode import HAS_RUN
 from flowbrake.processors.workspaces.ledger import LEDGERS
 from flowbrake.processors.workspaces.partition import PARTITION
 from flowbrake.processors.workspaces.workspace import POLICIES, WORKFLOWS
@@ -26,7 +27,7 @@ HELD_AT_A_STEP = (
     "old_news",
 )
 FINAL = ("completed", "failed", "canceled", "skipped")
-LASTING_ROWS = {table.letter for table in (PARTITION, LEDGERS, POLICIES, WORKFLOWS)}
+LASTING_ROWS = {table.letter for table in (PARTITION, LEDGERS, POLICIES, WORKFLOWS, HAS_RUN)}
 
 
 def check_outputs(script, events, floors=DEFAULT_CAPS):

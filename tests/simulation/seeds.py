@@ -19,6 +19,7 @@ from flowbrake.streams.kafka.topics import CHANGELOG, FACTS
 from tests.simulation import adaptive_workspaces, promises
 from tests.simulation.adaptive_world import AdaptiveWorld
 from tests.simulation.cluster import HOME, Cluster
+from tests.simulation.language_world import LanguageWorld
 from tests.simulation.script import (
     IS_COMPILED,
     Call,
@@ -30,7 +31,7 @@ from tests.simulation.script import (
 )
 from tests.simulation.world import NAMES, World
 
-WORLDS = {"classic": World, "adaptive": AdaptiveWorld}
+WORLDS = {"classic": World, "adaptive": AdaptiveWorld, "language": LanguageWorld}
 CUT_EVENTS = {"FAN_OUT_UNITS": 2, "COSTLY_EVENT_UNITS": 4, "FEW_GOALS": 1}
 
 
@@ -39,7 +40,7 @@ class SeedFailed(AssertionError):
 
 
 def simulate(seed, preset="classic"):
-    """Returns a count of what the seed met: verdicts, kinds of row, crashes. Each preset is a family of seeds."""
+    """Returns a count of what the seed met: verdicts, kinds of row, crashes. `preset` names a family of seeds."""
     chance = random.Random(seed if preset == "classic" else f"{preset}/{seed}")
     kind = chance.choices(("orderly", "disorderly", "finely sliced"), (3, 2, 5))[0]
     small = {
@@ -74,7 +75,7 @@ async def _simulate(chance, kind, preset, floors):
     same_rows(expected.rows, rows_of(home.disk), "after crashes")
     same_rows(expected.rows, await cluster.rebuilt(), "rebuilt from the changelog")
     rows_met = {f"row {chr(key[0])}" for changes in home.disk.writes for key in changes if key[0]}
-    if preset == "adaptive":
+    if preset != "classic":
         rows_met |= _timers_and_phases(home.disk.writes)
 
     outputs = expected.outputs + _run_to_the_end(home.disk)

@@ -10,9 +10,9 @@ from flowbrake.processors.tables.table import TABLES
 from tests.simulation.broker import CRASH_POINTS
 from tests.simulation.cluster import DISK_FATES
 from tests.simulation.script import IS_COMPILED
-from tests.simulation.seeds import played_whole_and_cut, simulate
+from tests.simulation.seeds import WORLDS, played_whole_and_cut, simulate
 
-SEEDS, ADAPTIVE_SEEDS = 300, 120
+SEEDS, ADAPTIVE_SEEDS, LANGUAGE_SEEDS = 300, 120, 80
 VERDICTS = {
     "skipped": "duplicate no_change own_message auto_reply conditions self_trigger cycle depth cascade_budget "
     "debounce cooldown dedup burst",
@@ -31,6 +31,17 @@ def seen():
 @pytest.fixture(scope="module")
 def seen_adaptive():
     return sum((simulate(seed, "adaptive") for seed in range(ADAPTIVE_SEEDS)), Counter())
+
+
+@pytest.fixture(scope="module")
+def seen_language():
+    return sum((simulate(seed, "language") for seed in range(LANGUAGE_SEEDS)), Counter())
+
+
+def test_the_language_seeds_meet_every_verdict(seen_language):
+    skips = ["skipped/already_ran", "skipped/already_running", "canceled/restarted", "canceled/too_late"]
+    failures = ["failed/step_failed", "failed/no_result", "failed/nothing_to_pick", "result.failed", "steps_failing"]
+    assert {*skips, *failures} - seen_language.keys() == set()
 
 
 def test_every_promise_holds_through_every_kind_of_crash(seen):
@@ -55,24 +66,27 @@ def test_the_adaptive_seeds_commit_every_phase_of_a_loop(seen_adaptive):
 
 
 @pytest.mark.skipif(IS_COMPILED, reason="needs tiny slices and caps")
-def test_the_adaptive_seeds_commit_every_kind_of_timer_and_learn_a_cap(seen_adaptive):
-    assert {*(f"timer {kind}" for kind in ON_TIMER), "workflow.caps_learned"} - seen_adaptive.keys() == set()
+def test_the_seeds_commit_every_kind_of_timer_and_learn_a_cap(seen_adaptive, seen_language):
+    met = seen_adaptive + seen_language
+    assert {*(f"timer {kind}" for kind in ON_TIMER), "workflow.caps_learned"} - met.keys() == set()
 
 
 @pytest.mark.skipif(IS_COMPILED, reason="needs tiny slices")
-def test_the_seeds_commit_every_kind_of_row(seen, seen_adaptive):
+def test_the_seeds_commit_every_kind_of_row(seen, seen_adaptive, seen_language):
     # LATEST lives only within a sliced `held: latest`, which few seeds commit half done. tests/formats holds one.
-    assert {f"row {kind}" for kind in TABLES if kind != LATEST.letter} - (seen + seen_adaptive).keys() == set()
+    assert {f"row {kind}" for kind in TABLES if kind != LATEST.letter} - (
+        seen + seen_adaptive + seen_language
+    ).keys() == set()
 
 
 @pytest.mark.skipif(IS_COMPILED, reason="needs tiny slices")
-@pytest.mark.parametrize("preset", ["classic", "adaptive"])
+@pytest.mark.parametrize("preset", WORLDS)
 def test_slicing_an_event_changes_nothing_in_its_workspace(preset):
     for seed in range(40):
         whole, cut = played_whole_and_cut(seed, preset)
         assert whole == cut, seed
 
 
-@pytest.mark.parametrize("preset", ["classic", "adaptive"])
+@pytest.mark.parametrize("preset", WORLDS)
 def test_a_seed_repeats_itself(preset):
     assert simulate(7, preset) == simulate(7, preset)

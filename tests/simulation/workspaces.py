@@ -61,7 +61,7 @@ def _listener(chance):
     return listener
 
 
-def _action(chance):
+def action(chance):
     match chance.randrange(8):
         case 0 | 1:
             step = {"do": "update_field", "field": chance.choice(FIELDS), "value": chance.choice(VALUES)}
@@ -99,7 +99,7 @@ def _steps(chance, labels, depth=0):
                 lists = {name: _steps(chance, labels, depth + 1) for name in ("then", "else")[: chance.randint(1, 2)]}
                 more = [{"do": "branch", "if": chance.choice(({"n": {"gt": 1}}, {"met": True})), **lists}]
             case 6:
-                more = [_action(chance), {"do": "jump_to", "step": chance.choice(labels), "max_jumps": 2}]
+                more = [action(chance), {"do": "jump_to", "step": chance.choice(labels), "max_jumps": 2}]
             case 7:
                 laps = chance.choice((1, 1, 2, 3, 22))
                 more = [{"do": "wait", "for": "20s"}, {"do": "go_to", "step": label, "max_laps": laps}]
@@ -111,7 +111,7 @@ def _steps(chance, labels, depth=0):
             case 12 if depth:
                 more = [{"do": "stop"}]
             case _:
-                more = [_action(chance)]
+                more = [action(chance)]
         steps += [{"id": label, **more[0]}, *more[1:]]
     return steps
 

@@ -55,12 +55,16 @@ class World:
         for move in chance.choices(list(moves), list(moves.values()), k=chance.choice(self.lengths)):
             self._now += chance.choice(LONG_PAUSES if chance.random() < 0.03 else PAUSES)
             move(NAMES[chance.random() < 0.2])
+        self._wind_up()
         return result_of(self._engine, self._outputs)
 
     def to_the_end(self):
         """All outputs, until nothing is left to happen."""
         self._do(Settle(self._now + 1000 * DAY))
         return self._outputs
+
+    def _wind_up(self):
+        """Ends what would go on for ever."""
 
     def _moves(self):
         """Each with its weight."""

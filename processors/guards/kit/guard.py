@@ -46,7 +46,7 @@ class Action:
     """What a step is about to ask of the host. `workflow` is the step's own: in a hand-off, not the execution's."""
 
     is_typical: bool = True  # of the workflow's honest load, so that a cap may learn from it
-    is_retry: bool = False  # an earlier attempt was counted, and is not known to have reached anyone
+    is_retry: bool = False  # of a `try`, so no sign of a loop; it counts against caps all the same
 
     def __init__(self, workflow: Deployed, step: Step, subject: str, params: Json, cause: str) -> None:
         self.workflow = workflow
