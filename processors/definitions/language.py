@@ -34,7 +34,7 @@ class Language:
 
     def settings(self, *layers: Json) -> Settings:
         """Most workflows have the same settings. With one object for them all, it stays in the processor's cache."""
-        light = [{**layer, CALENDARS.name: True} if CALENDARS.name in layer else layer for layer in layers if layer]
+        light = [{**layer, CALENDARS.name: True} if layer.get(CALENDARS.name) else layer for layer in layers if layer]
         return self._settings_of(orjson.dumps(light))
 
     def read_policy(self, policy: object) -> Json:
