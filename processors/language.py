@@ -42,8 +42,8 @@ class _Outline(Strict):
     workflows: Annotated[list[Any], Field(max_length=MAX_WORKFLOWS)] = Field(default_factory=list)
 
 
-def compile_workspace(document: object) -> dict[str, Workflow]:
-    """Raises `InvalidDefinition` with the problems of every part."""
+def compile_workspace(document: object, *, is_stored: bool = False) -> dict[str, Workflow]:
+    """Raises `InvalidDefinition` with the problems of every part. What `is_stored` needn't fit its policy any more."""
     outline = validate(_Outline, document)
     problems: list[Problem] = []
     policy: Json | None = None
@@ -58,7 +58,7 @@ def compile_workspace(document: object) -> dict[str, Workflow]:
         except InvalidDefinition as error:
             problems += error.under("workflows", n)
             continue
-        if policy is not None:
+        if policy is not None and not is_stored:
             problems += InvalidDefinition(workflow.objections(policy)).under("workflows", n)
         if workflows.setdefault(workflow.id, workflow) is not workflow:
             problems.append(Problem(("workflows", n, "id"), f"another workflow has the id `{workflow.id}`"))

@@ -7,14 +7,33 @@ from flowbrake.analysis.graph import Edge, TriggerGraph
 from flowbrake.analysis.jumps import unreachable_targets
 from flowbrake.analysis.loops import loops
 from flowbrake.analysis.mermaid import to_mermaid
+from flowbrake.analysis.schedules import schedule_faults, writes_with_no_record
 from flowbrake.analysis.slips import placeholders_in_conditions, slips, unfit_ids
+from flowbrake.analysis.surroundings import paths_with_no_policy, unknown_paths
 from flowbrake.analysis.windows import dropped_work, unreplaced_timers
 from flowbrake.processors.model.port import Json
 
 __all__ = ["Edge", "Finding", "TriggerGraph", "find_notes", "find_warnings", "to_mermaid"]
 
-CHECKS = (loops, deep_chains, refused_hand_offs, unreachable_targets, double_messages, field_conflicts, slips)
-NOTES = (dropped_work, unreplaced_timers, placeholders_in_conditions, unfit_ids)
+CHECKS = (
+    loops,
+    deep_chains,
+    refused_hand_offs,
+    unreachable_targets,
+    double_messages,
+    field_conflicts,
+    slips,
+    unknown_paths,
+    schedule_faults,
+)
+NOTES = (
+    dropped_work,
+    unreplaced_timers,
+    placeholders_in_conditions,
+    unfit_ids,
+    paths_with_no_policy,
+    writes_with_no_record,
+)
 
 
 def find_warnings(workspace: Json | TriggerGraph) -> list[Finding]:

@@ -10,7 +10,7 @@ import networkx as nx
 from flowbrake.analysis.effects import Effect
 from flowbrake.analysis.finding import Finding, Kind, listed
 from flowbrake.analysis.graph import Digraph, TriggerGraph
-from flowbrake.analysis.overlap import Audience
+from flowbrake.analysis.overlap import Audience, Occasion
 from flowbrake.analysis.partial import is_settled, path_of
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.guards import repeats
@@ -41,9 +41,9 @@ Clash = Callable[[Actor, Actor], bool]
 
 def double_messages(graph: TriggerGraph) -> Iterator[Finding]:
     def explain(one: Actor, other: Actor) -> str:
-        event = one.audience.shared_with(other.audience)
-        both = f"{one.steps()} and {other.steps()} both message the customer on one {event} event."
-        if event == "message.received" or not (within := _repeat_skipped_within(one, other)):
+        occasion = one.audience.shared_with(other.audience)
+        both = f"{one.steps()} and {other.steps()} both message the customer on one {occasion}."
+        if occasion == Occasion("message.received") or not (within := _repeat_skipped_within(one, other)):
             return both
         return (
             f"{both} Their words are the same, so `repeats` skips the second if it follows within "
@@ -84,12 +84,14 @@ def _conflicts_over(field: str, actors: list[Actor]) -> Iterator[Finding]:
             return False
         # Rules that divide one type of event between them, or that answer a change of this field, differ on purpose.
         is_meant = one.workflow in watchers or other.workflow in watchers or _share_a_type(one, other)
+        # So does a rule that waits for a state of the record.
+        is_meant = is_meant or not (one.workflow.triggers and other.workflow.triggers)
         return not is_meant or _start_together(one, other)
 
     def explain(one: Actor, other: Actor) -> str:
         first, second = (listed([quote(write.parameter("new")) for write in it.effects], "or") for it in (one, other))
-        event = one.audience.shared_with(other.audience)
-        when = f"One {event} event starts both" if event else "Different events start them"
+        occasion = one.audience.shared_with(other.audience)
+        when = f"One {occasion} starts both" if occasion else "Different events start them"
         return f"{one.steps()} sets {field} to {first}, and {other.steps()} to {second}. {when}, and the last one wins."
 
     yield from _report("field_conflict", actors, clash, explain)
@@ -117,15 +119,15 @@ def _value(write: Effect) -> str:
 
 
 def _effects(graph: TriggerGraph) -> Iterator[Effect]:
-    return (effect for effects in graph.effects for effect in effects if effect.tagged)
+    return (effect for effects in graph.effects for effect in effects if effect.tagged and not effect.is_result)
 
 
 def _actors(graph: TriggerGraph, objects: dict[Effect, Object]) -> dict[Object, list[Actor]]:
     """The workflows with triggers, by what their steps act on."""
     actors = defaultdict(list)
     for (workflow, first, _), effects in zip(graph.nodes, _through_calls(graph, set(objects)), strict=True):
-        if first == 0 and workflow.triggers and effects:
-            audience = Audience(workflow)
+        if first == 0 and (workflow.triggers or workflow.watches) and effects:
+            audience = Audience(workflow, graph.remembered)
             by_object = defaultdict(list)
             for effect in sorted(effects, key=lambda effect: (effect.origin, effect.step.index)):
                 by_object[objects[effect]].append(effect)

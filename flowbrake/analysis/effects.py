@@ -7,6 +7,7 @@ from flowbrake.analysis.partial import GappedText, foresee
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.definitions.templates import Whole
+from flowbrake.processors.model.events import STEP_RESULT
 from flowbrake.processors.model.port import Json
 
 Record = Literal["same", "fixed", "other"]
@@ -29,6 +30,10 @@ class Effect:
     @property
     def is_event(self) -> bool:
         return self.step.kind.calls is None
+
+    @property
+    def is_result(self) -> bool:
+        return self.via == STEP_RESULT
 
     @property
     def is_hand_off(self) -> bool:
@@ -55,17 +60,27 @@ def effect_of(origin: int, workflow: Workflow, step: Step) -> Effect | None:
     if (report := step.kind.report) is None:
         return None
     known = {key: foresee(step.spec[parameter]) for key, parameter in report.repeats.items()}
-    known |= {"event.type": report.event, "event.source": workflow.tag}
-    record = record_of(step)
+    return _event(origin, workflow, step, report.event, record_of(step), known)
+
+
+def result_of(origin: int, workflow: Workflow, step: Step) -> Effect | None:
+    """A host may report what became of any step that it is sent, in a `try` or not."""
+    return None if step.cap is None else _event(origin, workflow, step, STEP_RESULT, _aim_of(step), {})
+
+
+def _event(origin: int, workflow: Workflow, step: Step, type: str, record: Record, data: Json) -> Effect:
+    known = {**data, "event.type": type, "event.source": workflow.tag}
     if record == "fixed" and step.model.subject:
         known["event.subject"] = step.model.subject
-    return Effect(origin, workflow, step, report.event, record, known)
+    return Effect(origin, workflow, step, type, record, known)
 
 
 def record_of(step: Step) -> Record:
+    return "other" if step.creates_a_record else _aim_of(step)
+
+
+def _aim_of(step: Step) -> Record:
     subject = step.subject
-    if step.kind.report and step.kind.report.on_new_record:
-        return "other"
     if subject is None or (isinstance(subject, Whole) and subject.lookups[0].path == "event.subject"):
         return "same"
     return "other" if subject.lookups else "fixed"

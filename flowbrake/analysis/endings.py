@@ -22,6 +22,7 @@ from flowbrake.processors.guards.order import guards_with
 from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.limits import MAX_CASCADE_DEPTH
 from flowbrake.processors.model.values import fingerprint
+from flowbrake.processors.steps.wait import Wait
 
 LAPS_TO_SETTLE: Final = 3  # by then each record and each literal value has come round again
 _ON_EACH_LAP: Final = guards_with("foresee_lap")
@@ -37,7 +38,11 @@ class Ending:
         self._graph = graph
         self._loop = loop
         self._first = graph.nodes[loop[-1].target].workflow
-        self._waits = {link: _least_wait(graph.nodes[link.effect.origin], link.effect.step) for link in loop}
+        self._waits = {
+            link: _least_wait(graph.nodes[link.effect.origin], link.effect.step)
+            + (link.watch.length if link.watch else 0)
+            for link in loop
+        }
         self._lap = sum(self._waits.values())
         self._if_fast: dict[str, str] = {}
         self._unchanged: str | None = None
@@ -58,7 +63,7 @@ class Ending:
             sentence = f"{self._unchanged} Where the host reports no `old`: {sentence}"
         if self.guard is not None and if_fast:
             sentence += f" It may end sooner: {if_fast}."
-        return " ".join([sentence, *self._needs_of_the_host()])
+        return " ".join([sentence, *self._needs_a_reset(), *self._needs_of_the_host()])
 
     def _go_round(self) -> None:
         record: Hashable = object()
@@ -81,7 +86,7 @@ class Ending:
             depth += 1
             lap = Lap(
                 target,
-                link.trigger,
+                link.as_guards_see_it,
                 by_own_step=effect.tagged and effect.workflow is target,
                 on_path=(target.id, record) in path,
                 depth=depth,
@@ -89,7 +94,7 @@ class Ending:
                 runs_in_chain=in_chain[target.id],
                 runs_on_record=runs[target.id, record],
                 has_run=runs[target.id, None] > 0,
-                rewrites_value=fields.rewrites(link, record),
+                rewrites_value=fields.rewrites(link, record) and link.watch is None,  # which `no_change` never sees
             )
             for foreseen in foresee_lap(lap):
                 if foreseen.when != "fast" or not self._unchanged:
@@ -129,6 +134,19 @@ class Ending:
             pace = "a lap takes" if laps == 1 else f"{laps:,} laps take"
             self._if_fast.setdefault(reason, f"if {pace} under {format_duration(window)}{words}")
 
+    def _needs_a_reset(self) -> Iterator[str]:
+        """A `when` fires again on a record only once it has ceased to hold."""
+        if any(link.effect.record == "other" for link in self._loop):
+            return
+        origins = {link.effect.origin for link in self._loop}
+        stuck = [
+            link.watch.workflow
+            for link in self._loop
+            if link.watch and origins.isdisjoint(it.origin for it in self._graph.writers.may_end(link.watch))
+        ]
+        if stuck:
+            yield f"It goes round again only if something else makes the `when` of {listed(stuck)} false meanwhile."
+
     def _needs_of_the_host(self) -> Iterator[str]:
         if dropped := sorted({link.effect.via for link in self._loop if not link.effect.tagged}):
             yield f"It closes only where the host drops the tag from {listed(dropped)}, and echo can't restore it."
@@ -143,7 +161,7 @@ class Ending:
         effect = link.effect
         ends = effect.workflow, self._graph.nodes[link.target].workflow
         is_known = effect.via in echo.RECOGNISED or (
-            effect.step.creates_a_record and bool(effect.parameters) and echo.RECORDS_TOO.of(effect.workflow.settings)
+            effect.via == "record.created" and bool(effect.parameters) and echo.RECORDS_TOO.of(effect.workflow.settings)
         )
         return effect.is_event and not (is_known and all(echo.SETTING.of(workflow.settings) for workflow in ends))
 
@@ -178,6 +196,13 @@ class _Fields:
         return old == self._new
 
 
+def _least_length(step: Step) -> int:
+    """A calendar can only make a wait longer."""
+    return (
+        step.model.length if isinstance(step.model, Wait) and isinstance(step.model.length, int) else step.length or 0
+    )
+
+
 def _least_wait(node: Node, goal: Step) -> float:
     """The time that an execution is sure to spend in waits on its way to a step."""
     steps = node.workflow.steps
@@ -186,7 +211,7 @@ def _least_wait(node: Node, goal: Step) -> float:
     while ahead:
         if (index := ahead.pop()) < len(steps):
             step = steps[index]
-            spent = least[index] + (step.length or 0)
+            spent = least[index] + _least_length(step)
             for following in step.successors():
                 if spent < least.get(following, inf):
                     least[following] = spent

@@ -7,8 +7,8 @@ from typing import Literal
 from flowbrake.printable import printable
 from flowbrake.processors.model.port import Json
 
-Kind = Literal["loop", "depth", "handoff", "jump", "double_message", "field_conflict", "slip"]
-NoteKind = Literal["window", "timer", "placeholder", "id", "yaml"]
+Kind = Literal["loop", "depth", "handoff", "jump", "double_message", "field_conflict", "slip", "path", "schedule"]
+NoteKind = Literal["window", "timer", "placeholder", "id", "yaml", "path", "schedule"]
 
 NAMES_SHOWN = 6
 

@@ -11,11 +11,18 @@ from typing import Any, ClassVar, NamedTuple
 
 import networkx as nx
 
-from flowbrake.analysis.effects import Effect, effect_of
+from flowbrake.analysis.effects import Effect, effect_of, result_of
 from flowbrake.analysis.table import Effects, EventTable
+from flowbrake.analysis.watches import Writers
+from flowbrake.processors.definitions.calendars import CALENDARS
+from flowbrake.processors.definitions.models import Listener
 from flowbrake.processors.definitions.program import Trigger, Workflow
+from flowbrake.processors.definitions.remembered import REMEMBER
 from flowbrake.processors.definitions.step import Step
-from flowbrake.processors.language import compile_workspace
+from flowbrake.processors.definitions.watches import Watch
+from flowbrake.processors.language import LANGUAGE, compile_workspace
+from flowbrake.processors.model.clock import format_duration
+from flowbrake.processors.model.events import STEP_RESULT
 from flowbrake.processors.model.port import Json
 
 
@@ -26,7 +33,7 @@ class Edge(NamedTuple):
     target: str
     step: str
     via: str
-    """An event type, `start_workflow` or `trigger_workflow`."""
+    """An event type, `when`, `start_workflow` or `trigger_workflow`."""
     in_loop: bool
 
 
@@ -41,6 +48,34 @@ class Link(NamedTuple):
     effect: Effect
     target: int
     trigger: Trigger | None = None
+    watch: Watch | None = None
+    """The `when` that the effect makes true, in place of a trigger."""
+
+    @property
+    def via(self) -> str:
+        return self.effect.via if self.watch is None else "when"
+
+    @property
+    def as_guards_see_it(self) -> Trigger | None:
+        """A start by a `when` has the event that made it true."""
+        if self.watch is None:
+            return self.trigger
+        where: Json = {key: self.effect.known[key] for key in ("field", "tag") if key in self.effect.known}
+        return Trigger(self.watch.workflow, self.watch.index, Listener(event=self.effect.via, where=where), None)
+
+    def __str__(self) -> str:
+        how = self.effect.via
+        if self.watch is not None:
+            how += ", when" + (f" for {format_duration(self.watch.length)}" if self.watch.length else "")
+        return f"{self.effect.workflow.id} (step {self.effect.step.id}, {how})"
+
+
+class _Hearing(NamedTuple):
+    """One way to run a node, and the effects that can take it."""
+
+    effects: Effects
+    trigger: Trigger | None = None
+    watch: Watch | None = None
 
 
 class Digraph(nx.DiGraph):  # type: ignore[type-arg]
@@ -68,20 +103,24 @@ def _reachable(workflow: Workflow, firsts: Iterable[int]) -> list[Step]:
 
 
 class TriggerGraph:
-    def __init__(self, workspace: Json) -> None:
-        """Raises `InvalidDefinition` for a document that can't be published."""
-        self.workflows = compile_workspace(workspace)
+    def __init__(self, workspace: Json, *, is_stored: bool = False) -> None:
+        """Raises `InvalidDefinition` for a document that can't be published, or with `is_stored`, loaded."""
+        self.workflows = compile_workspace(workspace, is_stored=is_stored)
+        policy = LANGUAGE.read_policy(workspace.get("policy"))
+        self.remembered = REMEMBER.of(LANGUAGE.settings(policy))
+        self.calendars: list[str] = list(policy.get(CALENDARS.name) or ())
         self.nodes = self._find_nodes()
         self._numbers = {(node.workflow.id, node.first): n for n, node in enumerate(self.nodes)}
         self.effects = self._find_effects()
         """For each node."""
+        self.writers = Writers([effect for effects in self.effects for effect in effects], self.remembered)
         self._heard = self._find_listeners()
         self.starters: dict[int, list[int]] = {}
         """For each node, those that can start it, by an event or by `start_workflow`."""
         self.callers: dict[int, list[int]] = {}
         """For each node, those that hand off to it."""
         for target, heard in self._heard.items():
-            causes = frozenset().union(*(effects for _, effects in heard))
+            causes = frozenset().union(*(hearing.effects for hearing in heard))
             self.starters[target] = sorted({effect.origin for effect in causes if not effect.is_hand_off})
             self.callers[target] = sorted({effect.origin for effect in causes if effect.is_hand_off})
 
@@ -91,9 +130,9 @@ class TriggerGraph:
         for target in range(len(self.nodes)):
             for link in self.links_to(target):
                 effect = link.effect
-                if (key := (effect.workflow.id, self.name(target), effect.via)) not in seen:
+                if (key := (effect.workflow.id, self.name(target), link.via)) not in seen:
                     seen.add(key)
-                    yield Edge(key[0], key[1], effect.step.id, effect.via, self.in_one_loop(effect.origin, target))
+                    yield Edge(key[0], key[1], effect.step.id, link.via, self.in_one_loop(effect.origin, target))
 
     def loops(self) -> list[tuple[str, ...]]:
         """The groups of workflows in which each can lead to every other, and to itself."""
@@ -111,22 +150,22 @@ class TriggerGraph:
         return None if place is None else self._numbers[place]
 
     def links_to(self, target: int) -> list[Link]:
-        links = [Link(effect, target, trigger) for trigger, effects in self._heard[target] for effect in effects]
+        links = [Link(effect, target, it.trigger, it.watch) for it in self._heard[target] for effect in it.effects]
         return sorted(links, key=lambda link: (link.effect.origin, link.effect.step.index, not link.effect.tagged))
 
     def links(self, origin: int, target: int) -> list[Link]:
         """Each way from one node to the other, those that guards are least sure to notice first."""
         links = [
-            Link(effect, target, trigger)
+            Link(effect, target, trigger, watch)
             for effect in self.effects[origin]
-            for trigger, effects in self._heard[target]
+            for effects, trigger, watch in self._heard[target]
             if effect in effects
         ]
         return sorted(links, key=lambda it: (it.effect.is_hand_off, not it.effect.tagged, it.effect.record != "other"))
 
     def describe(self, links: Sequence[Link], shown: int = 8) -> str:
         """`a (step mail, email.sent) -> b`, with the middle of a long way left out."""
-        hops = [f"{link.effect.workflow.id} (step {link.effect.step.id}, {link.effect.via})" for link in links]
+        hops = [str(link) for link in links]
         if len(hops) > shown:
             hops[shown - 2 : -1] = [f"{len(hops) - shown + 1:,} more"]
         return " -> ".join([*hops, self.name(links[-1].target)])
@@ -184,8 +223,10 @@ class TriggerGraph:
         ]
 
     def _find_effects(self) -> list[list[Effect]]:
+        hears_results = any(it.event == STEP_RESULT for node in self.nodes for it in node.workflow.triggers)
+        kinds = (effect_of, result_of) if hears_results else (effect_of,)
         found = [
-            [effect for step in node.steps if (effect := effect_of(n, node.workflow, step))]
+            [effect for step in node.steps for kind in kinds if (effect := kind(n, node.workflow, step))]
             for n, node in enumerate(self.nodes)
         ]
         # A trigger that turns automations away by their tag is still reached through a host that drops the tag.
@@ -193,7 +234,7 @@ class TriggerGraph:
             return [[*effects, *(each.untagged() for each in effects if each.is_event)] for effects in found]
         return found
 
-    def _find_listeners(self) -> dict[int, list[tuple[Trigger | None, Effects]]]:
+    def _find_listeners(self) -> dict[int, list[_Hearing]]:
         events, calls = defaultdict(list), defaultdict(list)
         for effects in self.effects:
             for effect in effects:
@@ -202,11 +243,15 @@ class TriggerGraph:
                 else:
                     calls[self.called_by(effect.step)].append(effect)
         tables = {event: EventTable(effects) for event, effects in events.items()}
-        heard: dict[int, list[tuple[Trigger | None, Effects]]] = {}
+        heard: dict[int, list[_Hearing]] = {}
         for n, (workflow, first, _) in enumerate(self.nodes):
             triggers = [trigger for trigger in workflow.triggers if trigger.event in tables and first == 0]
-            heard[n] = [(it, tables[it.event].may_pass(it.condition, workflow.conditions)) for it in triggers]
-            heard[n].append((None, frozenset(calls[n])))
+            heard[n] = [_Hearing(tables[it.event].may_pass(it.condition, workflow.conditions), it) for it in triggers]
+            for watch in workflow.watches if first == 0 else ():
+                causes = self.writers.may_begin(watch)
+                passing = (causes & table.may_pass(workflow.conditions) for table in tables.values())
+                heard[n].append(_Hearing(frozenset().union(*passing), watch=watch))
+            heard[n].append(_Hearing(frozenset(calls[n])))
         return heard
 
 

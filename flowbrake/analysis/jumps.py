@@ -86,7 +86,8 @@ def _explore(
         failure = None
         waited = place.waited + delays[step.index]
         if waited > MAX_INLINE_WAIT:
-            following, culprit = [Place(step.next, reach=step.index + 1)], step.index
+            onward = step.successors() if step.kind.attempts else [step.next]
+            following, culprit = [Place(index, reach=step.index + 1) for index in onward], step.index
         elif step.kind is jump_to.KIND:
             following = _after_jump(step, place, counting)
             failure = None if following else (step.index, culprit)

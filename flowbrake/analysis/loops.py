@@ -47,7 +47,9 @@ def _few_loops(graph: TriggerGraph, nodes: list[int]) -> list[Loop] | None:
 def _from_its_start(graph: TriggerGraph, loop: Loop) -> Loop:
     """Begins where an outside event most likely enters: at the first workflow in the file that a trigger starts."""
     starts = [n for n, link in enumerate(loop) if not link.effect.is_hand_off]
-    last = min(starts, key=lambda n: (not graph.nodes[loop[n].target].workflow.triggers, loop[n].target))
+    workflows = [graph.nodes[link.target].workflow for link in loop]
+    has_trigger = [bool(it.triggers or it.watches or it.schedules) for it in workflows]
+    last = min(starts, key=lambda n: (not has_trigger[n], loop[n].target))
     return loop[last + 1 :] + loop[: last + 1]
 
 
@@ -80,7 +82,13 @@ def _suspects(graph: TriggerGraph, nodes: list[int]) -> Iterator[Loop]:
         """However long the loop has run."""
         workflow = graph.nodes[node].workflow
         lap = Lap(
-            workflow, by_own_step=by_own_step, on_path=on_path, depth=EVERY, cascade_starts=EVERY, runs_in_chain=EVERY
+            workflow,
+            by_own_step=by_own_step,
+            on_path=on_path,
+            depth=EVERY,
+            cascade_starts=EVERY,
+            runs_in_chain=EVERY,
+            runs_on_record=int(on_path),
         )
         return all(foreseen.when != "surely" for foreseen in foresee_lap(lap))
 

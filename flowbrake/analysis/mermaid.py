@@ -6,6 +6,7 @@ from typing import Final
 
 from flowbrake.analysis.finding import listed
 from flowbrake.analysis.graph import Edge, TriggerGraph
+from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.steps import trigger_workflow
 
 MAX_EDGES: Final = 500  # Mermaid's own limit, unless a page raises it
@@ -14,7 +15,7 @@ MAX_EDGES: Final = 500  # Mermaid's own limit, unless a page raises it
 def to_mermaid(graph: TriggerGraph) -> str:
     """In a graph with too many edges to draw, each group of workflows that feed each other becomes one box."""
     boxes = {name: f"w{n}" for n, name in enumerate(graph.workflows)}
-    labels = {boxes[name]: name if it.published else f"{name} (draft)" for name, it in graph.workflows.items()}
+    labels = {boxes[name]: _label(it) for name, it in graph.workflows.items()}
     edges = list(islice(graph.edges(), MAX_EDGES + 1))
     if len(edges) <= MAX_EDGES:
         arrows = [f"{boxes[edge.source]} {_arrow(edge)} {boxes[edge.target]}" for edge in edges]
@@ -29,6 +30,11 @@ def to_mermaid(graph: TriggerGraph) -> str:
         arrows += [f"{source} --> {target}" for source, target in pairs if source != target]
     shapes = [f'{box}["{_escape(labels[box])}"]' for box in dict.fromkeys(boxes.values())]
     return "\n    ".join(["flowchart LR", *shapes, *arrows]) + "\n"
+
+
+def _label(workflow: Workflow) -> str:
+    remarks = [f"schedule {it.expression}" for it in workflow.schedules] if workflow.published else ["draft"]
+    return f"{workflow.id} ({', '.join(remarks)})" if remarks else workflow.id
 
 
 def _arrow(edge: Edge) -> str:

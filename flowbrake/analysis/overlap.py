@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 from math import inf
 from sys import maxunicode
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from flowbrake.analysis.partial import may_give, path_of
+from flowbrake.analysis.watches import tag_asked_for
 from flowbrake.processors.definitions.conditions import (
     OPERATORS,
     AllOf,
@@ -22,6 +23,8 @@ from flowbrake.processors.definitions.conditions import (
     Not,
 )
 from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.remembered import field_read_by
+from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.values import MISSING, fingerprint
 
 MAX_ALTERNATIVES: Final = 32  # a part that would pass this is taken to hold, which errs towards a warning
@@ -101,30 +104,67 @@ def _alternatives(condition: Condition, outcome: bool) -> list[list[Demand]]:
     return both
 
 
+class Occasion(NamedTuple):
+    """A type of event, and for a `when` how long after it the start comes."""
+
+    event: str
+    length: int = 0
+    calendar: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.event} event" + (f" (by `when`, {format_duration(self.length)} later)" if self.length else "")
+
+
 class Audience:
     """The events that start one workflow."""
 
-    def __init__(self, workflow: Workflow) -> None:
-        self.by_type: dict[str, list[dict[Place, _Values]]] = {}
+    def __init__(self, workflow: Workflow, remembered: tuple[str, ...]) -> None:
+        self.by_type: dict[Occasion, list[dict[Place, _Values]]] = {}
         for trigger in workflow.triggers:
             for demands in _alternatives(AllOf([it for it in (trigger.condition, workflow.conditions) if it]), True):
-                by_path: dict[Place, list[Demand]] = {}
-                for part, outcome in demands:
-                    by_path.setdefault((path_of(part), False), []).append((part, outcome))
-                    if isinstance(part, Caseless):
-                        by_path.setdefault((path_of(part), True), []).append((part.exact, outcome))
-                alternative = {path: _Values(on_path) for path, on_path in by_path.items()}
-                if _compatible(alternative, alternative):
-                    self.by_type.setdefault(trigger.event, []).append(alternative)
+                self._add(Occasion(trigger.event), _placed(demands))
+        for watch in workflow.watches:
+            further = _alternatives(workflow.conditions or AllOf([]), True)
+            for demands, more in product(_alternatives(watch.condition, True), further):
+                for event, on_event in _changes(demands, remembered):
+                    occasion = Occasion(event, watch.length, watch.calendar)
+                    self._add(occasion, [*on_event, *_placed(demands + more)])
 
-    def shared_with(self, other: "Audience") -> str | None:
-        """The type of an event that starts both."""
-        for event, alternatives in self.by_type.items():
-            for theirs in other.by_type.get(event, ()):
+    def _add(self, occasion: Occasion, demands: list[tuple[str, Demand]]) -> None:
+        by_path: dict[Place, list[Demand]] = {}
+        for path, (part, outcome) in demands:
+            by_path.setdefault((path, False), []).append((part, outcome))
+            if isinstance(part, Caseless):
+                by_path.setdefault((path, True), []).append((part.exact, outcome))
+        alternative = {path: _Values(on_path) for path, on_path in by_path.items()}
+        if _compatible(alternative, alternative):
+            self.by_type.setdefault(occasion, []).append(alternative)
+
+    def shared_with(self, other: "Audience") -> Occasion | None:
+        """One on which both start."""
+        for occasion, alternatives in self.by_type.items():
+            for theirs in other.by_type.get(occasion, ()):
                 for ours in alternatives:
                     if _compatible(ours, theirs):
-                        return event
+                        return occasion
         return None
+
+
+def _placed(demands: list[Demand]) -> list[tuple[str, Demand]]:
+    return [(path_of(demand[0]), demand) for demand in demands]
+
+
+def _changes(demands: list[Demand], remembered: tuple[str, ...]) -> Iterator[tuple[str, list[tuple[str, Demand]]]]:
+    """Each change that can meet the last of a `when`'s demands: its type of event, and what that event must say."""
+    for part, outcome in demands:
+        if (is_that_tag := tag_asked_for(part)) is not None:
+            yield "tag.added" if outcome else "tag.removed", [("tag", (is_that_tag, True))]
+    for field in dict.fromkeys(
+        field_read_by(part.lookup, remembered) for part, _ in demands if not tag_asked_for(part)
+    ):
+        if field is not None:
+            on_new = [("new", demand) for demand in demands if demand[0].lookup.path == f"record.{field}"]
+            yield "field.changed", [("field", (Comparison("field", "eq", field), True)), *on_new]
 
 
 def _compatible(one: dict[Place, _Values], other: dict[Place, _Values]) -> bool:

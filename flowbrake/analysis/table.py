@@ -5,7 +5,7 @@ answers, so `not` swaps the question and never loses an edge. Asking once for al
 is what keeps a thousand triggers against a thousand steps quick.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import reduce
 from typing import Any
 
@@ -15,15 +15,21 @@ from flowbrake.processors.definitions.conditions import AllOf, Combination, Comp
 from flowbrake.processors.model.values import MISSING, fingerprint
 
 Effects = frozenset[Effect]
+Reader = Callable[[Effect, str], Any]
+"""What is known of the value at a path, once a step has had its effect."""
+
+
+def _in_event(effect: Effect, path: str) -> Any:
+    return value_at(effect.known, path)
 
 
 class _Column:
     """The events by their value at one path."""
 
-    def __init__(self, effects: Effects, path: str) -> None:
+    def __init__(self, effects: Effects, path: str, read: Reader) -> None:
         self._groups: dict[Hashable, tuple[Any, list[Effect]]] = {}
         for effect in effects:
-            value = value_at(effect.known, path)
+            value = read(effect, path)
             key = fingerprint(value) if is_settled(value) and value is not MISSING else value
             self._groups.setdefault(key, (value, []))[1].append(effect)
         self._unsettled = [group for group in self._groups.values() if not is_settled(group[0])]
@@ -38,31 +44,32 @@ class _Column:
 
 
 class EventTable:
-    def __init__(self, effects: list[Effect]) -> None:
+    def __init__(self, effects: list[Effect], read: Reader = _in_event) -> None:
+        self._read = read
         self._all = frozenset(effects)
         self._columns: dict[str, _Column] = {}
         self._answers: dict[tuple[str, str, str, bool], Effects] = {}
 
     def may_pass(self, *conditions: Condition | None) -> Effects:
         """The events for which all of these may hold."""
-        return self._select(AllOf([condition for condition in conditions if condition]), True)
+        return self.select(AllOf([condition for condition in conditions if condition]), True)
 
-    def _select(self, condition: Condition, outcome: bool) -> Effects:
+    def select(self, condition: Condition, outcome: bool) -> Effects:
         if isinstance(condition, Comparison):
-            return self._compare(condition, outcome)
+            return self.compare(condition, outcome)
         assert isinstance(condition, Combination)
         if isinstance(condition, Not):
-            return self._select(condition.parts[0], not outcome)
-        answers = [self._select(part, outcome) for part in condition.parts]
+            return self.select(condition.parts[0], not outcome)
+        answers = [self.select(part, outcome) for part in condition.parts]
         if isinstance(condition, AllOf) == outcome:  # `all` holds, and `any` fails, only where every part does
             return reduce(frozenset.intersection, answers) if answers else self._all
         return frozenset().union(*answers)
 
-    def _compare(self, comparison: Comparison, outcome: bool) -> Effects:
+    def compare(self, comparison: Comparison, outcome: bool) -> Effects:
         path = path_of(comparison)
         question = (path, comparison.name, fingerprint(comparison.operand), outcome)
         if question not in self._answers:
             if path not in self._columns:
-                self._columns[path] = _Column(self._all, path)
+                self._columns[path] = _Column(self._all, path, self._read)
             self._answers[question] = self._columns[path].select(comparison, outcome)
         return self._answers[question]

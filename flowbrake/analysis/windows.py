@@ -45,8 +45,8 @@ def _folded(graph: TriggerGraph, kind: NoteKind, find: Callable[[Workflow], Iter
 
 
 def _losses(workflow: Workflow) -> Iterator[str]:
-    """At most one. A `debounce`, a `throttle`, or a window in the workflow's own `guards`, drops on purpose."""
-    if debounce.SETTING.of(workflow.settings):
+    """At most one. A `debounce`, a `throttle`, `mode: once`, or a window in its own `guards`, drops on purpose."""
+    if debounce.SETTING.of(workflow.settings) or workflow.mode == "once":
         return
     for trigger in workflow.triggers:
         windows = {name: words for name, words in _windows(workflow, trigger).items() if name not in workflow.guards}
@@ -66,7 +66,7 @@ def _loss(workflow: Workflow, trigger: Trigger, has_dedup: bool) -> str | None:
         return None
     if trigger.event == "field.changed" and "new" not in fixed and _uses_the_new_value(workflow):
         return "a quick correction of the field, which leaves the steps with the earlier value"
-    return "one trigger's event just after another's" if len(workflow.triggers) > 1 else None
+    return "one trigger's event just after another's" if len(workflow.triggers) + len(workflow.watches) > 1 else None
 
 
 def _uses_the_new_value(workflow: Workflow) -> bool:
@@ -76,7 +76,7 @@ def _uses_the_new_value(workflow: Workflow) -> bool:
 
 def _lost_timers(workflow: Workflow) -> Iterator[str]:
     has_timer = workflow.cancel_on and any(step.kind.waits for step in workflow.steps)
-    if not has_timer or in_window.GIVE_BACK.of(workflow.settings):
+    if not has_timer or workflow.mode == "once" or in_window.GIVE_BACK.of(workflow.settings):
         return
     windows: dict[str, str] = {}
     for trigger in workflow.triggers:

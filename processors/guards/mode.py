@@ -65,6 +65,9 @@ class Mode(Guard):
     def foresee_lap(self, lap: Lap) -> Foresight | None:
         if lap.workflow.mode == "once" and lap.runs_on_record:
             return Foresight(ALREADY_RAN.name, "surely", f"at {lap.workflow.id}, which runs once for each record")
+        may_linger = any(step.kind.waits or step.kind.calls for step in lap.workflow.steps)
+        if lap.workflow.mode == "single" and lap.runs_on_record and may_linger:
+            return Foresight(ALREADY_RUNNING.name, "fast", f"if {lap.workflow.id} is still under way on the record")
         return None
 
 

@@ -45,7 +45,7 @@ def _analysis(visit: Visit, situation: Situation) -> Analysis:
 
 @lru_cache(maxsize=16)
 def _analyse(workspace_file: bytes) -> Analysis:
-    graph = TriggerGraph(orjson.loads(workspace_file))
+    graph = TriggerGraph(orjson.loads(workspace_file), is_stored=True)
     edges = islice(graph.edges(), MAX_EDGES_READ)
     return Analysis(find_warnings(graph), sorted(edges, key=lambda edge: not edge.in_loop))
 

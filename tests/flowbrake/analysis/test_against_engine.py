@@ -3,12 +3,14 @@
 import random
 import re
 from collections import Counter
+from typing import ClassVar
 
 import networkx as nx
 import orjson
 import pytest
 
 from flowbrake.analysis import TriggerGraph, find_warnings
+from flowbrake.processors.language import ACTIONS
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.simulator import simulate
 from tests.support.rules import (
@@ -107,6 +109,57 @@ class RandomWorkspace:
         return {**workspace(*self.workflows, policy=policy), "world": world, "timeline": timeline, "until": "2d"}
 
 
+class RandomModernWorkspace(RandomWorkspace):
+    """With remembered fields, `when`, schedules, `try`, `pick`, calendars and modes."""
+
+    POLICY: ClassVar = {"remember": ["a", "b", "tags"], "calendars": {"desk": {"hours": {"mon-fri": "09:00-12:00"}}}}
+
+    def of_the_record(self, depth=0):
+        choose = self.random.choice
+        if depth < 2 and self.random.random() < 0.35:
+            word = choose(["any", "all", "not"])
+            parts = [self.of_the_record(depth + 1) for _ in "12"]
+            return {word: parts[0] if word == "not" else parts}
+        word, any_case = choose(WORDS), {"ignore_case": True}
+        if self.random.random() < 0.3:
+            return {"record.tags": choose([{"contains": word}] * 3 + [{"contains": word.upper(), **any_case}, [word]])}
+        tests = [word, word, {"ne": word}, {"exists": True}, {"eq": word.upper(), **any_case}, {"same_as": "record.b"}]
+        return {choose(["record.a", "record.b"]): choose(tests)}
+
+    def condition(self, depth=0):
+        around = [self.of_the_record(), {"calendar.desk": "open"}, {"saved": "a"}]
+        return self.random.choice(around) if self.random.random() < 0.4 else super().condition(depth)
+
+    def word(self):
+        return self.random.choice([*WORDS * 2, "{{ record.a }}", "{{ saved }}", super().word()])
+
+    def step(self, depth=0):
+        step, draw = super().step(depth), self.random.random()
+        if step["do"] == "create_record":
+            step |= self.maybe(0.6, a=self.word())
+        if draw < 0.1:
+            return {"do": "pick", "from": WORDS, "save_as": "saved"}
+        if draw < 0.5 and step["do"] in ACTIONS:
+            fallback = self.maybe(0.7, **{"else": [super().step(1)]})
+            return {"do": "try", "action": step, "retries": self.random.choice([0, 1]), "save_as": "saved", **fallback}
+        return step
+
+    def workflow(self, name):
+        workflow, choose = super().workflow(name), self.random.choice
+        when = {"when": self.of_the_record(), **choose([{}, {"for": "3m"}, {"for": "1h", "calendar": "desk"}])}
+        more = choose([[when]] * 5 + [[on("step.result", ok=False)], [{"schedule": "30 15 5 * *"}], []])
+        triggers = workflow["triggers"][: choose([0, 0, 1])] + more
+        return workflow | {"triggers": triggers} | self.maybe(0.3, mode=choose(["single", "restart", "once"]))
+
+    def scenario(self, mirror="tagged", policy=None):
+        """The engine has seen the record that the commands name."""
+        scenario = super().scenario(mirror, policy)
+        made = [{"at": 0, "event": {"type": "record.created", "subject": "deal:1"}}]
+        failing = self.random.sample(["update_field", "add_tag", "send_email", "notify"], 2)
+        results = [{"step": do, "fail": self.random.choice([0, 1, 2]), "value": "a"} for do in failing]
+        return scenario | {"timeline": made + scenario["timeline"], "world": {**scenario["world"], "results": results}}
+
+
 def states(outcome):
     return {execution.state for execution in outcome.executions.values()}
 
@@ -146,6 +199,24 @@ def test_whatever_the_engine_meets_was_foreseen(preset):
         assert starts <= starts_foreseen(graph), f"seed {seed}"
         tried.update({"starts with no loop": bool(starts) and "loop" not in kinds}, **dict.fromkeys(met, 1))
     assert min(tried[case] for case in ("starts with no loop", "skipped/cycle", "failed/jump_target_not_found")) >= 5
+
+
+def test_what_the_engine_meets_by_when_and_by_results_was_foreseen():
+    tried = Counter()
+    for seed in range(200, 400):
+        made = RandomModernWorkspace(seed)
+        policy = {**made.POLICY, **WINDOWS_OFF, "max_depth": 2 + seed % 5, "cascade_budget": 40}
+        graph = TriggerGraph(workspace(*made.workflows, policy=policy))
+        kinds = {warning.kind for warning in find_warnings(graph)}
+        outcome = simulate(made.scenario(("tagged", "tag_only")[seed % 2], policy), max_executions=300)
+        met, starts = states(outcome), starts_met(outcome)
+
+        assert "loop" in kinds or not met & {"skipped/cycle", "skipped/self_trigger"}, f"seed {seed}"
+        assert kinds & {"loop", "depth"} or "skipped/depth" not in met, f"seed {seed}"
+        assert "jump" in kinds or "failed/jump_target_not_found" not in met, f"seed {seed}"
+        assert starts <= starts_foreseen(graph), f"seed {seed}"
+        tried.update({edge.via for edge in graph.edges() if edge[:2] in starts} | met)
+    assert min(tried[case] for case in ("when", "step.result", "skipped/cycle", "skipped/already_ran")) >= 5
 
 
 def starts_met(outcome):
@@ -205,6 +276,39 @@ def test_the_guard_that_is_named_is_the_one_that_ends_the_loop():
         assert outcome.overran == (guard is None), f"seed {seed}"
         named[guard] += 1
     assert named.keys() == {"no_change", "self_trigger", "cycle", "depth", "cascade_budget", None}
+
+
+def random_ring_of_whens(chance):
+    """Each moves a record's stage on, by a plain step or in a `try`, and the last moves it back."""
+    size = chance.randint(2, 4)
+    workflows = []
+    for n in range(size):
+        guards = {name: chance.random() < 0.25 for name in ("no_change", "self_trigger", "cycle")}
+        guards["max_depth"] = chance.choice([False, False, False, 3, 7])
+        guards["recursion"] = chance.choice([False, False, False, 2])
+        when = {"when": {"record.stage": f"s{n}"}, "for": chance.choice([0, "1m", "3d"])}
+        trigger = chance.choice([when, when, on_field("stage", new=f"s{n}")])
+        step = write("stage", f"s{(n + 1) % size}")
+        mode = chance.choice(["parallel"] * 6 + ["once", "restart"])
+        workflows.append(
+            rule(f"w{n}", trigger, chance.choice([step, {"do": "try", "action": step}]), guards=guards, mode=mode)
+        )
+    return workflows
+
+
+def test_the_guard_that_is_named_ends_a_ring_of_whens():
+    named = Counter()
+    event = {"type": "field.changed", "subject": "deal:1", "data": {"field": "stage", "new": "s0"}}
+    for seed in range(120):
+        document = workspace(*random_ring_of_whens(random.Random(seed)), policy={**ALL_OFF, "remember": ["stage"]})
+        (warning,) = [found for found in find_warnings(document) if found.kind == "loop"]
+        guard = re.search(r"`(\w+)` ends it|No guard ends it", warning.detail)[1]
+        outcome = simulate({**document, "timeline": [{"at": 0, "event": event}], "until": "200d"}, max_executions=40)
+        assert states(outcome) - {"completed", "waiting"} == ({f"skipped/{guard}"} if guard else set()), f"seed {seed}"
+        assert outcome.overran == (guard is None), f"seed {seed}"
+        assert "goes round again only if" not in warning.detail, f"seed {seed}"
+        named[guard] += 1
+    assert named.keys() == {"cycle", "depth", "recursion", "already_ran", None}
 
 
 def test_under_adaptive_the_named_guard_holds_or_skips_as_is_said():
