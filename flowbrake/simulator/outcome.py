@@ -9,18 +9,12 @@ from typing import Final, NamedTuple
 
 from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.model.port import Json
+from flowbrake.simulator.origins import Origin
 from flowbrake.simulator.scenario import Expect
 
 WITHOUT_REASON: Final = ("completed", "waiting")
 # How many of the latest executions, and how many ancestors of each, show which workflows were looping.
 LOOP_SAMPLE: Final = 1000
-
-
-class Origin(NamedTuple):
-    """The input that started an execution."""
-
-    type: str
-    answers: str | None
 
 
 @dataclass(slots=True)
@@ -34,6 +28,12 @@ class Execution:
     detail: str | None = None
     steps: tuple[str, ...] = ()
     """The kinds of step that it emitted, and the reasons of those that logged one, each once."""
+
+
+class Failure(NamedTuple):
+    workflow: str
+    reason: str
+    error: str
 
 
 class Difference(NamedTuple):
@@ -53,15 +53,23 @@ class Outcome:
         self.notifications: Counter[str] = Counter()
         self.first_told: dict[str, str] = {}
         """What the first notification of each kind says."""
+        self.failed_results: Counter[Failure] = Counter()
+        """Each attempt or plain step that the host failed, or left unanswered."""
         self.refused_inputs: Counter[str] = Counter()
         """Dead letters and rejected commands, as sentences."""
         self.overran = False
         """It was stopped for passing the limit on executions."""
-        self._emitted: dict[str, list[str]] = {}
+        self._emitted: dict[str, list[tuple[str, int]]] = {}
 
-    def add_step(self, do: str, execution: str) -> None:
+    def add_step(self, do: str, execution: str, attempt: int = 1) -> None:
         self.steps[do] += 1
-        self._emitted.setdefault(execution, []).append(do)
+        self._emitted.setdefault(execution, []).append((do, attempt))
+
+    def add_failure(self, data: Json, plain_step: str | None) -> None:
+        """The failure of a plain step is in no entry of its execution, which may long have completed."""
+        self.failed_results[Failure(data["workflow"], data["reason"], data["error"])] += 1
+        if plain_step is not None and (execution := self.executions.get(data["execution"])) is not None:
+            execution.steps = _reworded(execution.steps, plain_step, f"{plain_step} (failed)")
 
     def add_entry(self, entry: Json, origin: Origin | None) -> None:
         data = entry["data"]
@@ -77,7 +85,9 @@ class Outcome:
         with_reason = [step for step in data["steps"] if step["reason"]]
         self.step_reasons.update(step["reason"] for step in with_reason)
         remarks = [f"{it['do']} ({'skipped: ' * (it['status'] == SKIPPED)}{it['reason']})" for it in with_reason]
-        execution.steps = tuple(dict.fromkeys([*execution.steps, *self._emitted.pop(data["execution"], ()), *remarks]))
+        for do, attempt in self._emitted.pop(data["execution"], ()):
+            execution.steps = _reworded(execution.steps, _attempted(do, attempt - 1), _attempted(do, attempt))
+        execution.steps = tuple(dict.fromkeys([*execution.steps, *remarks]))
 
     def counts(self) -> Json:
         """The four keys of `expect`, with no zero counts."""
@@ -114,6 +124,14 @@ class Outcome:
         while execution is not None:
             yield execution
             execution = self.executions.get(execution.parent or "")
+
+
+def _attempted(do: str, attempts: int) -> str:
+    return f"{do} ({attempts} attempts)" if attempts > 1 else do
+
+
+def _reworded(steps: tuple[str, ...], old: str, new: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*(new if step == old else step for step in steps), new]))
 
 
 def _flatten(counts: Json, prefix: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], int]]:

@@ -55,6 +55,10 @@ def report(file: str, scenario: Scenario, outcome: Outcome) -> Iterator[Text]:
         yield Text("  … and more. --events prints every execution.", "dim")
 
     yield from _counts(outcome)
+    if outcome.failed_results:
+        yield from _heading("Failed results")
+        for (workflow, reason, error), number in outcome.failed_results.most_common(MAX_REMARKS):
+            yield Text(printable(f"  {workflow}: {number:,} {reason} ({error})"))
     if remarks := refusals(outcome):
         yield from _heading("Refused inputs")
         yield from (Text(f"  {remark}", "yellow") for remark in remarks)

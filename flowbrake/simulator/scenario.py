@@ -12,15 +12,27 @@ from flowbrake.processors.language import ACTIONS, check_workspace
 from flowbrake.processors.model.clock import parse_duration, parse_time
 from flowbrake.processors.model.limits import DAY, SECOND
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.steps.kinds import KINDS
 
 MAX_REPEAT: Final = 10_000_000
 MAX_COPIES: Final = 10_000
 
 Count = Annotated[int, Field(ge=0)]
+
+
+def _as_the_host_knows_it(do: object) -> object:
+    kind = KINDS.get(do) if isinstance(do, str) else None
+    if kind is not None and kind.attempts:
+        raise ValueError("a `try` reaches the host as its `action`: name that kind of step, such as `webhook`")
+    if kind is not None and kind.sent_as not in (None, do):
+        raise ValueError(f"`{do}` reaches the host as `{kind.sent_as}`: write that")
+    return do
+
+
 if TYPE_CHECKING:
     EmittingStep = str
 else:
-    EmittingStep = Literal[tuple(ACTIONS)]
+    EmittingStep = Annotated[Literal[tuple(ACTIONS)], BeforeValidator(_as_the_host_knows_it)]
 Mirror = Annotated[
     Literal["tagged", "tag_only", "untagged", "off"], BeforeValidator(lambda mode: "off" if mode is False else mode)
 ]
@@ -95,7 +107,7 @@ class TimelineItem(Strict):
 
 class Expect(Strict):
     executions: dict[str, dict[str, Count]] = Field(default_factory=dict)
-    steps: dict[str, Count] = Field(default_factory=dict)
+    steps: dict[Annotated[str, BeforeValidator(_as_the_host_knows_it)], Count] = Field(default_factory=dict)
     step_reasons: dict[str, Count] = Field(default_factory=dict)
     notifications: dict[str, Count] = Field(default_factory=dict)
 

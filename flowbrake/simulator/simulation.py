@@ -8,7 +8,8 @@ import orjson
 from flowbrake.processors.engine import Engine
 from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.port import BULK_STEPS, DEAD_LETTERS, NOTIFICATIONS, STEPS, Feed, Json, Output
-from flowbrake.simulator.outcome import Origin, Outcome
+from flowbrake.simulator.origins import Origins
+from flowbrake.simulator.outcome import Outcome
 from flowbrake.simulator.scenario import Scenario, read_scenario
 from flowbrake.simulator.world import Input, World
 from flowbrake.state.memory import MemoryStore
@@ -41,7 +42,7 @@ class _Simulation:
         self._world = World(scenario)
         self._outcome = Outcome()
         self._moves = 0
-        self._origin: Origin | None = None
+        self._origins = Origins(scenario.workspace)
 
     def run(self) -> Outcome:
         workspace, script = self._scenario.workspace, self._scenario.script
@@ -76,13 +77,13 @@ class _Simulation:
         return True
 
     def _send(self, due: Input) -> None:
-        self._origin = Origin(str(due.document.get("type")), due.answers)
+        self._origins.begin(due)
         self._engine.handle(COMMANDS if due.is_command else EVENTS, self._moves, due.at, orjson.dumps(due.document))
         self._collect()
         while self._engine.has_work and not self._outcome.overran:
             self._engine.work()
             self._collect()
-        self._origin = None
+        self._origins.end()
 
     def _collect(self) -> None:
         outcome = self._outcome
@@ -93,7 +94,7 @@ class _Simulation:
             event = orjson.loads(value)
             data = event["data"]
             if topic in (STEPS, BULK_STEPS):
-                outcome.add_step(label, data["execution"])
+                outcome.add_step(label, data["execution"], data.get("attempt", 1))
                 self._world.answer(event, self._engine.clock)
             elif topic == NOTIFICATIONS:
                 outcome.notifications[label] += 1
@@ -103,7 +104,10 @@ class _Simulation:
             elif event["type"] == "command.rejected":
                 outcome.refused_inputs[f"{data['command_type']} was rejected ({data['reason']}): {data['detail']}"] += 1
             elif event["type"].startswith("execution."):
-                outcome.add_entry(event, self._origin)
+                is_new = data["execution"] not in outcome.executions
+                outcome.add_entry(event, self._origins.of(event) if is_new else None)
+            elif event["type"] == "result.failed":
+                outcome.add_failure(data, None if self._origins.input is None else self._origins.input.fails)
         outcome.overran = len(outcome.executions) > self._max_executions
 
     def _end_batch(self) -> None:

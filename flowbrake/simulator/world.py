@@ -25,6 +25,8 @@ class Input(NamedTuple):
     is_command: bool = False
     answers: str | None = None
     """The execution whose step this reports or reacts to, whether or not the event says so."""
+    fails: str | None = None
+    """The kind of the plain step whose failure this reports."""
 
 
 class _Step(NamedTuple):
@@ -36,12 +38,13 @@ class _Step(NamedTuple):
     cause: str
     place: Json
     params: Json
+    attempt: int | None
 
     @classmethod
     def of(cls, event: Json) -> "_Step":
         place: Json = {key: event[key] for key in FROM_THE_STEP if key in event}
         do, data = event["type"].removeprefix("step."), event["data"]
-        return cls(do, data["execution"], event["source"], event["cause"], place, data["params"])
+        return cls(do, data["execution"], event["source"], event["cause"], place, data["params"], data.get("attempt"))
 
 
 class _Pending(NamedTuple):
@@ -87,10 +90,10 @@ class World:
 
     def answer(self, step_execution: Json, now: int) -> None:
         step = _Step.of(step_execution)
-        attempt, result = step_execution["data"].get("attempt"), self._results.get(step.do)
-        if result is None and attempt is not None and self._settings.mirror != "off":
+        result = self._results.get(step.do)
+        if result is None and step.attempt is not None and self._settings.mirror != "off":
             result = Result(step=step.do)
-        fails = result is not None and (attempt or 1) <= result.fail
+        fails = result is not None and (step.attempt or 1) <= result.fail
         if not fails:
             self._carry_out(step, now)
         if result is not None and (fails or not result.silent):
@@ -141,7 +144,8 @@ class World:
     def _result(self, step: _Step, id: str, result: Result, fails: bool, at: int) -> Iterator[Input]:
         said = {"error": result.error, "retry": result.retry} if fails else {"value": result.value}
         event = {"id": f"result-{id}", "type": STEP_RESULT, "data": {"step": id, "ok": not fails, **said}}
-        yield Input(at, self._from_the_host(step) | event, answers=step.execution)
+        plain = step.do if fails and step.attempt is None else None
+        yield Input(at, self._from_the_host(step) | event, answers=step.execution, fails=plain)
 
     def _from_the_host(self, step: _Step) -> Json:
         mode = self._settings.mirror
