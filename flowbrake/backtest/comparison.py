@@ -67,7 +67,9 @@ class Change(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, examples: int) -> None:
+    def __init__(self, examples: int, watching: frozenset[str] = frozenset()) -> None:
+        """`watching` names the workflows with a `when`, which an event may start much later on one side."""
+        self._watching = watching
         self.totals: dict[Side, Totals] = {"old": Totals(), "new": Totals()}
         self.changes: Counter[Change] = Counter()
         self.examples: defaultdict[Change, list[Json]] = defaultdict(list)
@@ -101,9 +103,18 @@ class Comparison:
         """Call it when both sides have had the same inputs."""
         for event in self._touched:
             executions = (each for side in self._open[event].values() for each in side.values())
-            if not any(execution.state.startswith(PARKED) for execution in executions):
+            if not any(execution.state.startswith(PARKED) for execution in executions) and not self._may_follow(event):
                 self._compare(self._open.pop(event))
         self._touched.clear()
+
+    def _may_follow(self, event: str) -> bool:
+        """Whether a start by a `when` has no counterpart so far."""
+        if not self._watching:
+            return False
+        old, new = (
+            Counter(it.entry["data"]["workflow"] for it in side.values()) for side in self._open[event].values()
+        )
+        return any(old[workflow] != new[workflow] for workflow in self._watching.intersection(old | new))
 
     def compare_the_rest(self) -> None:
         for sides in self._open.values():

@@ -29,6 +29,7 @@ def as_json(backtest: Backtest) -> Json:
         "to": last,
         "left_out": backtest.left_out,
         "dead_letters": comparison.totals["new"].dead_letters,
+        "attempts": backtest.attempts,
         **{side: totals.as_json() for side, totals in comparison.totals.items()},
         "changes": [
             {**change._asdict(), "count": count, "examples": comparison.examples[change]}
@@ -50,6 +51,12 @@ def _lines(backtest: Backtest) -> Iterator[str]:
     yield from (f"{LEFT_OUT[why]}: {count:,}" for why, count in backtest.left_out.items())
     if new.dead_letters:
         yield f"Dead letters among the inputs: {new.dead_letters:,}"
+    for side, attempts in backtest.attempts.items():
+        if attempts:
+            yield (
+                f"Attempts of `try` steps, {side}: {attempts['recorded']:,} with a recorded result, "
+                f"{attempts['assumed']:,} with none, taken to succeed with no value"
+            )
     yield ""
     if not backtest.inputs:
         yield "There is nothing to compare."

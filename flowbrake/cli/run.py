@@ -14,6 +14,7 @@ import click
 from flowbrake.cli import Unusable, remedies
 from flowbrake.eventfile import EventFile
 from flowbrake.files import load_workspace
+from flowbrake.leaps import Leaps
 from flowbrake.printable import printable
 from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.model.clock import parse_time
@@ -107,11 +108,13 @@ def _run(runtime: Runtime, workspace: Json, events: EventFile, until: int | None
     if set_clock_back:
         ahead.set_back(wall_clock())
     replay = Replay(runtime, workspace, events.name)
+    leaps = Leaps(workspace, runtime.engine.clock)
     name = workspace["workspace"]
     was_named = False
     with _progress(events) as show_progress:
         while (lines := events.read(_seconds_to_next_timer(runtime, events))) is not None:
             if lines:
+                leaps.check_lines(lines)
                 replay.take(lines)
                 was_named = was_named or any(_is_of(name, line) for line in lines)
             elif events.follows_wall_clock:
@@ -119,6 +122,9 @@ def _run(runtime: Runtime, workspace: Json, events: EventFile, until: int | None
             if events.follows_wall_clock:
                 ahead.look(wall_clock())
             show_progress()
+    if leaps.has_schedules and not runtime.engine.clock:
+        click.echo("No line set the clock going, so no schedule has fired. They begin with the first line.", err=True)
+    leaps.check_until(until)
     replay.finish(until)
     if events.bytes_read and not was_named:
         click.echo(printable(f"No line has `workspace: {name}`, so none reached this file's workflows."), err=True)

@@ -1,6 +1,7 @@
 """The trigger `schedule`: a cron expression of five fields, in a time zone."""
 
 from datetime import datetime
+from itertools import islice, takewhile
 from typing import Annotated, Any, ClassVar
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ from pydantic import AfterValidator, Field
 from flowbrake.processors.definitions.problems import Strict
 from flowbrake.processors.definitions.times import Zone
 from flowbrake.processors.model.clock import from_datetime, to_datetime
+from flowbrake.processors.model.limits import MINUTE
 from flowbrake.processors.model.values import quote
 
 MAX_SCHEDULES = 5  # of one workflow
@@ -62,3 +64,15 @@ class Schedule:
             return next((time for time in map(from_datetime, CronSim(self.expression, local)) if time > after), None)
         except (OverflowError, ValueError):
             return None
+
+    def comes_more_than(self, times: int, after: int, until: int) -> bool:
+        """Give or take a day's worth, since it counts days."""
+        if (until - after) // MINUTE <= times:
+            return False
+        first, last = (to_datetime(time).replace(tzinfo=None) for time in (after, until))
+        cron = CronSim(self.expression, first)
+        days = takewhile(lambda day: day <= last, CronSim(" ".join(["0", "0", *self.expression.split()[2:]]), first))
+        try:
+            return next(islice(days, times // (len(cron.minutes) * len(cron.hours)), None), None) is not None
+        except (OverflowError, ValueError):  # past the year 9999
+            return False

@@ -4,7 +4,11 @@ import time
 import pytest
 from click.testing import CliRunner
 
+from flowbrake.backtest import Backtest
 from flowbrake.cli import main
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.simulator import simulate
+from flowbrake.streams.embedded.replay import Line
 from tests.support.rules import on, rule, workspace
 
 WELCOME = rule("welcome", on("signup"), {"do": "send_email", "text": "Hello"})
@@ -165,3 +169,73 @@ def test_a_switch_of_preset_shows_what_is_kept_skipped_and_delayed(backtest):
     assert "2 x skipped/dedup -> completed" in text
     assert "new: send_email is skipped as repeats" in text
     assert "Held for a while, then went on" in text
+
+
+def look_up(*before, **more):
+    attempt = {"do": "try", "action": {"do": "webhook", "url": "http://crm"}, "save_as": "crm", **more}
+    return workspace(rule("vip", on("signup"), *before, attempt, {"do": "notify", "text": "{{ crm }}"}))
+
+
+def result_of(n, minute, **data):
+    """As a host reported it to an engine whose ids the replay doesn't have."""
+    outputs = []
+    simulate({**look_up(), "timeline": [{"event": signup(n, id=f"live-{n}")}]}, on_output=outputs.append)
+    step = next(json.loads(value)["id"] for _, _, value, label in outputs if label == "webhook")
+    return signup(n, minute, id=f"r{n}", type="step.result", data={"step": step, **data})
+
+
+def test_an_attempt_takes_its_recorded_result_or_else_succeeds(backtest):
+    events = [signup(1), signup(2), signup(3), result_of(2, 1, ok=False), result_of(1, 2, ok=True, value="gold")]
+    report = json.loads(backtest(look_up(), look_up(retries=1), [*events, signup(4, 30)], "--json").stdout)
+    assert report["old"]["executions"] == {"vip": {"completed": 3, "failed/step_failed": 1}}
+    assert report["new"]["executions"] == {"vip": {"completed": 4}}
+    assert report["attempts"] == {"old": {"recorded": 2, "assumed": 2}, "new": {"recorded": 2, "assumed": 3}}
+
+
+@pytest.mark.parametrize("before", [{"do": "log_activity"}, {"do": "wait", "for": "3m"}])
+def test_a_recorded_value_reaches_an_attempt_that_has_moved(backtest, before):
+    old = workspace(
+        rule("vip", on("signup"), before, {"do": "webhook", "url": "http://crm"}, {"do": "notify", "text": "?"})
+    )
+    text = backtest(
+        old, look_up(before), [signup(1), result_of(1, 1, ok=True, value="gold")], "--until", "2026-01-06T00:00:00Z"
+    ).stdout
+    assert 'notify text: "?" -> "gold"' in text
+    assert "new: 1 with a recorded result, 0 with none" in text
+
+
+def test_a_shorter_timeout_misses_a_slow_result(backtest):
+    events = [signup(1), result_of(1, 2, ok=True)]
+    assert changes(backtest(look_up(), look_up(timeout="1m"), events, "--json")) == {
+        ("vip", "completed", "failed/no_result"): 1
+    }
+
+
+def test_starts_by_when_are_paired_however_far_apart_they_come():
+    old, new = (
+        workspace(
+            rule("remind", {"when": {"record.status": "pending"}, "for": length}, "notify"),
+            policy={"remember": ["status"]},
+        )
+        for length in ("5m", "20m")
+    )
+    pending = {"type": "record.updated", "data": {"status": "pending"}}
+    events = [
+        signup(1, **pending),
+        signup(2, **pending),
+        signup(2, 10, id="x", type="record.updated", data={"status": "open"}),
+        signup(3, 30),
+    ]
+    with Backtest(old, new) as backtest:
+        for n, event in enumerate(events):
+            backtest.take([Line(n, parse_time(event["time"]), json.dumps(event).encode(), event)])
+        backtest.finish()
+    assert backtest.comparison.changes == {("remind", "completed", "not started"): 1}
+
+
+def test_schedules_are_compared_time_by_time_and_never_without_end(backtest):
+    old, new = (workspace(rule("digest", {"schedule": f"0 8 * * {days}"}, "notify")) for days in ("*", "1-5"))
+    week = backtest(old, new, [signup(1)], "--json", "--until", "2026-01-12T09:00:00Z")
+    assert changes(week) == {("digest", "completed", "not started"): 2}
+    endless = backtest(old, new, [signup(1)], "--until", "9000-01-01T00:00:00Z")
+    assert endless.exit_code == 2 and "more than 100,000 times" in endless.output

@@ -214,3 +214,36 @@ def test_a_dead_letter_ends_no_wait(workspace, tmp_path, garbage):
     run(event(1, NINE, type="remind"))
     assert run(garbage) == ["dead_letter"]
     assert run(event(1, NINE, id="archiving", type="record.archived")) == ["execution.canceled"]
+
+
+@pytest.fixture
+def scheduled(tmp_path):
+    path = tmp_path / "scheduled.yaml"
+    path.write_text(
+        "workspace: acme\nworkflows: [{id: tick, triggers: [{schedule: '@hourly'}], steps: [{do: notify}]}]"
+    )
+    return path
+
+
+def test_a_schedule_fires_up_to_the_clock_and_goes_on_from_there_in_the_next_run(scheduled, save, tmp_path):
+    def times(*events, flags=()):
+        result = flowbrake("run", scheduled, save(*events), "--data", tmp_path / "data", *flags)
+        return [step["time"] for step in outputs(result.stdout, "step.")]
+
+    assert times(event(1, NINE), event(2, TEN)) == [TEN]
+    assert times() == []
+    assert times(flags=["--until", ELEVEN]) == [ELEVEN]
+
+
+@pytest.mark.parametrize(
+    ("first", "flags", "mover"),
+    [("1980-01-01T00:00:00Z", [], "Line 2"), (NINE, ["--until", "9999-01-01T00:00:00Z"], "--until")],
+)
+def test_a_leap_that_would_fire_a_schedule_without_end_is_refused(scheduled, save, first, flags, mover):
+    result = flowbrake("run", scheduled, save(event(1, first), event(2, NINE)), *flags)
+    assert result.returncode == 2 and f"{mover} would move the clock from {first}" in result.stderr
+
+
+def test_with_no_line_it_says_why_no_schedule_fired(scheduled, save):
+    result = flowbrake("run", scheduled, save(), "--until", TEN)
+    assert result.returncode == 0 and "no schedule has fired" in result.stderr
