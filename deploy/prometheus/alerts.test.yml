@@ -281,3 +281,21 @@ tests:
               summary: Executions failed as over_budget. The notification names the workspace and the workflow.
       - {alertname: FlowbrakeOverBudget, eval_time: 25m}
       - {alertname: FlowbrakeOverBudget, eval_time: 30m, exp_alerts: *over_budget}
+
+  - name: failed steps alert while they are many and a large share, but not while they are only one of the two
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_steps_total{kind="webhook"}', values: 0+1x60 160+100x179}
+      - {series: 'flowbrake_step_failures_total{reason="step_failed"}', values: 0+0.5x60 35+5x179}
+      - {series: 'flowbrake_step_failures_total{reason="no_result"}', values: 0x120 10+10x59 600x59}
+    alert_rule_test:
+      - {alertname: FlowbrakeStepsFailing, eval_time: 60m}
+      - {alertname: FlowbrakeStepsFailing, eval_time: 120m}
+      - {alertname: FlowbrakeStepsFailing, eval_time: 133m}
+      - alertname: FlowbrakeStepsFailing
+        eval_time: 150m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Over a tenth of the steps fail or get no result. Check the host; result.failed in the log says why.
+      - {alertname: FlowbrakeStepsFailing, eval_time: 200m}

@@ -113,6 +113,16 @@ groups:
         annotations:
           summary: Executions failed as over_budget. The notification names the workspace and the workflow.
 
+      # Admins are told of each workflow that keeps failing. So large a share points at the host.
+      - alert: FlowbrakeStepsFailing
+        expr: |
+          sum(increase(flowbrake_step_failures_total[15m])) >= 10
+          and sum(increase(flowbrake_step_failures_total[15m])) > 0.1 * sum(increase(flowbrake_steps_total[15m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a tenth of the steps fail or get no result. Check the host; result.failed in the log says why.
+
       # Paced work goes on by itself, and a pause by command is meant.
       - alert: FlowbrakeWorkHeld
         expr: sum by (reason) (flowbrake_held_executions{reason=~"rate_cap|ping_pong"}) > 0

@@ -1,18 +1,22 @@
 """A worker's Prometheus metrics. Every label comes from a small fixed set, or is a partition's number."""
 
 from collections import Counter as Tally
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Final
 
+import orjson
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
+from flowbrake.processors.executions.results import NO_RESULT, STEP_FAILED
 from flowbrake.processors.executions.states import HELD, MOVES, WAITING
 from flowbrake.processors.language import NOTICES, REASONS
 from flowbrake.processors.model import port
 from flowbrake.processors.model.port import Gauges, Output
 
 SECONDS: Final = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+FAILURE: Final = "result.failed"
+ATTEMPT: Final = b'"first_attempt"'
 _topic_and_label = itemgetter(0, 3)
 
 
@@ -27,6 +31,8 @@ class Metrics:
         self.inputs_lost = self._counter("inputs_lost", "Offsets that retention removed before they were read.", "lane")
         self.executions = self._counter("executions", "Entries in the log, by verdict.", "status", "reason")
         self.steps = self._counter("steps", "Step executions emitted.", "kind", "lane")
+        self.step_failures = self._counter("step_failures", "Steps that failed at the host, or timed out.", "reason")
+        self.step_retries = self._counter("step_retries", "Attempts of a `try` after its first.")
         self.commands = self._counter("commands", "Commands answered.", "answer")
         self.notifications = self._counter("notifications", "Notifications sent.", "kind")
         self.dead_letters = self._counter("dead_letters", "Unusable inputs.", "reason")
@@ -58,13 +64,15 @@ class Metrics:
         for lane in ("commands", "regular", "low"):
             self.inputs.labels(lane)
             self.inputs_lost.labels(lane)
+        for failure in (STEP_FAILED, NO_RESULT):
+            self.step_failures.labels(failure.name)
         for kind in NOTICES:
             self.notifications.labels(kind)
         held = [f"{HELD}/{name}" for name, reason in REASONS.items() if reason.status == HELD]
         self._unfinished = dict.fromkeys((WAITING, *held), 0)
         self.show_work([])
 
-    def count_batch(self, inputs: Mapping[str, int], outputs: Iterable[Output], forwarded: int) -> None:
+    def count_batch(self, inputs: Mapping[str, int], outputs: Sequence[Output], forwarded: int) -> None:
         """Called once a batch is committed, so that nothing is counted that didn't happen."""
         for lane, count in inputs.items():
             self.inputs.labels(lane).inc(count)
@@ -72,6 +80,13 @@ class Metrics:
         for (topic, label), count in Tally(map(_topic_and_label, outputs)).items():
             if (series := self._series_of(topic, label)) is not None:
                 series.inc(count)
+        # A label doesn't tell these apart, and few outputs need to be parsed to do so.
+        for topic, _, value, label in outputs:
+            if topic == port.LOG:
+                if label == FAILURE:
+                    self.step_failures.labels(orjson.loads(value)["data"]["reason"]).inc()
+            elif ATTEMPT in value and orjson.loads(value)["data"].get("attempt", 1) > 1:
+                self.step_retries.inc()
 
     def show_work(self, partitions: Iterable[Gauges]) -> None:
         executions, breakers = Tally(dict.fromkeys(self._unfinished, 0)), Tally(open=0, half_open=0)
