@@ -14,7 +14,7 @@ servers:
 channels:
   mutations:
     address: mutations
-    description: Events. Key them by workspace, with the murmur2 partitioner.
+    description: Events, and the results of steps. Key them by workspace, with the murmur2 partitioner.
     messages:
       Event: {$ref: "#/components/messages/Event"}
   mutations-bulk:
@@ -42,6 +42,7 @@ channels:
     description: Every decision, keyed by workspace.
     messages:
       Execution: {$ref: "#/components/messages/Execution"}
+      ResultFailed: {$ref: "#/components/messages/ResultFailed"}
       Answer: {$ref: "#/components/messages/Answer"}
       WorkflowPublished: {$ref: "#/components/messages/WorkflowPublished"}
       WorkflowDeleted: {$ref: "#/components/messages/WorkflowDeleted"}
@@ -97,6 +98,25 @@ components:
         conversation: {$ref: "#/components/schemas/Id"}
         event_source: {type: string, minLength: 1, description: The tag of the event that started it.}
         held_before: {type: [string, number], description: "RFC 3339, or epoch seconds or milliseconds."}
+    Publication:
+      description: What `workflow.publish` takes.
+      type: object
+      additionalProperties: false
+      required: [definition]
+      properties:
+        definition: {type: object, description: "`flowbrake schema` describes it."}
+        expected_version: {type: [integer, "null"], minimum: 0, description: 0 means that the workflow must be new.}
+        retime: {type: boolean, default: false, description: Work out the workflow's running waits again.}
+    Result:
+      description: The `data` of `step.result`. A late, repeated or unknown result does no harm.
+      type: object
+      required: [step, ok]
+      properties:
+        step: {type: string, description: "The step's `id`. Each attempt of a `try` has its own."}
+        ok: {type: boolean}
+        value: {description: "What a `try` saves under its `save_as`."}
+        error: {description: "Why it failed. The log keeps it as text, up to 1,000 characters."}
+        retry: {type: boolean, default: true, description: False for a failure that is final.}
     Input:
       description: In binary form the attributes are `ce_*` headers, and the value is `data`.
       type: object
@@ -138,10 +158,12 @@ components:
 
   messages:
     Event:
-      summary: Something that happened to a record.
+      summary: Something that happened to a record or, with the type `step.result`, what became of a step.
       payload:
         allOf: [{$ref: "#/components/schemas/Input"}]
-        anyOf: [{required: [subject]}, {required: [conversation]}]
+        if: {properties: {type: {const: step.result}}}
+        then: {required: [data], properties: {data: {$ref: "#/components/schemas/Result"}}}
+        else: {anyOf: [{required: [subject]}, {required: [conversation]}]}
         properties:
           type: {type: string, minLength: 1, maxLength: 256}
           subject: {$ref: "#/components/schemas/Id"}
@@ -161,6 +183,9 @@ components:
                    execution.cancel, execution.restart, breaker.reset, policy.set, held.release, held.discard]
         if: {properties: {type: {enum: [held.release, held.discard]}}}
         then: {properties: {data: {$ref: "#/components/schemas/HeldWork"}}}
+        else:
+          if: {properties: {type: {const: workflow.publish}}}
+          then: {required: [data], properties: {data: {$ref: "#/components/schemas/Publication"}}}
 
     Step:
       summary: An action to carry out. Its `id` is the idempotency key.
@@ -169,6 +194,7 @@ components:
         required: [cause, priority]
         properties:
           type:
+            description: "`ask_number` and `ask_choice` come as `step.ask_question`."
             enum: [step.send_message, step.ai_reply, step.ask_question, step.send_email, step.notify, step.webhook,
                    step.update_field, step.add_tag, step.remove_tag, step.create_record, step.log_activity, step.custom]
           cause: {type: string, maxLength: 4096, description: Opaque. Copy it and `source` to the resulting mutation.}
@@ -186,6 +212,9 @@ components:
               cascade: {type: string}
               sender: {enum: [system, ai, null], description: Set on messages and emails.}
               params: {type: object, description: "The step's parameters, filled in."}
+              attempt: {type: integer, minimum: 1, description: "Only in a `try`, which waits for a `step.result`."}
+              first_attempt: {type: string, description: "With `attempt`, the `id` of the first one."}
+            dependencies: {attempt: [first_attempt], first_attempt: [attempt]}
 
     Execution:
       summary: An execution has stopped running. Its last entry is its state.
@@ -204,7 +233,7 @@ components:
               workflow: {type: string}
               version: {type: integer}
               event: {type: string}
-              initiated_by: {type: string, description: The tag of the input that started it.}
+              initiated_by: {type: string, description: "The tag of the input that started it, or `system:schedule`."}
               status: {enum: [completed, waiting, held, paused_by_failure, failed, canceled, skipped]}
               reason: {type: [string, "null"], description: The guard or rule that decided.}
               detail: {type: [string, "null"], description: A sentence for a person.}
@@ -216,7 +245,7 @@ components:
               depth: {type: integer, minimum: 1}
               timeline: {type: boolean, description: False for a skipped or throttled start.}
               steps:
-                description: The steps since its last entry.
+                description: The steps since its last entry. An action is `ok` once it is sent; `result.failed` may follow.
                 type: array
                 items:
                   type: object
@@ -227,7 +256,25 @@ components:
                     status: {enum: [ok, failed, skipped]}
                     reason: {type: [string, "null"]}
                     detail: {type: string}
+                    attempt: {type: integer, minimum: 1, description: "On a `try`'s action, and on the `try` for its outcome."}
                     workflow: {type: string, description: "Inside a hand-off, its target."}
+
+    ResultFailed:
+      summary: The host reported that a step failed, or a `try` got no result in time. The execution may have ended.
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [result.failed]}
+          data:
+            type: object
+            required: [step, execution, workflow, subject, reason, error]
+            properties:
+              step: {type: string, description: "The step's `id`, which is `<execution>-s<seq>`."}
+              execution: {type: string}
+              workflow: {type: string, description: "The execution's, also inside a hand-off."}
+              subject: {type: [string, "null"], description: Null where the result named no record.}
+              reason: {enum: [step_failed, no_result]}
+              error: {type: string, description: "For step_failed, the host's text. Escape it."}
 
     Answer:
       summary: The answer to a command.
@@ -352,11 +399,12 @@ components:
                    notification.ping_pong, notification.execution_paused, notification.overflow,
                    notification.loop, notification.tug_of_war, notification.repeats, notification.old_news,
                    notification.depth, notification.recursion, notification.cascade_budget,
-                   notification.party_flood, notification.expiring, notification.over_budget]
+                   notification.party_flood, notification.expiring, notification.over_budget,
+                   notification.steps_failing, notification.field_too_large]
           data:
             type: object
             required: [severity, detail, action]
-            oneOf: [{required: [workflow]}, {required: [top_workflows]}]
+            oneOf: [{required: [workflow]}, {required: [top_workflows]}, {required: [field]}]
             properties:
               severity: {enum: [info, warning, urgent]}
               detail: {type: string}
@@ -378,7 +426,10 @@ components:
               execution: {type: string, description: For execution_paused.}
               party: {type: string, description: "For ping_pong, loop and party_flood, the other side."}
               conversation: {type: string, description: "For ping_pong and loop, with `by: conversation`."}
-              subject: {type: string, description: "The record, for tug_of_war, repeats, and a loop that is followed by it."}
+              subject:
+                type: string
+                description: The record, for tug_of_war, repeats, field_too_large, and a loop that is followed by it.
+              field: {type: string, description: For field_too_large.}
               event_source: {type: string, description: "For a loop with a new record or party on each lap, its tag."}
               reason: {type: string, description: "For expiring, why the work is held or paused."}
 

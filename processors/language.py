@@ -14,6 +14,7 @@ from flowbrake.processors.executions import holding, notices, reasons
 from flowbrake.processors.guards.order import GUARDS
 from flowbrake.processors.model.limits import MAX_WORKFLOWS
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.pipeline import remembering  # noqa: F401 - it declares a notification
 from flowbrake.processors.steps.kinds import KINDS
 
 LANGUAGE: Final = Language(
@@ -31,7 +32,7 @@ LANGUAGE: Final = Language(
 ACTIONS: Final = {do: kind.cap for do, kind in KINDS.items() if kind.cap is not None and kind.sent_as in (None, do)}
 """The kinds of step that a host carries out, each with the cap that it counts against."""
 
-# Each reason and notification declares itself, so these are whole only once the guards and steps are loaded.
+# Each reason and notification declares itself, so these are whole only once all that declares one is loaded.
 REASONS: Final = reasons.DECLARED
 NOTICES: Final = notices.DECLARED
 

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from flowbrake.client import Event, Step
 from flowbrake.processors.commands.catalog import COMMAND_TYPES
 from flowbrake.processors.commands.held_work import Chosen
+from flowbrake.processors.commands.publishing import Publish
 from flowbrake.processors.engine import Engine
 from flowbrake.processors.language import ACTIONS, NOTICES
 from flowbrake.processors.model.limits import DAY, HOUR, MINUTE
@@ -155,6 +156,25 @@ def adaptive_guards(traffic):
     traffic.event("peak", "ticket:later", after=DAY + HOUR)
 
 
+def results_and_records(traffic):
+    def report(**result):
+        step = next(message for topic, message in reversed(traffic.messages) if topic == "step-executions")
+        event = {"id": step["id"], "workspace": "try", "type": "step.result", "source": "api:desk"}
+        traffic.messages.append(("mutations", event | {"data": {"step": step["id"], **result}}))
+        traffic.send("mutations", json.dumps(traffic.messages[-1][1]).encode())
+
+    hook = {"do": "try", "action": {"do": "webhook", "url": "https://example.com"}, "retries": 4, "backoff": 0}
+    traffic.workspace("try", [hook, {"do": "notify"}], remember=["notes"])
+    traffic.event("try", "deal:1")
+    report(ok=True, value={"plan": "gold"})
+    report(ok=False, error="no such team", retry=False)
+    traffic.event("try", "deal:2")
+    report(ok=False)
+    traffic.event("try", "deal:3", after=HOUR, type="record.created", data={"notes": "x" * 9000})
+    daily = {"id": "flow", "triggers": [{"schedule": "@daily"}], "steps": [{"do": "notify"}]}
+    traffic.command("try", "workflow.publish", definition=daily, retime=True)
+
+
 @pytest.fixture(scope="module")
 def messages():
     traffic = Traffic()
@@ -187,6 +207,7 @@ def messages():
     traffic.workspace("costly", [{"do": "branch", "if": {"any": [{"list": {"contains": 1}}] * 99}, "then": []}])
     traffic.event("costly", "a", data={"list": [0] * 100_000})
 
+    results_and_records(traffic)
     adaptive_guards(traffic)
     traffic.send("mutations", b"not json")
     traffic.send("mutations", b'{"workspace": "steps"}')
@@ -215,6 +236,7 @@ def test_no_topic_command_or_action_is_left_out():
     assert set(PAYLOADS["step-executions"][0]["properties"]["type"]["enum"]) == {f"step.{do}" for do in ACTIONS}
     assert set(PAYLOADS["notifications"][0]["properties"]["type"]["enum"]) == {f"notification.{n}" for n in NOTICES}
     assert DOCUMENT["components"]["schemas"]["HeldWork"]["properties"].keys() == Chosen.model_fields.keys()
+    assert DOCUMENT["components"]["schemas"]["Publication"]["properties"].keys() == Publish.model_fields.keys()
 
 
 def test_the_page_for_hosts_names_every_command_and_notification():
