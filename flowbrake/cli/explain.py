@@ -70,7 +70,12 @@ def _report(explanation: Any) -> Iterator[str]:
             why = (f" ({step['reason']})" if step["reason"] else "") + (
                 f": {step['detail']}" if step.get("detail") else ""
             )
-            yield f"  {'step':8} {step['id']}: {step['status']}{why}"
+            attempt = f", attempt {step['attempt']}" if "attempt" in step else ""
+            status = "sent" if attempt and step["do"] != "try" else step["status"]
+            yield f"  {'step':8} {step['id']}{attempt}: {status}{why}"
+        for failure in start.get("failures", ()):
+            if failure["step"] is None:  # the others are among the steps
+                yield f"  {'step':8} {failure['id']}: failed ({failure['reason']}): {failure['error']}"
     if explanation["truncated"]:
         yield from ("", "Earlier starts are in the log.")
     if explanation["triggers"]:

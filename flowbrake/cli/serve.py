@@ -112,6 +112,7 @@ def mail_settings(
     metavar="WORKSPACE=ADDRESS",
     help="Who is mailed a workspace's notifications; may be repeated.",
 )
+@click.option("--retime", is_flag=True, help="Work out the running waits of the file's workflows again.")
 @setting("--dead-letter", **remedies.dead_letter(None))
 @setting("--set-clock-back", **remedies.SET_CLOCK_BACK)
 @broker_options(required=False)
@@ -127,6 +128,7 @@ def command(
     smtp_ca: Path | None,
     mail_from: str,
     admin: list[tuple[str, str]],
+    retime: bool,
     dead_letter: Condemned,
     set_clock_back: bool,
     connection: Connection | None,
@@ -137,6 +139,8 @@ def command(
     """
     if connection and (dead_letter.work or set_clock_back):
         raise Unusable("Beside Kafka the engine runs in the workers: give --dead-letter and --set-clock-back to them.")
+    if retime and not workspace:
+        raise Unusable("--retime needs a WORKSPACE.yaml, whose workflows it covers.")
     mail = mail_settings(smtp, smtp_ca, mail_from, admin)
     workspace_file = load_workspace(workspace) if workspace else None
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
@@ -152,6 +156,7 @@ def command(
         client_timeout,
         dead_letter,
         set_clock_back,
+        retime,
     )
     try:
         asyncio.run(serve(settings, click.echo))

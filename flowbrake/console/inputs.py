@@ -1,6 +1,7 @@
 """From a request's body to inputs that the engine will take. What it would make a dead letter is refused here."""
 
 import re
+import uuid
 from collections.abc import Iterable
 from typing import Any, Final, Literal, NamedTuple
 from urllib.parse import unquote_to_bytes
@@ -14,6 +15,7 @@ from flowbrake.processors.model.limits import MAX_DEPTH, MAX_ID_LENGTH
 from flowbrake.processors.model.port import Json
 
 MAX_EVENTS: Final = 10_000
+FILE_SOURCE: Final = "system:serve"
 
 
 class Input(NamedTuple):
@@ -59,6 +61,16 @@ def read_id(given: object, field: str) -> str:
 
 def command_input(command: Json) -> Input:
     return Input("commands", _checked(command, is_command=True))
+
+
+def publishing_commands(workspace_file: Json, retime: bool) -> list[Json]:
+    """The policy goes first, so that no workflow runs without it."""
+    also = {"retime": True} if retime else {}
+    orders = [("workflow.publish", {"definition": each, **also}) for each in workspace_file.get("workflows") or ()]
+    if workspace_file.get("policy") is not None:
+        orders.insert(0, ("policy.set", {"policy": workspace_file["policy"]}))
+    envelope = {"workspace": workspace_file["workspace"], "source": FILE_SOURCE}
+    return [{"id": str(uuid.uuid4()), **envelope, "type": kind, "data": arguments} for kind, arguments in orders]
 
 
 def event_inputs(principal: Principal, posted: Any) -> list[Input]:

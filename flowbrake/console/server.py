@@ -63,6 +63,7 @@ class Settings:
     client_timeout: int = 30 * SECOND
     condemned: Condemned = NOTHING
     set_clock_back: bool = False
+    retime: bool = False
 
 
 async def serve(settings: Settings, say: Callable[[str], None]) -> None:
@@ -81,7 +82,7 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
             link = await stack.enter_async_context(embedded)
         stack.push_async_callback(chores.stop)
         if settings.workspace_file:
-            await link.publish(settings.workspace_file)
+            await link.publish(settings.workspace_file, settings.retime)
 
         console = Console(history, news, Tokens(database), Receipts(database), link, settings.public_url)
         url = settings.public_url or _url_of(listener)

@@ -29,6 +29,10 @@ ITS_TIME: Final[Timer[Planned]] = Timer("schedule")
 NEXT_RUNS: Final = Table[str]("C")  # the timer, by workflow
 
 
+def subject_of(workflow: str) -> str:
+    return f"{TYPE}:{workflow}"[:MAX_ID_LENGTH]
+
+
 def plan(ws: Workspace, workflow: Deployed, after: int) -> None:
     """For its first time after that one, by the engine's clock."""
     if not (workflow.published and workflow.schedules):
@@ -53,7 +57,7 @@ def fire(ws: Workspace, planned: Planned) -> None:
     plan(ws, workflow, ws.now)
     if planned["at"] != ws.now - ws.partition.set_back:  # the clock was set back, so this isn't its time
         return
-    at, subject = format_time(planned["at"]), f"{TYPE}:{workflow.id}"[:MAX_ID_LENGTH]
+    at, subject = format_time(planned["at"]), subject_of(workflow.id)
     event = Event(f"{TYPE}:{at}", ws.id, TYPE, SOURCE, subject, at, {"at": at}, None, None, False)
     ws.ledger.serial += 1
     cascade = new_cascade(ws.ledger.serial, f"{subject}:{at}")

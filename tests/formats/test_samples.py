@@ -48,6 +48,11 @@ def test_the_console_keeps_its_token_its_history_and_its_waits(sample, facts, tm
         admin.headers["Authorization"] = f"Bearer {facts['token']}"
         assert texts(read_all(admin, "/v1/steps"))[0] == "before"
         assert admin.get("/workflow", params={"id": "drip"}).status_code == 200
+        old = read_all(admin, "/v1/steps")[0]
+        result = {"step": old["id"], "ok": False, "error": "bounced"}
+        posted = {"id": "r", "type": "step.result", "source": "api", "data": result}
+        serve.client("host", old["workspace"]).post("/v1/events", json=posted).raise_for_status()
+        eventually(lambda: "1 step failed" in admin.get("/execution", params={"id": old["data"]["execution"]}).text)
         eventually(lambda: "returned" in texts(read_all(admin, "/v1/steps")[facts["steps"] :]), "the waits to end")
 
 

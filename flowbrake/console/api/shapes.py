@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from flowbrake.console.access import COMMAND_PERMISSIONS
 from flowbrake.processors.executions.reasons import Hold
 from flowbrake.processors.language import REASONS
+from flowbrake.processors.model.events import STEP_RESULT
 from flowbrake.processors.model.port import Json
 
 HOLDS: Final = sorted(name for name, reason in REASONS.items() if isinstance(reason, Hold))
@@ -30,14 +31,33 @@ class Problem(BaseModel):
     field: str | None = Field(description="The part of the request at fault, where there is one.")
 
 
+class Result(BaseModel):
+    """The `data` of `step.result`."""
+
+    step: str = Field(description="The `id` of the step execution.")
+    ok: bool
+    value: Any = Field(None, description="What a `try` saves under its `save_as`.")
+    error: Any = Field(None, description="Why it failed. The log keeps 1,000 characters.")
+    retry: bool = Field(True, description="False for a failure that is final.")
+
+
 class Event(BaseModel):
-    """Something that happened to a record."""
+    """Something that happened to a record, or the result of a step."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "if": {"properties": {"type": {"const": STEP_RESULT}}},
+            "then": {"properties": {"data": Result.model_json_schema()}},
+        }
+    )
 
     id: str | int = Field(description="With `source`, what makes a repeat a duplicate.", examples=["e1"])
     workspace: str | int | None = Field(None, description="The token's, if given at all.")
     type: str = Field(examples=["field.changed"])
     source: str = Field(description="Who did it: `user:ann`, `contact`, `api:sync`…", examples=["user:ann"])
-    subject: str | int | None = Field(None, description="The record. Required unless there is a `conversation`.")
+    subject: str | int | None = Field(
+        None, description="The record. Required, unless there is a `conversation` or this is a `step.result`."
+    )
     time: str | float | None = Field(None, description="RFC 3339, or epoch seconds or milliseconds.")
     data: Json | None = Field(None, examples=[{"field": "stage", "old": "open", "new": "won"}])
     conversation: str | int | None = None
@@ -136,7 +156,9 @@ class Explanation(BaseModel):
     subject: str
     known: bool = Field(description="False if neither the workspace nor its log has such a workflow.")
     summary: str = Field(description="The answer, in a sentence.")
-    starts: list[Json] = Field(description="Latest first, with `status`, `reason`, `setting`, `until` and `steps`.")
+    starts: list[Json] = Field(
+        description="Latest first, with `status`, `reason`, `setting`, `until`, `steps` and `failures`."
+    )
     truncated: bool = Field(description="Older starts were left out.")
     triggers: list[str] = Field(description="What the workflow's triggers wait for.")
     notes: list[str] = Field(description="What would stand in the way of a start now.")

@@ -17,3 +17,11 @@ CREATE INDEX IF NOT EXISTS alarmed_by_source ON alarmed (kind, event_source);
 CREATE TRIGGER IF NOT EXISTS forget_alarmed AFTER DELETE ON unfinished BEGIN
     DELETE FROM alarmed WHERE seq = old.seq;
 END;
+
+-- The entries of the type `result.failed`. A page asks for those of many executions, which is too many probes of blocks.
+CREATE TABLE IF NOT EXISTS failures (seq INTEGER PRIMARY KEY, workspace TEXT NOT NULL, execution TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS failures_by_execution ON failures (workspace, execution);
+
+CREATE TRIGGER IF NOT EXISTS forget_failure AFTER DELETE ON log WHEN old.cascade IS NULL BEGIN
+    DELETE FROM failures WHERE seq = old.seq;
+END;

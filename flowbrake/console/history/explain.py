@@ -1,16 +1,19 @@
 """Why a workflow did or didn't run on a record."""
 
+from itertools import pairwise
 from typing import Final
 
-import orjson
-
+from flowbrake.console.history.describing import describe_trigger
+from flowbrake.console.history.failures import with_failures
 from flowbrake.console.history.holds import ALARMS
 from flowbrake.console.history.log import LogFilter
 from flowbrake.console.history.workspace import WorkflowState, Workspace
+from flowbrake.processors.executions.results import NO_RESULT, STEP_FAILED
 from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.guards.paused import Pause
 from flowbrake.processors.language import REASONS
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.pipeline import timetable
 
 MAX_ENTRIES: Final = 200
 PASSED_ON: Final = ("execution", "version", "event", "initiated_by", "status", "reason", "detail", "setting", "until")
@@ -22,13 +25,13 @@ def explain(workspace: Workspace, workflow: str, subject: str) -> Json:
     `known` is false if neither the workspace nor its log has such a workflow.
     """
     state = workspace.workflow(workflow)
-    entries = workspace.latest_log(LogFilter(workflow=workflow, subject=subject), limit=MAX_ENTRIES).items
+    wanted = LogFilter(workflow=workflow, subject=subject, executions_only=True)
+    entries = workspace.latest_log(wanted, limit=MAX_ENTRIES).items
     by_execution: dict[str, Json] = {}
-    for item in reversed(entries):
-        event = item.event
+    for event in with_failures(workspace, [item.event for item in reversed(entries)]):
         data = event["data"]
         start = by_execution.setdefault(data["execution"], {"started": event["time"], "steps": []})
-        start.update({key: data.get(key) for key in PASSED_ON}, time=event["time"])
+        start.update({key: data.get(key) for key in PASSED_ON}, time=event["time"], failures=data["failures"])
         start["steps"] += data.get("steps") or []
     starts = list(reversed(by_execution.values()))
     return {
@@ -41,51 +44,6 @@ def explain(workspace: Workspace, workflow: str, subject: str) -> Json:
         "triggers": [describe_trigger(each) for each in state.definition.get("triggers") or []] if state else [],
         "notes": _notes(workspace, state, bool(starts)),
     }
-
-
-def describe_trigger(trigger: Json) -> str:
-    text = str(trigger.get("event"))
-    if where := trigger.get("where"):
-        text += f" where {describe_condition(where)}"
-    return text
-
-
-def describe_condition(condition: Json) -> str:
-    """A condition in words: `field is "stage" and amount ≥ 1000`."""
-    clauses = []
-    for key, value in condition.items():
-        if key in ("any", "all") and isinstance(value, list):
-            clauses.append("(" + (" or " if key == "any" else " and ").join(map(describe_condition, value)) + ")")
-        elif key == "not" and isinstance(value, dict | list):
-            clauses.append(f"not {describe_condition({'all': value if isinstance(value, list) else [value]})}")
-        elif isinstance(value, dict) and value and value.keys() <= {*OPERATORS, "ignore_case"}:
-            case = " in any case" if value.get("ignore_case") else ""
-            clauses += [_compare(key, name, it) + case for name, it in value.items() if name != "ignore_case"]
-        else:
-            clauses.append(_compare(key, "eq", value))
-    return " and ".join(clauses)
-
-
-OPERATORS: Final = {
-    "eq": "is",
-    "ne": "is not",
-    "gt": ">",
-    "gte": "≥",
-    "lt": "<",
-    "lte": "≤",
-    "in": "is one of",
-    "contains": "contains",
-    "starts_with": "starts with",
-    "exists": "exists",
-    "matches": "matches",
-    "same_as": "is the same as",
-}
-
-
-def _compare(path: str, operator: str, operand: object) -> str:
-    if operator == "exists":
-        return f"{path} exists" if operand else f"{path} is missing"
-    return f"{path} {OPERATORS[operator]} {operand if operator == 'same_as' else orjson.dumps(operand).decode()}"
 
 
 VERDICTS: Final = {
@@ -111,7 +69,30 @@ def _summarise(start: Json, subject: str) -> str:
         sentence += f". Its step `{step['id']}` was skipped ({step['reason']}): {step['detail'].rstrip('.')}"
     if len(skipped) > 1:
         sentence += f". {len(skipped):,} steps were skipped in all"
+    if start["failures"] and start["reason"] not in (STEP_FAILED.name, NO_RESULT.name):
+        sentence += _last_failure(start)
     return sentence + "."
+
+
+def _last_failure(start: Json) -> str:
+    """An attempt that a later one made good is no news."""
+    made_good = _made_good(start["steps"])
+    failures = [each for each in start["failures"] if (each["step"], each["attempt"]) not in made_good]
+    if not failures:
+        return ""
+    last = failures[-1]
+    which = "One of its steps" if last["step"] is None else f"Its step `{last['step']}`"
+    return f". {which} failed ({last['reason']}): {last['error'].rstrip('.')}"
+
+
+def _made_good(steps: list[Json]) -> set[tuple[str, int]]:
+    """(step, attempt) for each attempt of a `try` that succeeded in the end."""
+    return {
+        (sent["id"], attempt)
+        for sent, tried in pairwise(steps)
+        if tried["do"] == "try" and tried["status"] == "ok"
+        for attempt in range(1, tried["attempt"])
+    }
 
 
 def _why_no_start(state: WorkflowState | None, workflow: str, subject: str) -> str:
@@ -121,6 +102,16 @@ def _why_no_start(state: WorkflowState | None, workflow: str, subject: str) -> s
         return f"{workflow} is a draft, so nothing starts it."
     if not state.definition.get("triggers"):
         return f"{workflow} has no triggers, and no command or step started it on {subject}."
+    triggers, scheduled_on = state.definition["triggers"], timetable.subject_of(workflow)
+    if all("schedule" in each for each in triggers):
+        if subject == scheduled_on:
+            return f"No time in the schedule of {workflow} has come, as far back as the log is kept."
+        return f"{workflow} runs by a schedule, on no record. Its starts are under {scheduled_on}."
+    if any("when" in each for each in triggers):
+        return (
+            f"No trigger of {workflow} has fired on {subject}, as far back as the log is kept. "
+            "A `when` fires once an event has made its condition true, and that has lasted long enough."
+        )
     return f"No event on {subject} matched a trigger of {workflow}, as far back as the log is kept."
 
 
@@ -137,6 +128,8 @@ def _notes(workspace: Workspace, state: WorkflowState | None, has_starts: bool) 
         notes.append(f"The workflow {cause}. Its starts are held until it is resumed.")
     if state:
         notes += _alarms(workspace, state.id)
+        objections = state.objections(workspace.policy())[:10]
+        notes += [f"It would be refused if it were published now: {each}" for each in objections]
     if workspace.breaker().state == "open":
         notes.append("The breaker is open. Every start in the workspace is held until it is reset.")
     return notes

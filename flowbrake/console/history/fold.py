@@ -10,7 +10,7 @@ import orjson
 
 from flowbrake.console.history import facts, holds
 from flowbrake.console.history.database import BLOCK_BITS
-from flowbrake.console.history.rollups import Tally
+from flowbrake.console.history.rollups import RESULT_FAILED, Tally
 from flowbrake.processors.executions.states import PARKED
 from flowbrake.processors.language import REASONS
 from flowbrake.processors.model.port import BULK_STEPS, LOG, NOTIFICATIONS, STEPS, Json
@@ -20,6 +20,13 @@ TOPICS: Final = (LOG, NOTIFICATIONS, STEPS, BULK_STEPS, FACTS)
 
 REMEDIES: Final = {name: reason.remedy for name, reason in REASONS.items() if reason.remedy}
 """The command that sets an unfinished execution going again, by the reason for which it stands."""
+
+_RECENT_BLOCKS: Final = ", ".join(f"(?1 >> {BLOCK_BITS}) - {back}" for back in range(16))
+FILE_UNDER_ITS_RECORD: Final = f"""UPDATE log SET subject = coalesce((
+    SELECT subject FROM log AS own INDEXED BY log_by_execution WHERE block IN ({_RECENT_BLOCKS}) AND execution = ?3
+    AND EXISTS (SELECT 1 FROM kinds WHERE id = own.kind AND workspace = ?2 AND status != '') LIMIT 1
+), subject) WHERE seq = ?1"""
+"""A result need not name a record, and a step may be aimed at another than its execution's."""
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +70,7 @@ class Fold:
         self._log: list[tuple[object, ...]] = []
         self._unfinished: dict[tuple[str, str], Unfinished] = {}
         self._alarmed: dict[int, tuple[object, ...]] = {}
+        self._failed: list[tuple[object, ...]] = []
         self._tally = Tally(connection)
 
     def apply(self, records: Iterable[Record], positions: Mapping[str, int]) -> set[str]:
@@ -101,10 +109,14 @@ class Fold:
             self._seq += 1
             if entry.type.startswith("execution."):
                 self._fold_execution(entry)
+            elif entry.type == RESULT_FAILED:
+                self._fold_failure(entry)
             else:
                 self._fold_other(entry)
 
         self._connection.executemany("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._log)
+        self._connection.executemany("INSERT INTO failures VALUES (?, ?, ?)", self._failed)
+        self._connection.executemany(FILE_UNDER_ITS_RECORD, self._failed)
         superseded = [(row.seq,) for key, row in before.items() if self._unfinished.get(key) is not row]
         self._connection.executemany("DELETE FROM unfinished WHERE seq = ?", superseded)
         added = [row for key, row in self._unfinished.items() if before.get(key) is not row]
@@ -140,6 +152,14 @@ class Fold:
                 event = orjson.loads(body)
                 whom = (_text(event, "party"), subject, _text(event, "conversation"), _text(data, "initiated_by"))
                 self._alarmed[seq] = (seq, kind, *whom)
+
+    def _fold_failure(self, entry: Envelope) -> None:
+        workspace, event_type, time, _, data, body = entry
+        execution, workflow, seq = _text(data, "execution"), _text(data, "workflow"), self._seq
+        kind = self._kind(workspace, workflow, event_type, "", _text(data, "reason"), False)
+        self._log.append((seq, seq >> BLOCK_BITS, kind, time, _text(data, "subject") or None, execution, None, body))
+        self._failed.append((seq, workspace, execution))
+        self._tally.step_failed(workspace, workflow, time)
 
     def _fold_other(self, entry: Envelope) -> None:
         workspace, event_type, time, _, data, body = entry

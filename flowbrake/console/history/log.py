@@ -62,6 +62,8 @@ class LogFilter:
     type: str | tuple[str, ...] | None = None
     execution: str | None = None
     cascade: str | None = None
+    executions_only: bool = False
+    """Only the types `execution.*`."""
     timeline: bool = False
     """Only what a record's timeline shows."""
     unfinished: bool = False
@@ -101,6 +103,8 @@ def select_entries(
     for column in ("workflow", "status", "reason", "type"):
         if value := getattr(wanted, column):
             of_kind.append(f"{column} IN ({', '.join(map(bind, [value] if isinstance(value, str) else value))})")
+    if wanted.executions_only:
+        of_kind.append("status != ''")
     if wanted.timeline:
         of_kind.append("timeline")
     if wanted.unfinished:

@@ -5,13 +5,17 @@ from collections import defaultdict
 from typing import Any, Final
 
 from flowbrake.console.history.database import Database
-from flowbrake.processors.language import ACTIONS
 from flowbrake.processors.model.limits import DAY, HOUR, MINUTE, SECOND
+from flowbrake.processors.model.port import Json
+from flowbrake.processors.steps.kinds import KINDS
 
 BREAKER_GRAIN: Final = 5 * SECOND
 
 RAN: Final = "ran"
 """The outcome of an execution that began to run. The others are `status/reason`."""
+RESULT_FAILED: Final = "result.failed"
+"""The log's type for a step that failed at the host, and the outcome under which those are counted."""
+_CAPS: Final = {do: kind.cap for do, kind in KINDS.items()}
 
 SPANS: Final = """rollups WHERE workspace = ?1 AND span = ?2 AND start IN (
     WITH RECURSIVE starts(start) AS (
@@ -22,6 +26,11 @@ SPANS: Final = """rollups WHERE workspace = ?1 AND span = ?2 AND start IN (
     ) SELECT start FROM starts
 )"""
 """One workspace's rows from a time on, with no step through any other's."""
+
+
+def cap_of(logged: Json) -> str | None:
+    """What a step in an entry counted against, if it was sent to the host."""
+    return _CAPS.get(str(logged.get("do"))) if logged.get("status") == "ok" else None
 
 
 class Tally:
@@ -39,9 +48,12 @@ class Tally:
     def stopped(self, workspace: str, workflow: str, time: int, status: str, reason: str) -> None:
         self._outcomes[workspace, workflow, f"{status}/{reason}", time - time % MINUTE] += 1
 
+    def step_failed(self, workspace: str, workflow: str, time: int) -> None:
+        self._outcomes[workspace, workflow, RESULT_FAILED, time - time % MINUTE] += 1
+
     def stepped(self, workspace: str, workflow: str, time: int, steps: list[Any]) -> None:
         for step in steps:
-            if isinstance(step, dict) and step.get("status") == "ok" and (kind := ACTIONS.get(str(step.get("do")))):
+            if isinstance(step, dict) and (kind := cap_of(step)):
                 self._meters[workspace, workflow, kind, time - time % MINUTE] += 1
 
     def clear_meters(self, workspace: str, workflow: str) -> None:
@@ -89,6 +101,13 @@ class Rollups:
         for workflow, start, count in rows:
             runs[workflow][start] = count
         return dict(runs)
+
+    def failed_steps(self, span: int, since: int) -> list[tuple[str, int]]:
+        """(workflow, count), most first."""
+        return self._database.rows(
+            f"SELECT workflow, sum(count) FROM {SPANS} AND outcome = ?4 AND workflow != '' GROUP BY 1 ORDER BY 2 DESC",
+            (self._workspace, span, since, RESULT_FAILED),
+        )
 
     def cap_use(self, now: int) -> dict[str, dict[str, int]]:
         """For each workflow, the action steps of each kind in the last hour, since it was last resumed."""

@@ -6,8 +6,9 @@ import orjson
 
 from flowbrake.console.history.database import Database
 from flowbrake.console.history.holds import Holds
-from flowbrake.console.history.log import MAX_CURSOR, LogFilter, Page, read_page, select_entries
+from flowbrake.console.history.log import MAX_CURSOR, Item, LogFilter, Page, read_page, select_entries
 from flowbrake.console.history.rollups import Rollups
+from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.settings import Settings
 from flowbrake.processors.guards import hourly_caps
 from flowbrake.processors.language import LANGUAGE
@@ -47,6 +48,11 @@ class WorkflowState(NamedTuple):
     def settings(self, policy: Json) -> Settings:
         """`policy` is a layer, as `LANGUAGE.read_policy` gives it."""
         return LANGUAGE.settings(policy, LANGUAGE.read_policy(self.definition.get("guards") or None), self.raised)
+
+    def objections(self, written_policy: Json) -> list[str]:
+        """It may need a calendar or a remembered field that the policy has lost since it was published."""
+        policy = LANGUAGE.read_policy(written_policy)
+        return [problem.message for problem in Workflow(LANGUAGE, self.definition, policy).objections(policy)]
 
     def caps_in_force(self, policy: Json) -> dict[str, int]:
         caps = hourly_caps.SETTING.of(self.settings(policy))
@@ -90,6 +96,21 @@ class Workspace:
         """Entries before a cursor, or from the end, newest first."""
         selection = select_entries(self.name, wanted, 0, before or MAX_CURSOR, newest_first=True, limit=limit)
         return read_page(self._database, "log", *selection, before)
+
+    def failures(self, executions: list[str], limit: int) -> list[Item]:
+        """These executions' entries of the type `result.failed`, newest first."""
+        rows = self._database.rows(
+            "SELECT seq, body FROM log WHERE seq IN (SELECT seq FROM failures WHERE workspace = ?"
+            " AND execution IN (SELECT value FROM json_each(?)) ORDER BY seq DESC LIMIT ?) ORDER BY seq DESC",
+            (self.name, orjson.dumps(executions).decode(), limit),
+        )
+        return [Item(*row) for row in rows]
+
+    def filed_under(self, items: list[Item]) -> list[str | None]:
+        """Each entry's record. A failure's is its execution's, which the entry itself need not name."""
+        query = "SELECT (SELECT subject FROM log WHERE seq = chosen.value) FROM json_each(?) AS chosen ORDER BY key"
+        rows = self._database.rows(query, (orjson.dumps([item.cursor for item in items]).decode(),))
+        return [subject for (subject,) in rows]
 
     def steps(self, *, after: int = 0, limit: int = 100) -> Page:
         """Step executions of both priorities after a cursor, oldest first."""

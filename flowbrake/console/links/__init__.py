@@ -18,7 +18,7 @@ class Link(Protocol):
     def why_unready(self) -> str | None:
         """A sentence, if inputs can't be taken or outputs can't be read just now. It names no workspace."""
 
-    async def publish(self, workspace_file: Json) -> None:
+    async def publish(self, workspace_file: Json, retime: bool) -> None:
         """Returns once a checked workspace file is durable, ahead of any input sent later."""
 
 

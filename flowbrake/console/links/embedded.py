@@ -8,7 +8,7 @@ from typing import Final
 
 from flowbrake.console.errors import CannotServe, Refused
 from flowbrake.console.history import History, Record
-from flowbrake.console.inputs import Input
+from flowbrake.console.inputs import Input, command_input, publishing_commands
 from flowbrake.console.links import require_own_history
 from flowbrake.console.news import News
 from flowbrake.processors.model.port import Json, Output
@@ -35,8 +35,11 @@ class EmbeddedLink:
     def why_unready(self) -> None:
         """Never: an engine that fails ends the process."""
 
-    async def publish(self, workspace_file: Json) -> None:
+    async def publish(self, workspace_file: Json, retime: bool) -> None:
         await self._engine.install(workspace_file)
+        if retime:
+            commands = publishing_commands(workspace_file, retime)
+            await self.send(workspace_file["workspace"], [command_input(command) for command in commands])
 
 
 @asynccontextmanager

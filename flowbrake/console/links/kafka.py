@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import uuid
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -14,7 +13,7 @@ from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from flowbrake.client.producer import Producer
 from flowbrake.console.errors import CannotServe, Refused
 from flowbrake.console.history import TOPICS, History, Record
-from flowbrake.console.inputs import Input, command_input
+from flowbrake.console.inputs import FILE_SOURCE, Input, command_input, publishing_commands
 from flowbrake.console.links import require_own_history
 from flowbrake.console.news import News
 from flowbrake.printable import printable
@@ -25,7 +24,6 @@ from flowbrake.streams.kafka.topics import check_topics
 logger = logging.getLogger(__name__)
 
 INPUT_TOPICS: Final = {"commands": "commands", "regular": "mutations", "low": "mutations-bulk"}
-FILE_SOURCE: Final = "system:serve"
 FOLD_RECORDS: Final = 5_000
 SEND_SECONDS: Final = 20
 WATCH_SECONDS: Final = 2
@@ -72,16 +70,10 @@ class KafkaLink:
             else:
                 self._reachable = True
 
-    async def publish(self, workspace_file: Json) -> None:
+    async def publish(self, workspace_file: Json, retime: bool) -> None:
         """Doesn't wait for the answers, since the workers may start after the console does."""
         workspace = workspace_file["workspace"]
-        orders = [("workflow.publish", {"definition": each}) for each in workspace_file.get("workflows") or ()]
-        if workspace_file.get("policy") is not None:
-            orders.insert(0, ("policy.set", {"policy": workspace_file["policy"]}))
-        commands = [
-            {"id": str(uuid.uuid4()), "workspace": workspace, "type": kind, "source": FILE_SOURCE, "data": arguments}
-            for kind, arguments in orders
-        ]
+        commands = publishing_commands(workspace_file, retime)
         try:
             await self.send(workspace, [command_input(command) for command in commands])
         except Refused as refusal:

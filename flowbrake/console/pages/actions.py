@@ -38,6 +38,10 @@ class Resume(OnWorkflow):
     cap_message: str = ""
 
 
+class Retime(OnWorkflow):
+    version: int
+
+
 class Reset(Action):
     held: Held = "release"
     to: Literal["closed"] | None = None
@@ -92,6 +96,16 @@ async def preset(visit: VisitDep, form: Annotated[Action, Form()]) -> Response:
     """On the policy as it is now, which may have changed since the page was drawn."""
     policy = await asyncio.to_thread(visit.workspace.policy)
     return await _send(visit, form, "policy.set", {"policy": {**policy, PRESET.name: OFFERED}})
+
+
+@router.post("/retime")
+async def retime(visit: VisitDep, form: Annotated[Retime, Form()]) -> Response:
+    """Publishes the definition as it is. With the version, that can't undo an edit which gets in between."""
+    state = await asyncio.to_thread(visit.workspace.workflow, form.workflow)
+    if state is None:
+        raise Refused(404, "This workspace has no such workflow. It may have been deleted.", "workflow")
+    arguments = {"definition": state.definition, "expected_version": min(form.version, state.version), "retime": True}
+    return await _send(visit, form, "workflow.publish", arguments)
 
 
 @router.post("/pause")

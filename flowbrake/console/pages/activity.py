@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Final, Literal, NamedTuple
 
-from flowbrake.console.history.rollups import RAN, Rollups
+from flowbrake.console.history.rollups import RAN, RESULT_FAILED, Rollups
 from flowbrake.processors.model.clock import to_datetime
 from flowbrake.processors.model.limits import DAY, HOUR, MINUTE
 
@@ -58,6 +58,7 @@ class Activity:
             if outcome != RAN:
                 stops[outcome] += count
         self.stops = [Stop(*outcome.partition("/")[::2], count) for outcome, count in stops.most_common()]
+        self.failed_steps = [each for each in rollups.failed_steps(period.span, first) if workflow in ("", each[0])]
         self.top = _round_up(max(bar.counts.total() for bar in self.bars))
 
 
@@ -69,7 +70,7 @@ def _bar(period: Period, start: int) -> Bar:
 
 def _series(outcome: str) -> str | None:
     status = outcome.partition("/")[0]
-    if status == "waiting":
+    if status in ("waiting", RESULT_FAILED):
         return None
     return status if status in (RAN, "held") else "stopped"
 

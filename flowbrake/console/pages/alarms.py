@@ -1,4 +1,4 @@
-"""The held work that only `held.release` or `held.discard` will move, and the reminders that some will expire.
+"""The held work that only `held.release` or `held.discard` will move, and the notifications that Health repeats.
 
 It is found from the log, since a notification may be long gone. One that is still kept lends its words and its action.
 """
@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Final, NamedTuple
 
 from flowbrake.console.history.holds import ALARMS
-from flowbrake.console.pages.notices import Notice
+from flowbrake.console.pages.notices import FIELD_TOO_LARGE, STEPS_FAILING, Notice
 from flowbrake.console.pages.situation import Situation
 from flowbrake.processors.model.port import Json
 
@@ -54,6 +54,12 @@ class Alarms:
     @cached_property
     def reminders(self) -> list[Notice]:
         return [notice for notice in self._notices if notice.is_reminder and notice.state() == "stands"]
+
+    @cached_property
+    def faults(self) -> list[Notice]:
+        """They hold no work, so nothing else would show them."""
+        kinds = (STEPS_FAILING, FIELD_TOO_LARGE)
+        return [notice for notice in self._notices if notice.kind in kinds and notice.state() == "stands"]
 
     def matters(self, alarm: Alarm, limit: int) -> list[Matter]:
         """Up to `limit` parties or records, and then one for the whole alarm if those don't cover it."""

@@ -6,7 +6,9 @@ from typing import Final, NamedTuple
 from fastapi import APIRouter, Response
 
 from flowbrake.console.errors import Refused
-from flowbrake.console.history import Item, LogFilter, explain
+from flowbrake.console.history import LogFilter, explain
+from flowbrake.console.history.failures import with_failures
+from flowbrake.console.history.rollups import RESULT_FAILED
 from flowbrake.console.pages.rendering import Visit, VisitDep, cursor
 from flowbrake.processors.executions.states import PARKED
 from flowbrake.processors.guards import cycle, old_news
@@ -32,9 +34,11 @@ def log(
     status: str = "",
     reason: str = "",
     unfinished: bool = False,
+    failed_steps: bool = False,
     before: str = "",
 ) -> Response:
-    wanted = LogFilter(workflow=workflow, subject=subject.strip(), status=status, reason=reason, unfinished=unfinished)
+    type = RESULT_FAILED if failed_steps else None
+    wanted = LogFilter(workflow, subject.strip(), status, reason, type, unfinished=unfinished)
     choices = {column: visit.workspace.seen(column) for column in ("workflow", "status", "reason")}
     return visit.render("log.html", wanted=wanted, choices=choices, **_page(visit, wanted, before))
 
@@ -51,15 +55,19 @@ def record(visit: VisitDep, subject: str, before: str = "") -> Response:
 def _page(visit: Visit, wanted: LogFilter, before: str) -> Json:
     items = visit.workspace.latest_log(wanted, before=cursor(before, "before"), limit=PAGE_SIZE).items
     more = bool(items) and visit.workspace.latest_log(wanted, before=items[-1].cursor, limit=1).items
-    return {"entries": [item.event for item in items], "older": items[-1].cursor if more else None, "paged": before}
+    subjects = visit.workspace.filed_under(items)
+    events = [item.event | {"subject": subject} for item, subject in zip(items, subjects, strict=True)]
+    entries = with_failures(visit.workspace, events)
+    return {"entries": entries, "older": items[-1].cursor if more else None, "paged": before}
 
 
 @router.get("/execution")
 def execution(visit: VisitDep, id: str) -> Response:
-    items = visit.workspace.latest_log(LogFilter(execution=id), limit=MAX_EXECUTION_ENTRIES).items if id else []
+    wanted = LogFilter(execution=id, executions_only=True)
+    items = visit.workspace.latest_log(wanted, limit=MAX_EXECUTION_ENTRIES).items if id else []
     if not items:
         raise Refused(404, "The log has no such execution. It may be older than the log is kept.")
-    entries = [item.event for item in reversed(items)]
+    entries = with_failures(visit.workspace, [item.event for item in reversed(items)])
     return visit.render(
         "execution.html",
         entries=entries,
@@ -78,13 +86,13 @@ def cascade(visit: VisitDep, id: str) -> Response:
     items = visit.workspace.log(LogFilter(cascade=id), limit=MAX_CASCADE_ENTRIES).items if id else []
     if not items:
         raise Refused(404, "The log has no such cascade. It may be older than the log is kept.")
-    roots = _tree(items)
+    roots = _tree(with_failures(visit.workspace, [item.event for item in items]))
     return visit.render("cascade.html", rows=list(_walk(roots)), truncated=len(items) == MAX_CASCADE_ENTRIES)
 
 
-def _tree(items: Iterable[Item]) -> list[Branch]:
+def _tree(entries: Iterable[Json]) -> list[Branch]:
     """Each execution as it last stood, under the one that caused it."""
-    latest = {entry["data"]["execution"]: entry for entry in (item.event for item in items)}
+    latest = {entry["data"]["execution"]: entry for entry in entries}
     branches = {execution: Branch(entry, []) for execution, entry in latest.items()}
     roots: list[Branch] = []
     for branch in branches.values():

@@ -5,14 +5,19 @@ from typing import Final, Literal
 import orjson
 
 from flowbrake.console.history import Item, LogFilter
+from flowbrake.console.history.failures import last_open_failure
 from flowbrake.console.pages.situation import Situation
+from flowbrake.processors.executions import results
 from flowbrake.processors.executions.holding import EXPIRED, EXPIRING, REMIND, TOO_MUCH_HELD
 from flowbrake.processors.model.clock import parse_time
-from flowbrake.processors.model.limits import MINUTE
+from flowbrake.processors.model.limits import DAY, MINUTE
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.pipeline import remembering
 
 ON_HELD_WORK: Final = ("held.release", "held.discard")
 MAKE_ROOM: Final = "make room"
+STEPS_FAILING: Final = results.NOTICE.kind
+FIELD_TOO_LARGE: Final = remembering.TOO_LARGE.kind
 
 
 class Notice:
@@ -30,7 +35,8 @@ class Notice:
         action: Json = {"type": MAKE_ROOM} if self.kind == TOO_MUCH_HELD.kind else self.data.get("action") or {}
         self.remedy: str | None = action.get("type")
         self.only: Json = action.get("data") or {}
-        self.matter = orjson.dumps([self.kind, self.workflow, self.data.get("reason"), self.only])
+        about = [self.data.get(key) for key in ("reason", "field")]
+        self.matter = orjson.dumps([self.kind, self.workflow, *about, self.only])
         """The same for notifications of which only the newest needs buttons."""
 
     @property
@@ -39,6 +45,11 @@ class Notice:
         return self._situation.workspace.holds.count(self.only)
 
     def state(self) -> Literal["stands", "mended", "expired"] | None:
+        if self.kind == FIELD_TOO_LARGE:
+            if self.data["field"] not in self._situation.remembered:
+                return "mended"
+            # The engine tells of it again after a day. Till then nothing says whether the values have shrunk.
+            return "stands" if self._situation.now - parse_time(self.time) < DAY else None
         if self.remedy is None:
             return None
         if self._stands():
@@ -50,6 +61,8 @@ class Notice:
         if self.is_reminder:  # what was held since has time yet
             first = holds.entry({**self.only, "workflow": self.workflow, "reason": self.data["reason"]}, latest=False)
             return first is not None and parse_time(first["time"]) < parse_time(self.time)
+        if self.kind == STEPS_FAILING:
+            return self._still_fails()
         if self.remedy in ON_HELD_WORK:
             return self.executions > 0
         match self.remedy:
@@ -63,6 +76,14 @@ class Notice:
             case "execution.restart":
                 return self.workflow in situation.restartable
         return self.remedy == MAKE_ROOM and situation.by_status["held"] > 0
+
+    def _still_fails(self) -> bool:
+        situation = self._situation
+        if (state := situation.workflows.get(self.workflow)) is None:
+            return False
+        last = last_open_failure(situation.workspace, self.workflow, situation.now)
+        # Had the same run of failures gone on for a day, there would be a newer notification.
+        return last is not None and state.time <= last < parse_time(self.time) + DAY
 
     def _has_expired(self) -> bool:
         situation = self._situation

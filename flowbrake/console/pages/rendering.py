@@ -15,7 +15,7 @@ from flowbrake.console.context import ConsoleDep, Reader
 from flowbrake.console.database import now
 from flowbrake.console.errors import Refused
 from flowbrake.console.history import BadCursor, parse_cursor
-from flowbrake.console.history.explain import describe_condition, describe_trigger
+from flowbrake.console.history.describing import describe_condition, describe_trigger, name_trigger
 from flowbrake.console.history.holds import BY_ITSELF
 from flowbrake.console.pages import wording
 from flowbrake.processors.model.clock import format_duration
@@ -45,6 +45,7 @@ templates.globals.update(
     Permission=Permission,
     REASONS=wording.REASONS,
     HEADINGS=wording.HEADINGS,
+    MODES=wording.MODES,
     NEVER_FOR_AN_ADMIN=BY_ITSELF,
     new_id=lambda: uuid.uuid4().hex,
 )
@@ -58,6 +59,7 @@ templates.filters.update(
     duration=format_duration,
     condition=describe_condition,
     trigger=describe_trigger,
+    trigger_name=name_trigger,
 )
 
 

@@ -8,7 +8,9 @@ from flowbrake.console.history import Workspace
 from flowbrake.console.history.holds import BY_ITSELF
 from flowbrake.console.history.workspace import Pile, Standing
 from flowbrake.console.pages import wording
+from flowbrake.console.pages.timing import Hours, describe_calendars
 from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.remembered import REMEMBER, REMEMBER_FOR
 from flowbrake.processors.definitions.settings import Settings
 from flowbrake.processors.executions.states import WAITING
 from flowbrake.processors.guards import breaker, hourly_caps
@@ -42,8 +44,10 @@ class Load(NamedTuple):
 class Situation:
     def __init__(self, workspace: Workspace, now: int) -> None:
         self.workspace = workspace
-        self._now = now
+        self.now = now
         self._policy = LANGUAGE.read_policy(workspace.policy())
+        in_force = LANGUAGE.settings(self._policy)
+        self.remembered, self.remembered_for = REMEMBER.of(in_force), REMEMBER_FOR.of(in_force)
         self.workflows = workspace.workflows()
         self.standing = workspace.standing()
         self.resumable = workspace.piles("workflow.resume")
@@ -93,10 +97,13 @@ class Situation:
 
     @cached_property
     def _used(self) -> dict[str, dict[str, int]]:
-        return self.workspace.rollups.cap_use(self._now)
+        return self.workspace.rollups.cap_use(self.now)
 
     def settings(self, workflow: str) -> Settings:
         return self.workflows[workflow].settings(self._policy)
+
+    def calendars(self) -> list[Hours]:
+        return describe_calendars(self._policy, self.now)
 
     def paces(self, workflow: str) -> bool:
         """Past a cap."""
@@ -131,7 +138,7 @@ class Situation:
         limits, state = breaker.SETTING.of(LANGUAGE.settings(self._policy)), self.workspace.breaker().state
         if limits is None:
             return None
-        live, paced = self.workspace.rollups.breaker_load(self._now, limits.window)
+        live, paced = self.workspace.rollups.breaker_load(self.now, limits.window)
         paced_limit = limits.paced and breaker.in_force(state, limits.paced)
         return Load(live, breaker.in_force(state, limits.limit), paced, paced_limit, limits.window)
 

@@ -14,7 +14,14 @@ from flowbrake.processors.model.port import Json
 REASONS: Final = {name: reason.words for name, reason in language.REASONS.items()}
 HEADINGS: Final = {kind: notice.heading for kind, notice in language.NOTICES.items()}
 
+MODES: Final = {
+    "single": "a start is skipped while it is running on the record",
+    "restart": "a start cancels the execution that is running on the record",
+    "once": "it runs once for each record, for ever",
+}
+
 ACCEPTED: Final = {
+    "workflow.publish": "The running waits are worked out again.",
     "workflow.resume": "The workflow is resumed.",
     "workflow.pause": "The workflow is paused. Its starts are held until you resume it.",
     "workflow.start": "The start was accepted. The log shows how it went.",

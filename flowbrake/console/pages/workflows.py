@@ -19,6 +19,7 @@ from flowbrake.console.pages.alarms import Alarms
 from flowbrake.console.pages.graph import draw
 from flowbrake.console.pages.rendering import Visit, VisitDep, link
 from flowbrake.console.pages.situation import Situation
+from flowbrake.console.pages.timing import next_starts
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.language import LANGUAGE
@@ -63,6 +64,7 @@ def workflows(visit: VisitDep) -> Response:
         "workflows.html",
         situation=situation,
         runs=Counter({workflow: sum(hours.values()) for workflow, hours in runs.items()}),
+        failing={notice.workflow for notice in Alarms(situation).faults},
         warnings=analysis.warnings,
         warned=Counter(workflow for warning in analysis.warnings for workflow in warning.workflows),
         **_graph(analysis.edges),
@@ -76,16 +78,23 @@ def workflow(visit: VisitDep, id: str, period: PeriodName = "24h") -> Response:
         raise Refused(404, "This workspace has no such workflow. It may have been deleted.")
     state = situation.workflows[id]
     analysis = _analysis(visit, situation)
-    steps = Workflow(LANGUAGE, state.definition, {}).steps
+    compiled = Workflow(LANGUAGE, state.definition, {})
+    steps = compiled.steps
     arms: defaultdict[tuple[str, str] | None, list[Step]] = defaultdict(list)
     for step in steps:
-        arms[step.enclosing[-1] if step.enclosing else None].append(step)
+        if step.tried_by is not None:
+            arms[step.tried_by.id, "action"].append(step)
+        else:
+            arms[step.enclosing[-1] if step.enclosing else None].append(step)
     return visit.render(
         "workflow.html",
         state=state,
         situation=situation,
         alarms=Alarms(situation, id),
         arms=arms,
+        next_starts=next_starts(compiled, visit.now),
+        objections=state.objections(visit.workspace.policy()),
+        has_waits=any(step.do == "wait" for step in steps),
         caps=situation.cap_use(id, tuple(step.cap for step in steps if step.cap)),
         versions=visit.workspace.versions(id),
         activity=Activity(visit.workspace.rollups, PERIODS[period], visit.now, id),

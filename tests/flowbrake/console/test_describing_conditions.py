@@ -1,4 +1,4 @@
-from flowbrake.console.history.explain import describe_condition
+from flowbrake.console.history.describing import describe_condition
 
 
 def test_patterns_other_paths_and_letter_case_are_put_in_words():

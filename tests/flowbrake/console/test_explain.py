@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.broker import free_ports
-from tests.support.console import accepted, command, event, publish
+from tests.support.console import accepted, command, event, publish, read_all
 from tests.support.runs import flowbrake
 
 
@@ -61,3 +61,15 @@ def test_a_skipped_step_and_what_waits_for_an_admin_are_named(explain, owner):
     )
     assert "The workflow was paused by a command." in printed
     assert "(old_news): 1 held in this workflow. `held.release` lets such work go." in printed
+
+
+def test_each_attempt_is_listed_and_a_schedule_says_where_its_starts_are(explain, owner):
+    publish(owner, id="sync", steps=[{"id": "crm", "do": "try", "action": {"do": "notify"}, "else": []}])
+    publish(owner, id="digest", triggers=[{"schedule": "@yearly"}])
+    owner.post("/v1/events", json=event(5))
+    result = {"step": read_all(owner, "/v1/steps")[-1]["id"], "ok": False, "error": "down\x1b[2J"}
+    owner.post("/v1/events", json={"id": "r", "type": "step.result", "source": "api", "data": result})
+    printed = explain("sync", "deal:5").stdout
+    assert "ran to its end. Its step `crm` failed (step_failed): down" in printed and "\x1b" not in printed
+    assert "crm, attempt 1: sent\n  step     crm, attempt 1: failed (step_failed): down" in printed
+    assert "Its starts are under schedule:digest" in explain("digest", "deal:5").stdout

@@ -44,6 +44,21 @@ def test_only_the_first_start_prints_a_link_and_a_restart_keeps_the_version(tmp_
         assert browser.get("/v1/workflows/mail").json()["version"] == 1
 
 
+def test_a_start_with_retime_works_out_the_running_waits_again(tmp_path, workspace_file):
+    def wait_for(length):
+        steps = [{"do": "wait", "for": length}, *MAIL["steps"]]
+        workspace_file.write_text(json.dumps({"workspace": "acme", "workflows": [MAIL | {"steps": steps}]}))
+
+    wait_for("3d")
+    with Serve(tmp_path, workspace_file, "--retime") as serve:
+        host = serve.client("host")
+        host.post("/v1/events", json=event(0))
+        serve.stop()
+        wait_for("1ms")
+        serve.start()
+        assert len(host.get("/v1/steps?wait=20").json()["items"]) == 1
+
+
 def test_a_stop_ends_long_polls_with_a_reply(tmp_path):
     with Serve(tmp_path) as serve, ThreadPoolExecutor() as pool:
         host = serve.client("host")
