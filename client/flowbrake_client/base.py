@@ -10,7 +10,7 @@ from typing import Final, NoReturn, Self
 
 from .lineage import acting_for
 from .messages import Event, Step
-from .results import failure, success
+from .results import Failing, failure, success
 from .threads import call
 
 log = logging.getLogger(__name__)
@@ -66,11 +66,13 @@ class Client(ABC):
         """
         threads = ThreadPoolExecutor(max(concurrency, 1), thread_name_prefix="flowbrake-step")
         try:
-            await self.consume(partial(self._carry_out, handler, threads), concurrency=concurrency)
+            await self.consume(partial(self._carry_out, handler, threads, Failing()), concurrency=concurrency)
         finally:
             threads.shutdown(wait=False)
 
-    async def _carry_out(self, handler: Callable[[Step], object], threads: Executor, step: Step) -> None:
+    async def _carry_out(
+        self, handler: Callable[[Step], object], threads: Executor, failing: Failing, step: Step
+    ) -> None:
         try:
             with acting_for(step):
                 value = await call(handler, step, threads)
@@ -79,9 +81,12 @@ class Client(ABC):
         except Exception as error:
             log.exception("Step %r of workflow %r failed on %r.", step.step, step.workflow, step.subject)
             await self._report(failure(step, error))
+            failing.note(step)
         else:
             if step.attempt is not None:
                 await self._report(success(step, value))
+            elif failing.recovers(step):
+                await self._report(success(step))
 
     async def _report(self, result: Event) -> None:
         """Outlasts an outage, since giving up would carry out the step again."""

@@ -16,6 +16,27 @@ class FinalFailure(Exception):
     """Raised by a handler where another attempt would fail too, so that a `try` goes straight to its `else`."""
 
 
+class Failing:
+    """The plain steps that failed last time. Unless it hears of their next success, the engine counts on "in a row"."""
+
+    def __init__(self) -> None:
+        self._places: set[tuple[str, str, int]] = set()
+
+    def note(self, step: Step) -> None:
+        if step.attempt is None:
+            self._places.add(_place(step))
+
+    def recovers(self, step: Step) -> bool:
+        """True once after each failure."""
+        had_failed = _place(step) in self._places
+        self._places.discard(_place(step))
+        return had_failed
+
+
+def _place(step: Step) -> tuple[str, str, int]:
+    return step.workspace, step.workflow, step.seq
+
+
 def success(step: Step, value: object = None) -> Event:
     """A value that can't be sent makes it a final failure: the action has happened, and must not be repeated."""
     try:

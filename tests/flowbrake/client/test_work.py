@@ -82,14 +82,19 @@ def test_a_value_that_cannot_be_sent_is_a_final_failure(kafka):
         assert (data["ok"], data["retry"]) == (False, False) and data["step"] in data["error"]
 
 
-def test_a_plain_step_reports_only_its_failure_and_the_next_step_runs(kafka):
+def test_a_plain_step_reports_only_its_failure_and_the_first_success_after_it(kafka):
     def handle(step, _client):
-        if step.id != "a/fine":
+        if "fine" not in step.id:
             raise ValueError(step.id)
         return object()
 
-    events = published(kafka, handle, [step("a/bad"), step("a/fine", params={"attempt": 1}), step("a/worse")], 2)
-    assert [each["data"]["error"] for each in events] == ["ValueError: a/bad", "ValueError: a/worse"]
+    steps = [step("a/fine", params={"attempt": 1}), step("a/bad"), step("a/fine elsewhere", workflow="other")]
+    events = published(kafka, handle, [*steps, *map(step, ["a/fine again", "a/still fine", "a/worse"])], 3)
+    assert [each["data"] for each in events] == [
+        {"step": "a/bad", "ok": False, "error": "ValueError: a/bad"},
+        {"step": "a/fine again", "ok": True, "value": None},
+        {"step": "a/worse", "ok": False, "error": "ValueError: a/worse"},
+    ]
 
 
 def test_a_step_that_could_not_publish_is_no_failure_and_comes_again(kafka):
