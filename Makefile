@@ -22,7 +22,7 @@ test: $(TOOLS) ## Run the tests; with Kafka where Java and Maven, or KAFKA_BOOTS
 	$(BIN)/pytest $(ARGS)
 
 test-compiled: $(COMPILED) ## Run the tests that need no server again, on the compiled package
-	$(AS_SHIPPED) -m pytest -o pythonpath= $(or $(ARGS),-m 'not kafka' --ignore tests/flowbrake/console --ignore tests/deploy)
+	$(AS_SHIPPED) -m pytest -o pythonpath= $(or $(ARGS),-m 'not kafka' --ignore tests/flowbrake/console --ignore tests/deploy --ignore tests/examples/test_helpdesk.py)
 
 lint: $(TOOLS) ## Check style, types, and which package imports which
 	$(BIN)/ruff check .
