@@ -79,6 +79,25 @@ def _reported_write(ws: Workspace, arrival: Arrival) -> tuple[str, Write] | None
     return None
 
 
+def may_hide_a_write(ws: Workspace, arrival: Arrival) -> bool:
+    """A whole row often comes just before the `field.changed` that reports a write."""
+    event = arrival.sent
+    is_unexplained = event.type == "record.updated" and arrival.lineage is None and not event.is_by_user()
+    return is_unexplained and arrival.at < ws.ledger.writes_until
+
+
+def lineage_in_row(ws: Workspace, arrival: Arrival, fields: list[str]) -> Lineage | None:
+    """Of a remembered write that one of these fields shows. The memory stays, for the write's own report."""
+    event = arrival.sent
+    ws.partition.spent += arrival.weight + len(fields)
+    for field in fields:
+        if field in event.data:
+            key = _write_key(ws, event.subject, "field.changed", {"field": field, "new": event.data[field]})
+            if (found := _write_under(ws, key, arrival)) is not None:
+                return read_cause(ws.seed, found[1].cause)
+    return None
+
+
 def _creation_key(ws: Workspace, params: Json) -> str:
     """The new record's id is the host's to choose, so it is known by having all of the step's parameters."""
     return WRITES.key(ws.scope, "*" + fingerprint(params))

@@ -8,6 +8,7 @@ from typing import Any, Final, TypedDict
 
 import orjson
 
+from flowbrake.processors.definitions.remembered import REMEMBER, field_read_by
 from flowbrake.processors.definitions.watches import Watch
 from flowbrake.processors.executions import budget, lifecycle
 from flowbrake.processors.executions.execution import Execution, new_cascade
@@ -81,6 +82,8 @@ def look(ws: Workspace, arrival: Arrival, mark: str, is_spent: bool) -> None:
     workflow = ws.workflows[watch.workflow]
     ignores_echo = echo.is_ignored(arrival, workflow)
     event, line = (arrival.sent, None) if ignores_echo else (arrival.event, arrival.lineage)
+    if holds and echo.may_hide_a_write(ws, arrival) and echo.SETTING.of(workflow.settings) is not None:
+        line = echo.lineage_in_row(ws, arrival, _fields_read(ws, watch))
     holding: Holding = {
         "mark": mark,
         "since": ws.now,
@@ -95,6 +98,13 @@ def look(ws: Workspace, arrival: Arrival, mark: str, is_spent: bool) -> None:
         budget.fail(ws, _new_start(ws, workflow, watch, holding), UNAFFORDABLE)
     elif (due := _due(ws, key, record, watch, holding)) is not None:
         _arm(ws, key, record, holding, due)
+
+
+def _fields_read(ws: Workspace, watch: Watch) -> list[str]:
+    lookups, remembered = watch.condition.lookups(), REMEMBER.of(ws.settings)
+    ws.partition.spent += len(lookups)
+    names = {field_read_by(lookup, remembered) for lookup in lookups}
+    return [name for name in remembered if name in names]
 
 
 def _due(ws: Workspace, key: str, record: Record, watch: Watch, holding: Holding) -> int | None:

@@ -133,6 +133,24 @@ def test_a_ring_of_whens_is_a_loop(preset):
     assert (said.state, said.entry["depth"]) == ("skipped/cycle", 3)
 
 
+@pytest.mark.parametrize(
+    ("source", "field", "guards", "depth"),
+    [
+        ("system:cdc", "status", {}, 2),
+        ("user:ann", "status", {}, 1),
+        ("system:cdc", "owner", {}, 1),
+        ("system:cdc", "status", {"echo": "off"}, 1),
+    ],
+)
+def test_a_whole_row_with_no_cause_gives_a_when_the_lineage_of_the_write_that_it_shows(source, field, guards, depth):
+    rules = [when("a", "1d", write(field, "b"), id="one"), when("b", "1d", id="two") | {"guards": guards}]
+    acme = Driver(*rules, remember=["status", "owner"])
+    change(acme, "status", "a")
+    subject = acme.until(DAY).step["subject"]
+    acme.send("record.updated", subject=subject, source=source, data={"status": "b", "owner": "b"})
+    assert acme.until(2 * DAY).entry["depth"] == depth
+
+
 @pytest.mark.parametrize(("made", "state"), [(0, "completed"), (-30 * DAY, "held/old_news")])
 def test_its_event_is_as_old_as_when_it_came(made, state):
     acme = desk(when("open", "5d"), preset="adaptive")
