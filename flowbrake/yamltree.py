@@ -44,6 +44,7 @@ FIXES: Final = {
     "'`'": "Remove the Markdown fence, or put the text in quotes.",
     "mapping values are not allowed": "Check the indentation, and put text that holds ': ' in quotes.",
     "cannot start any token": "Put the text in quotes.",
+    "scanning an alias": "Put text that begins with * in quotes.",
     "quoted scalar": "Close the quote.",
     "unknown escape": "Double the backslash, or use single quotes.",
     "flow ": "Look for a missing comma, bracket or quote.",

@@ -12,6 +12,7 @@ from flowbrake.processors.definitions.remembered import REMEMBER, REMEMBER_FOR
 from flowbrake.processors.definitions.settings import PRESET
 from flowbrake.processors.executions import holding, notices, reasons
 from flowbrake.processors.guards.order import GUARDS
+from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.limits import MAX_WORKFLOWS
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.pipeline import remembering  # noqa: F401 - it declares a notification
@@ -73,8 +74,14 @@ def check_workspace(document: object) -> None:
 
 
 def workspace_schema() -> Json:
+    schema = LANGUAGE.schema()
+    for key in (key for model in schema["$defs"].values() for key in model.get("properties", {}).values()):
+        # A duration's default is held in milliseconds, and an editor would offer that number, which means seconds.
+        if key.get("anyOf") == [{"type": "string"}, {"type": "number"}] and isinstance(key.get("default"), int):
+            key["default"] = format_duration(key["default"])
+            key.pop("gt", None)  # pydantic's word, which JSON Schema lacks
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **LANGUAGE.schema(),
+        **schema,
         "title": "Flowbrake workspace",
     }

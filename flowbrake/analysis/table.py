@@ -27,6 +27,7 @@ class _Column:
     """The events by their value at one path."""
 
     def __init__(self, effects: Effects, path: str, read: Reader) -> None:
+        self._all = effects
         self._groups: dict[Hashable, tuple[Any, list[Effect]]] = {}
         for effect in effects:
             value = read(effect, path)
@@ -35,8 +36,10 @@ class _Column:
         self._unsettled = [group for group in self._groups.values() if not is_settled(group[0])]
 
     def select(self, comparison: Comparison, outcome: bool) -> Effects:
-        if comparison.name == "eq" and outcome:
+        if comparison.name == "eq":
             equal = self._groups.get(fingerprint(comparison.operand))
+            if not outcome:
+                return self._all.difference(equal[1]) if equal else self._all
             groups = [*self._unsettled, equal] if equal else self._unsettled
         else:
             groups = list(self._groups.values())

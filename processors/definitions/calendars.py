@@ -100,8 +100,11 @@ def _name(name: str) -> None:
 
 
 Days = Annotated[str, AfterValidator(_checked_by(_weekdays))]
-Hours = Annotated[str | list[str], BeforeValidator(_checked_by(_spans))]
-Date = Annotated[str, BeforeValidator(_checked_by(_date))]
+# The patterns are for editors, and take more than the readers do.
+_Span = Annotated[str, Field(json_schema_extra={"pattern": "[0-9]:[0-9]{2}[^0-9]+[0-9]{1,2}:[0-9]{2}"})]
+_Day = Annotated[str, Field(json_schema_extra={"pattern": "^[0-9]{4}-?([0-9]{2}-?[0-9]{2}$|W)"})]
+Hours = Annotated[_Span | list[_Span], BeforeValidator(_checked_by(_spans))]
+Date = Annotated[_Day, BeforeValidator(_checked_by(_date))]
 
 
 class CalendarModel(Strict):

@@ -23,6 +23,7 @@ NAMED = {
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
 }
+SHAPE = r"^\s*(@[A-Za-z]+|\S+(\s+\S+){4})\s*$"  # for editors
 FIELDS = 'five fields: minute, hour, day of the month, month and day of the week, as in "0 8 * * 1-5"'
 
 
@@ -46,7 +47,7 @@ class ScheduleModel(Strict):
         "where": "`where` goes with `event`: put these clauses in `conditions`",
         "calendar": "to keep to a calendar, add `conditions: {calendar.NAME: open}` to the workflow",
     }
-    schedule: Annotated[str, Field(max_length=MAX_LENGTH), AfterValidator(_read)]
+    schedule: Annotated[str, Field(max_length=MAX_LENGTH, json_schema_extra={"pattern": SHAPE}), AfterValidator(_read)]
     timezone: Zone = "UTC"
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any, Final, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import ConfigDict, Field, PlainValidator, model_validator
 
 from flowbrake.processors.definitions.models import StepModel
 from flowbrake.processors.definitions.problems import Duration, Id
@@ -42,6 +42,7 @@ def _length(value: Any) -> Any:
 
 
 class Wait(StepModel):
+    model_config = ConfigDict(json_schema_extra={"anyOf": [{"required": ["for"]}, {"required": ["until"]}]})
     do: Literal["wait"]
     length: Annotated[int | str, PlainValidator(_length, json_schema_input_type=str | float)] | None = Field(
         default=None, alias="for"

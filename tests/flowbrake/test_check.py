@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from flowbrake.cli import main
-from flowbrake.files import load_workspace
+from flowbrake.files import Document, load_workspace
 from flowbrake.processors.definitions.conditions import KEYS
 from tests.support.rules import on_tag, rule, tag, workspace
 
@@ -76,6 +76,53 @@ def test_the_schema_takes_the_examples_and_refuses_a_misspelt_key():
     for example in examples:
         validator.validate(load_workspace(example))
     assert not validator.is_valid(workspace({"id": "a", "trigers": [], "steps": []}))
+
+
+MODERN = """\
+workspace: demo
+policy:
+  remember: [status]
+  calendars: {desk: {hours: {mon-fri: "9:00 - 17:00", sat: ["10:00-12:00"]}, closed: [2026-12-25]}}
+workflows:
+  - id: a
+    mode: once
+    triggers: [{when: {record.status: open}, for: 4h, calendar: desk}, {schedule: 0 8 * * 1-5}, {schedule: "@daily"}]
+    steps:
+      - {do: try, action: {do: notify}, retries: 3, else: [{do: pick, from: [ann], save_as: agent}]}
+      - {do: wait, until: open, calendar: desk, if_past: stop}
+      - {do: ask_choice, text: Which, options: [a, b]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "line"),
+    [
+        ("9:00 - 17:00", "9-17", 4),
+        ("2026-12-25", "25/12/2026", 4),
+        ("mode: once", "mode: queued", 7),
+        ("{record.status: open}", "{}", 8),
+        ("for: 4h", "event: go", 8),
+        ("0 8 * * 1-5", "0 0 8 * * 1-5", 8),
+        ("{do: notify}", "{do: stop}", 10),
+        ("retries: 3", "retries: 21", 10),
+        (", save_as: agent", "", 10),
+        ("until: open, ", "", 11),
+        ("[a, b]", "[]", 12),
+    ],
+)
+def test_a_wrong_calendar_trigger_or_try_is_refused_by_its_line_and_by_the_schema(check, tmp_path, right, wrong, line):
+    validator = jsonschema.Draft202012Validator(json.loads(CliRunner().invoke(main, ["schema"]).stdout))
+    for text, is_right in ((MODERN, True), (MODERN.replace(right, wrong), False)):
+        result = check(text)
+        assert (result.exit_code, f"rules.yaml:{line}: " in result.output) == (int(not is_right), not is_right)
+        assert validator.is_valid(Document(tmp_path / "rules.yaml").value) == is_right
+
+
+def test_the_schema_offers_a_default_duration_as_it_is_written():
+    assert (
+        json.loads(CliRunner().invoke(main, ["schema"]).stdout)["$defs"]["Try"]["properties"]["timeout"]["default"]
+        == "5m"
+    )
 
 
 def test_the_schema_knows_the_keys_of_a_condition():

@@ -96,6 +96,7 @@ def test_merged_keys_yield_to_earlier_ones_and_to_the_mappings_own(save):
         ("a: !!python/object/apply:os.getcwd []", 1, "isn't supported"),
         ("a:\n\t- b", 2, "spaces, not tabs"),
         ("a: 1\nb: Note: this", 2, "in quotes"),
+        ("a: 1\nschedule: * * * * *", 2, "in quotes"),
         ('a: "open\nb: 1\n', 3, "begins on line 1"),
         ("a:\xa0x\nb: 2", 2, "Line 1 has a no-break space"),
         ("a: 1\n---\nb: 2", 3, "second document"),
