@@ -3,7 +3,7 @@
 import operator
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import Any, Final
+from typing import Any, Final, final
 
 import orjson
 
@@ -146,8 +146,12 @@ class Special(Comparison):
         return self.accepts(self.lookup.find(event, context), meter)
 
 
-class Search(Special):
+@final
+class Search(Comparison):
     """`contains`, whose cost grows with the event."""
+
+    def holds(self, event: Event, context: Context, meter: Meter) -> bool:
+        return self.accepts(self.lookup.find(event, context), meter)  # in a final class, this compiles to a direct call
 
     def accepts(self, value: Any, meter: Meter) -> bool:
         meter.ticks += 1
