@@ -50,8 +50,10 @@ def by_event(ws: Workspace, event: Event, intercepting: list[Trigger], waking: W
     """Wakes one, and more while less than `until` is spent. True once it is done."""
     for hearing in _HEARINGS[waking["hearing"] :]:
         if _listens_for(ws, hearing, event.type):
-            is_first = True
-            for serial, key in _oldest_first(ws, hearing.find(ws, event, intercepting), waking):
+            is_first, began = True, ws.partition.spent
+            prefixes = hearing.find(ws, event, intercepting)
+            until += ws.partition.spent - began  # paid anew for each slice, which must still get somewhere
+            for serial, key in _oldest_first(ws, prefixes, waking):
                 if not is_first and ws.partition.spent >= until:
                     return False
                 waking["after"], is_first = serial, False

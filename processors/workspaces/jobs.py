@@ -4,6 +4,7 @@ An *urgent* job must end before its workspace takes another input, as a cancella
 release or a bulk start, lets the workspace's live work by. Other workspaces wait for neither.
 """
 
+import heapq
 from collections.abc import Callable, Iterator
 from typing import Final, TypedDict, TypeVar
 
@@ -49,13 +50,17 @@ def merged(ws: Workspace, prefixes: list[str], after: str) -> Iterator[tuple[str
 
     A key's row may have gone when it is reached.
     """
+    return iter(heapq.merge(*[_paged(ws, prefix, after, max(2, PAGE // len(prefixes))) for prefix in prefixes]))
+
+
+def _paged(ws: Workspace, prefix: str, after: str, size: int) -> Iterator[tuple[str, str]]:
+    """Pages start small, or a slice would read one of each prefix in full."""
     while True:
-        start = after + " "
-        page = sorted((key[len(prefix) :], key) for prefix in prefixes for key in ws.scan_rows(prefix, PAGE, start))
-        yield from page[:PAGE]
-        if len(page) < PAGE:
+        page = [(key[len(prefix) :], key) for key in ws.scan_rows(prefix, size, after + " ")]
+        yield from page
+        if len(page) < size:
             return
-        after = page[PAGE - 1][0]
+        after, size = page[-1][0], min(2 * size, PAGE)
 
 
 def walk(ws: Workspace, progress: Progress, prefixes: list[str]) -> Iterator[str]:

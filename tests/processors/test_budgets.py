@@ -156,6 +156,18 @@ def test_an_event_reads_no_crowd_of_goals_that_it_does_not_wake():
     assert acme.send("paid").texts == ["paid"] * 300
 
 
+def test_waking_a_crowd_of_each_of_many_workflows_costs_in_proportion():
+    def cost(count):
+        acme = without_windows(*(flow(goal("paid"), id=f"w{n:03}") for n in range(count)), **NO_LIMITS)
+        acme.pings("rr")
+        began = [entry["execution"] for entry in acme.said.entries]
+        units, said = cost_of(acme, "paid")
+        assert [entry["execution"] for entry in said.entries] == began
+        return units
+
+    assert cost(600) < 30 * cost(60)
+
+
 def test_a_crowd_is_tested_by_each_one_s_answers_and_by_the_goal_as_it_is_now():
     def asking(where):
         return flow(ask(save_as="size"), goal("stocked", where=where, id="wait"), say("{{ size }}"))
