@@ -12,7 +12,7 @@ BATCH_UNITS: Final = 10_000
 SHARE_UNITS: Final = 3000
 # An input or a slice that costs this much has kept the neighbours waiting.
 LONG_UNITS: Final = 5000
-LONGEST_REST_MS: Final = 1000  # so that a partition which never catches up still serves its costly workspaces
+LONGEST_REST_MS: Final = 5000  # so that a partition with hours of input to take still serves its costly workspaces
 
 
 class StoredWork:
