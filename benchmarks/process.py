@@ -1,6 +1,7 @@
 """A contender's process, watched from outside."""
 
 import os
+import re
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -52,6 +53,13 @@ class Process:
     def mapped_files(self) -> set[Path]:
         """These include the compiled modules that it has imported."""
         return {Path(each.path) for each in self._view.memory_maps()}
+
+    def highest_bytes(self) -> int:
+        """Since its start. Linux knows even a peak that fell between two samples."""
+        with suppress(FileNotFoundError):
+            if found := re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{self._child.pid}/status").read_text()):
+                return 1024 * int(found[1])
+        return self.peak_bytes
 
     def watch(self) -> None:
         """Take a sample of its resident memory, and fail if it has ended."""
