@@ -241,3 +241,14 @@ def test_stored_workflows_are_analysed_though_the_policy_has_dropped_their_field
     with pytest.raises(InvalidDefinition):
         TriggerGraph(workspace(*ring(0)))
     assert TriggerGraph(workspace(*ring(0)), is_stored=True).loops() == []
+
+
+def test_of_two_writers_only_the_one_that_changes_the_answer_leads_to_a_when():
+    rules = [rule(name, on_tag("go"), tag(name, do="remove_tag")) for name in ("exempt", "other")]
+    document = workspace(*rules, rule("b", when(NOT_EXEMPT), "notify"), policy=POLICY)
+    assert [edge[:2] for edge in TriggerGraph(document).edges()] == [("exempt", "b")]
+
+
+def test_a_tangle_shows_a_loop_that_avoids_the_workflow_that_runs_once():
+    rules = [rule(name, on("tag.added"), tag(name), mode="once" if name == "a" else "parallel") for name in "abc"]
+    assert "No guard ends it" in details("loop", *rules, policy=ALL_OFF)[0]
