@@ -60,8 +60,8 @@ class Schedule:
     def next_after(self, after: int) -> int | None:
         """As in Debian's cron, a fixed time that the clocks skip or repeat comes once. None past the year 9999."""
         try:
-            # From the second pass of a repeated hour, a fixed time in that hour would come again.
-            local = to_datetime(after).astimezone(ZoneInfo(self.timezone)).replace(fold=0)
+            local = to_datetime(after).astimezone(ZoneInfo(self.timezone))
+            # From the second pass of a repeated hour, the library may name a time in the first.
             return next((time for time in map(from_datetime, CronSim(self.expression, local)) if time > after), None)
         except (OverflowError, ValueError):
             return None
