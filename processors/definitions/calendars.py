@@ -56,7 +56,7 @@ def _spans(hours: Any) -> list[Span]:
     texts = hours if isinstance(hours, list) else [hours]
     if not all(isinstance(text, str) for text in texts):
         raise ValueError(f'must be hours such as "09:00-17:00", or a list of them, not {quote(hours)}')
-    return [_span(part) for text in texts for part in text.split(",")]
+    return [_span(part) for text in texts for part in text.split(",") if part.strip().lower() != "closed"]
 
 
 def _week(hours: Json) -> list[list[Span]]:

@@ -1,5 +1,6 @@
 """The trigger `schedule`: a cron expression of five fields, in a time zone."""
 
+import re
 from datetime import datetime
 from itertools import islice, takewhile
 from typing import Annotated, Any, ClassVar
@@ -19,18 +20,23 @@ MAX_LENGTH = 200
 NAMED = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
     "@weekly": "0 0 * * 0",
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
 }
 SHAPE = r"^\s*(@[A-Za-z]+|\S+(\s+\S+){4})\s*$"  # for editors
+UNTIL_SUNDAY = re.compile(r"(?<!sun)(?<!0)-(?:sun|0)\b", re.IGNORECASE)  # as in sat-sun, where it must be the 7th day
 FIELDS = 'five fields: minute, hour, day of the month, month and day of the week, as in "0 8 * * 1-5"'
 
 
 def _read(written: str) -> str:
     expression = NAMED.get(written.strip().lower(), written)
-    if len(expression.split()) != 5:
+    fields = ["*" if field == "?" else field for field in expression.split()]
+    if len(fields) != 5:
         raise ValueError(f"{quote(written)} is no schedule, which has {FIELDS}")
+    expression = " ".join([*fields[:4], UNTIL_SUNDAY.sub("-7", fields[4])])
     try:
         first = next(CronSim(expression, datetime(2000, 1, 1)), None)
     except (CronSimError, ValueError) as error:

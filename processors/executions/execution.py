@@ -64,6 +64,7 @@ class StoredFields:
     trigger: int = -1
     throttle: int | None = None
     followed: bool = False  # an event started it, and no execution is known to have caused that
+    mark: str = ""  # of the `when` that started it
     begun: bool = False
 
     place: list[list[Any]] | None = None  # a `Place` for each workflow of the chain
@@ -101,6 +102,7 @@ class StoredFields:
     event_age: int = 0  # where its event was old news
     behind: int = 0  # the time that it has lost by being held, which its waits make up
     excused: list[str] | None = None  # the reasons that an admin has lifted for it, until it next waits
+    said: str = ""  # the row in which `repeats` has counted the `try` under way, while no attempt may have arrived
     was_released: bool = False  # by an admin, until it next waits
 
 

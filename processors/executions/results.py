@@ -20,7 +20,8 @@ from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 STEP_ID: Final = re.compile(r"([0-9a-f]{36,44})-s([0-9]{1,15})")
 MAX_ERROR_LENGTH: Final = 1000
 FAILURES_IN_A_ROW: Final = 5
-STREAK_MEMORY: Final = 4 * DAY  # longer than a weekend, for what runs on working days
+TRY_MEMORY: Final = 400 * DAY
+PLAIN_MEMORY: Final = 4 * DAY  # short, since a host need not report its successes; but longer than a weekend
 
 STEP_FAILED: Final = Reason("step_failed", FAILED, "The host reported that a step failed")
 NO_RESULT: Final = Reason("no_result", FAILED, "The host gave no result for a step in time")
@@ -40,10 +41,17 @@ STREAKS: Final = ExpiringTable[Streak]("1")  # by workflow and, for a `try`, its
 
 def step_of(event: Event) -> str | None:
     """The id that a well-formed result names."""
-    step = event.data.get("step")
-    if event.type != STEP_RESULT or not isinstance(step, str) or not isinstance(event.data.get("ok"), bool):
+    step = event.data.get("step") if event.type == STEP_RESULT else None
+    if not isinstance(step, str) or not isinstance(event.data.get("ok"), bool):
         return None
     return step if STEP_ID.fullmatch(step) else None
+
+
+def workflow_of(ws: Workspace, event: Event) -> Deployed | None:
+    """That of the execution whose step a result names."""
+    step = step_of(event)
+    name = None if step is None else ws.names.get(step[:CODE_WIDTH])
+    return None if name is None else ws.workflows[name]
 
 
 def error_of(result: Event) -> str:
@@ -56,10 +64,9 @@ def awaited_prefix(ws: Workspace, step: str) -> str:
 
 def take(ws: Workspace, result: Event, step: str) -> None:
     """Before it wakes a `try`, which keeps its own streak."""
-    name = ws.names.get(step[:CODE_WIDTH])
-    if name is None:
+    workflow, seq = workflow_of(ws, result), step.rpartition("-s")[2]
+    if workflow is None:
         return
-    workflow, seq = ws.workflows[name], step.rpartition("-s")[2]
     is_awaited = bool(AWAITED.scan(ws, awaited_prefix(ws, step), 1))
     if not result.data["ok"]:
         subject = None if result.subject == step else result.subject
@@ -84,11 +91,15 @@ def count_failures(ws: Workspace, workflow: Deployed, step_id: str, failures: in
     key = STREAKS.key(workflow.scope, step_id)
     streak = STREAKS.live(ws, key, ws.now) or STREAKS.renewed(STREAKS.edit(ws, key), {"failures": 0})
     streak["failures"], streak["seq"] = streak["failures"] + failures, seq
-    STREAKS.keep(ws, key, streak, ws.now + STREAK_MEMORY)
     if streak["failures"] >= FAILURES_IN_A_ROW and NOTICE.is_news(ws, workflow.id, DAY):
         which = f"The step `{step_id}`" if step_id else "A step"
-        detail = f"{which} of `{workflow.id}` has failed {streak['failures']} times in a row, last with: {error}"
+        detail = (
+            f"{which} of `{workflow.id}` has failed {streak['failures']} times with no success reported in between, "
+            f"last with: {error}"
+        )
+        streak["failures"] = 0
         NOTICE.send(ws, detail, {"workflow": workflow.id}, outputs.command("workflow.pause", workflow=workflow.id))
+    STREAKS.keep(ws, key, streak, ws.now + (TRY_MEMORY if step_id else PLAIN_MEMORY))
 
 
 def end_streak(ws: Workspace, workflow: Deployed, step_id: str, seq: str = "") -> None:

@@ -37,6 +37,8 @@ class AutoReply(Guard):
         workflow = start.workflow
         if not start.event.is_auto_reply() or not (which := SETTING.of(workflow.settings)):
             return None
+        if start.mark:  # the trigger is about the record, and has no way to ask for those
+            which = "answering"
         asks_for_it = any(trigger.names_auto_reply for trigger in workflow.triggers if trigger.index == start.trigger)
         if asks_for_it or (which == "answering" and not _would_answer(ws, workflow)):
             return None

@@ -40,7 +40,7 @@ def applies_to(type: str) -> bool:
 
 def _key(start: Execution) -> str | None:
     event = start.event
-    if event.conversation is None or start.trigger < 0 or not applies_to(event.type):
+    if event.conversation is None or start.trigger < 0 or start.mark or not applies_to(event.type):
         return None
     return CONVERSATIONS.key(start.workflow.scope, event.conversation)
 

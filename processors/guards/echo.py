@@ -9,6 +9,7 @@ from typing import Any, Final, NamedTuple, TypedDict
 
 from flowbrake.processors.definitions import written
 from flowbrake.processors.definitions.settings import Setting, length_or_none
+from flowbrake.processors.executions import results
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.guards.kit.guard import Action, Arrival, Guard
 from flowbrake.processors.guards.kit.windows import RECORDS, RecordMemory, record_key
@@ -140,6 +141,9 @@ class Echo(Guard):
             _, write = reported
             arrival.event = event.tagged(AUTOMATION + write.workflow)
             arrival.lineage, arrival.is_restored = read_cause(ws.seed, write.cause), True
+        elif not event.source.startswith(AUTOMATION) and (owner := results.workflow_of(ws, event)) is not None:
+            arrival.event, arrival.is_restored = event.tagged(owner.tag), True
+            arrival.lineage = _lineage_of_tag(ws, owner.id, event.subject, arrival.at)
         elif event.source.startswith(AUTOMATION) and event.source != AUTOMATION:
             arrival.lineage = _lineage_of_tag(ws, event.source[len(AUTOMATION) :], event.subject, arrival.at)
             arrival.is_restored = True

@@ -142,7 +142,7 @@ def _line(workflow: Deployed, kind: str, of_released: bool) -> str:
 class HourlyCaps(Guard):
     def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:
         if OVER_CAP.of(start.workflow.settings) == "pace":
-            start.arrived_at = start.at
+            start.arrived_at = start.arrived_at or start.at
 
     def check_action(self, ws: Workspace, ex: Execution, action: Action) -> Verdict | None:
         """Counts the step that it lets by, so it comes last."""

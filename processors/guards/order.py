@@ -28,6 +28,7 @@ ORDER: Final = (
     "debounce",
     "throttle",
     "in_window",
+    "lapsed",
     "mode",
     "cooldown",
     "dedup",

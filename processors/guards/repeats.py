@@ -75,13 +75,14 @@ def _key(ws: Workspace, ex: Execution, action: Action) -> str | None:
     if step.kind.sender is None or action.is_retry or event.is_customers_message() or REASON.excuses(ex):
         return None
     words = action.params or [action.workflow.id, step.id]  # with no parameters, the host picks them by the step
-    return SAID.key(ws.scope, fingerprint([action.subject, event.party, step.sent_as, words, event.type, event.data]))
+    occasion = [event.type, event.data, ex.mark] if ex.mark else [event.type, event.data]
+    return SAID.key(ws.scope, fingerprint([action.subject, event.party, step.sent_as, words, *occasion]))
 
 
 class Repeats(Guard):
     def open_window(self, ws: Workspace, start: Execution, record: RecordMemory) -> None:
         if start.workflow.can_answer and SETTING.of(start.workflow.settings) is not None:
-            start.arrived_at = start.at
+            start.arrived_at = start.arrived_at or start.at
 
     def check_action(self, ws: Workspace, ex: Execution, action: Action) -> Verdict | None:
         rule, at = SETTING.of(ex.workflow.settings), ex.arrived_at or ws.now
@@ -91,7 +92,8 @@ class Repeats(Guard):
         if said is None or ex.id in said["by"]:
             return None
         nearest = min((abs(at - time), time) for time in (*said["sent"], said.get("held_at", 0)))[1]
-        if abs(at - nearest) < rule.skip_within:
+        is_sole_listener = action.step.kind.waits and ex.workflow.mode == "restart"  # the first to ask is canceled
+        if abs(at - nearest) < rule.skip_within and not is_sole_listener:
             detail = (
                 f"the same event came {format_distance(nearest, at)}, and set off the same words on {action.subject}"
             )
@@ -119,6 +121,14 @@ class Repeats(Guard):
             said["sent"] = [*said["sent"], ex.arrived_at or ws.now][-rule.limit :]
             said["by"] = [*said["by"], ex.id][-rule.limit :]
             SAID.keep(ws, key, said, ws.now + max(rule.window, rule.skip_within))
+            ex.said = "" if action.step.tried_by is None else key
+
+    def on_failure(self, ws: Workspace, ex: Execution) -> None:
+        said = SAID.live(ws, ex.said, ws.now) if ex.said else None
+        if said is not None and ex.id in said["by"]:
+            place = said["by"].index(ex.id)
+            del said["by"][place], said["sent"][place]
+            SAID.put(ws, ex.said, said)
 
     def foresee_lap(self, lap: Lap) -> Foresight | None:
         if not (lap.runs_on_record and lap.workflow.can_answer and SETTING.of(lap.workflow.settings)):

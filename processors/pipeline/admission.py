@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
+from flowbrake.processors.definitions.remembered import REMEMBER
 from flowbrake.processors.executions import budget, lifecycle
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import DECLARED, Runaway
@@ -11,7 +12,7 @@ from flowbrake.processors.guards.kit.guard import BY_EVENT, EVERY_WAY, GOING_ON,
 from flowbrake.processors.guards.kit.windows import RecordMemory
 from flowbrake.processors.guards.order import GUARDS, guards_with
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.pipeline import releases
+from flowbrake.processors.pipeline import releases, retiming
 from flowbrake.processors.steps import interpreter
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -47,6 +48,8 @@ class Way:
         if not ex.begun:
             for guard in _BEGINNING:
                 guard.on_begin(ws, ex)
+        elif ex.passed and REMEMBER.of(ws.settings) and not retiming.is_still_over(ws, ex):
+            return
         interpreter.run(ws, ex)
 
 

@@ -3,6 +3,7 @@
 from typing import Final
 
 from flowbrake.processors.definitions.program import Trigger
+from flowbrake.processors.definitions.remembered import REMEMBER
 from flowbrake.processors.executions import budget, execution, lifecycle, results
 from flowbrake.processors.executions.execution import ON_RECORD
 from flowbrake.processors.executions.reasons import CANCEL_ON, RECORD_ARCHIVED
@@ -14,7 +15,7 @@ from flowbrake.processors.model.limits import COSTLY_EVENT_UNITS, FAN_OUT_UNITS,
 from flowbrake.processors.model.lineage import read_cause
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import Meter
-from flowbrake.processors.pipeline import bulk, remembering, starts, waking, watching
+from flowbrake.processors.pipeline import bulk, remembering, starts, waking
 from flowbrake.processors.pipeline.fan_out import REMAINDERS, FanOut, take_up
 from flowbrake.processors.workspaces import rests
 from flowbrake.processors.workspaces.jobs import Progress, walk
@@ -43,7 +44,8 @@ def _begin(ws: Workspace, arrival: Arrival) -> bool:
     for guard in _RESTORING:
         guard.restore(ws, arrival)
     event, context = arrival.event, Surroundings(ws, None)
-    touched, reported = remembering.fields_touched(ws, event), results.step_of(event)
+    touched = remembering.notice(ws, arrival) if REMEMBER.of(ws.settings) else None
+    reported = results.step_of(event)
     if touched is not None:  # before anything reads the record
         arrival.key = duplicate.key_of(ws, arrival.sent)
         if _first_objection(ws, arrival) is None:
@@ -92,7 +94,6 @@ def _pass_on_news(ws: Workspace, fan_out: FanOut, touched: list[str] | None, rep
         fan_out.forgets = True
     elif touched is not None:
         remembering.move_followers(ws, event.subject, touched)
-        watching.drop_stale_marks(ws, event.subject)
         fan_out.unwatched = len(ws.listeners.marks)
 
 

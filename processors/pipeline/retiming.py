@@ -3,10 +3,10 @@
 from typing import Final
 
 from flowbrake.processors.definitions.step import Step
-from flowbrake.processors.executions import execution, lifecycle, outputs
+from flowbrake.processors.executions import execution, holding, lifecycle, outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import BAD_TIME
-from flowbrake.processors.executions.states import WAITING
+from flowbrake.processors.executions.states import ACTIVE, WAITING
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.steps import wait
 from flowbrake.processors.steps.kit import waiting
@@ -71,22 +71,30 @@ def work_out_again(ws: Workspace, ex: Execution, edited: str | None) -> None:
         return
     ex.wait_began = None
     if isinstance(step.model, wait.Wait):
-        wait.note_what_moves_it(ws, ex, step, since)
+        wait.note_what_moves_it(ws, ex, step, since, due)
     why = f"{ex.event.subject} changed" if edited is None else f"`{edited}` was published with `retime`"
     _move(ws, ex, step, due, why)
 
 
-def has_lost_its_time(ws: Workspace, ex: Execution, step: Step) -> bool:
-    """Its timer has fired. True if the field that it follows has no time by now, and it has failed for that."""
+def is_still_over(ws: Workspace, ex: Execution) -> bool:
+    """Before it goes on from a wait. If a field that this follows has moved on or lost its time, it is dealt with."""
+    place = ex.places()[-1]
+    step = ws.workflows[place.workflow].step_named[place.step]
     if not wait.followed_fields(ws, step):
-        return False
+        return True
+    run = Run(ws, ex)
     try:
-        wait.due_of(Run(ws, ex), step, ws.now)
+        due = wait.due_of(run, step, ws.now)
     except ValueError as error:
         lifecycle.activate(ws, ex)
         lifecycle.finish(ws, ex, BAD_TIME.verdict(f"step `{step.id}`: the field that it follows has changed: {error}"))
+        return False
+    if due <= ws.now:
         return True
-    return False
+    if ex.status != ACTIVE:
+        holding.go_on(ws, ex)
+    wait.note_what_moves_it(ws, ex, step, ws.now, due)
+    return waiting.park(run, due, "waits again")
 
 
 def _move(ws: Workspace, ex: Execution, step: Step, due: int, why: str) -> None:

@@ -9,7 +9,7 @@ from flowbrake.processors.executions import budget
 from flowbrake.processors.executions.execution import Execution, load_indexed
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.work import OverBudget
-from flowbrake.processors.pipeline import admission, retiming
+from flowbrake.processors.pipeline import admission
 from flowbrake.processors.pipeline.putting_off import put_off
 from flowbrake.processors.steps.kinds import KINDS
 from flowbrake.processors.steps.kit.kind import Hearing
@@ -93,9 +93,7 @@ def _offer(ws: Workspace, event: Event, hearing: Hearing, key: str) -> bool:
 
 
 def by_time(ws: Workspace, ex: Execution) -> None:
-    if ws.partition.set_back and put_off(ws, ex, _standing_at(ws, ex)):
-        return
-    if not (ex.rows and retiming.has_lost_its_time(ws, ex, _standing_at(ws, ex))):
+    if not (ws.partition.set_back and put_off(ws, ex, _standing_at(ws, ex))):
         _conclude(ws, ex, None, None)
 
 

@@ -7,7 +7,7 @@ from flowbrake.processors.executions import execution, holding, lifecycle
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.guards.kit.guard import Guard
 from flowbrake.processors.guards.order import GUARDS
-from flowbrake.processors.pipeline import bulk, releases, selections, starts, timetable, waking, watching
+from flowbrake.processors.pipeline import bulk, marks, releases, selections, starts, timetable, waking, watching
 from flowbrake.processors.pipeline.admission import PIPELINE
 from flowbrake.processors.steps.kit import waiting
 from flowbrake.processors.workspaces.workspace import Workspace
@@ -31,7 +31,7 @@ ON_TIMER: Final[dict[str, Fire]] = {
     waiting.WAKE.name: _on_execution(waking.by_time),
     holding.EXPIRE.name: _on_execution(holding.expire),
     lifecycle.START_CHILD.name: starts.start_child,
-    watching.HAS_HELD.name: watching.fire,
+    marks.HAS_HELD.name: watching.fire,
     timetable.ITS_TIME.name: timetable.fire,
     **{guard.timer.name: _by_guard(guard) for guard in GUARDS if guard.timer is not None},
 }

@@ -14,6 +14,7 @@ from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.executions import results
 from flowbrake.processors.executions.execution import Attempt, Execution
 from flowbrake.processors.executions.reasons import DECLARED
+from flowbrake.processors.guards.order import guards_with
 from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.events import STEP_RESULT, Event
 from flowbrake.processors.model.limits import HOUR, MINUTE, SECOND
@@ -26,6 +27,7 @@ from flowbrake.processors.workspaces.workspace import Workspace
 
 MAX_RETRIES: Final = 20
 LONGEST_BACKOFF: Final = 6 * HOUR  # unless the first is longer
+_TOLD_OF_FAILURE: Final = guards_with("on_failure")
 
 # An attempt's `outcome`. A failure has its reason's name.
 AWAITED: Final = "awaited"
@@ -51,7 +53,7 @@ def _run(run: Run, frame: Frame, step: Step) -> bool:
         return _send(run, frame, step, attempt)
     if attempt["outcome"] != SUCCEEDED:
         return _after_failure(run, frame, step, attempt)
-    ex.attempt = None
+    ex.attempt, ex.said = None, ""
     results.end_streak(run.ws, ex.workflow, step.id)
     return run.go_on(step, {"attempt": attempt["number"]})
 
@@ -76,6 +78,7 @@ def _after_failure(run: Run, frame: Frame, step: Step, attempt: Attempt) -> bool
     ws, ex, model, number = run.ws, run.ex, step.model, attempt["number"]
     reason, error = DECLARED[attempt["outcome"]], attempt["error"]
     if reason is results.NO_RESULT:
+        ex.said = ""
         results.log_failure(ws, ex.workflow, attempt["id"], ex.event.subject, reason, error)
     outcome = {**failure(reason, error), "attempt": number}
     if number <= model.retries and not attempt["is_final"]:
@@ -83,7 +86,9 @@ def _after_failure(run: Run, frame: Frame, step: Step, attempt: Attempt) -> bool
         run.log(step, outcome)
         delay = min(model.backoff * 2 ** (number - 1), max(model.backoff, LONGEST_BACKOFF))
         return _stand(run, delay, f"attempt {number} of {model.retries + 1} failed, so it waits")
-    ex.attempt = None
+    for guard in _TOLD_OF_FAILURE:
+        guard.on_failure(ws, ex)
+    ex.attempt, ex.said = None, ""
     waiting.save(ex, step, MISSING)
     results.count_failures(ws, ex.workflow, step.id, number, error)
     if model.otherwise is None:

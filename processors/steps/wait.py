@@ -26,6 +26,7 @@ from flowbrake.processors.steps.kit.kind import Kind
 from flowbrake.processors.steps.kit.run import Frame, Run
 from flowbrake.processors.tables import keys
 from flowbrake.processors.workspaces import deadlines
+from flowbrake.processors.workspaces.surroundings import keep_record, record_of
 from flowbrake.processors.workspaces.workspace import Workspace
 
 TOO_LATE: Final = Reason("too_late", CANCELED, "The time that it was to wait for had gone by")
@@ -101,7 +102,7 @@ def _run(run: Run, frame: Frame, step: Step) -> bool:
         ex.inline_wait += step.length
     else:
         waiting.suspend(run)
-        note_what_moves_it(run.ws, ex, step, since)
+        note_what_moves_it(run.ws, ex, step, since, due)
     return waiting.wait_until(run, step, due)
 
 
@@ -114,11 +115,13 @@ def due_of(run: Run, step: Step, since: int) -> int:
         length = model.length if isinstance(model.length, int) else parse_duration(run.fill(step.params))
         return deadlines.after(ws, since, length, model.calendar)
     if model.until == OPEN:
-        return deadlines.next_open(ws, max(since, ws.now), model.calendar)
+        return deadlines.after(ws, max(since, ws.now), 0, model.calendar)
     if (daily := next_time_of_day(step, since - set_back)) is not None:
         return daily + set_back
     before: int = model.before or 0
-    return _full_time(run.fill(step.params), model.timezone) - before + set_back
+    until = run.fill(step.params)
+    is_a_remembered_day = isinstance(until, str) and ":" not in until and bool(followed_fields(ws, step))
+    return _full_time(until, model.timezone or ("UTC" if is_a_remembered_day else None)) - before + set_back
 
 
 def _full_time(value: object, zone: str | None) -> int:
@@ -148,11 +151,14 @@ def followers_prefix(ws: Workspace, subject: str, field: str) -> str:
     return FOLLOWERS.key(ws.scope, keys.part(subject) + keys.part(field))
 
 
-def note_what_moves_it(ws: Workspace, ex: Execution, step: Step, since: int) -> None:
+def note_what_moves_it(ws: Workspace, ex: Execution, step: Step, since: int, due: int) -> None:
     """So that its time can be worked out again. A plain length can be from its timer alone."""
     if step.length is None and step.model.length is not None:
         ex.wait_began = since
-    for field in followed_fields(ws, step):
+    followed = followed_fields(ws, step)
+    if followed and (record := record_of(ws, ex.event.subject)) is not None:
+        keep_record(ws, ex.event.subject, record, due)
+    for field in followed:
         if (key := followers_prefix(ws, ex.event.subject, field) + ex.id) not in (ex.rows or ()):
             FOLLOWERS.file(ws, key, ex)
 

@@ -7,19 +7,15 @@ from flowbrake.processors.workspaces.workspace import Workspace
 
 
 def after(ws: Workspace, since: int, length: int, calendar: str | None) -> int:
-    """Raises `ValueError` where the calendar is gone, or isn't open for that long."""
+    """Raises `ValueError` where the calendar is gone, or isn't open for that long. No length ends when it is open."""
     if calendar is None:
         return since + length
     meter, set_back = Meter(TURN_UNITS), ws.partition.set_back
     try:
-        return _calendar(ws, calendar).after(since - set_back, length, meter) + set_back
+        found = _calendar(ws, calendar).after(since - set_back, length or 1, meter) + set_back
+        return found if length else found - 1
     finally:
         ws.partition.spent += meter.units
-
-
-def next_open(ws: Workspace, since: int, calendar: str) -> int:
-    """`since`, if it is open then."""
-    return after(ws, since, 1, calendar) - 1
 
 
 def _calendar(ws: Workspace, name: str) -> Calendar:

@@ -3,7 +3,7 @@
 from typing import Any, Final, TypedDict
 
 from flowbrake.processors.definitions.paths import Context, descend
-from flowbrake.processors.definitions.remembered import REMEMBER
+from flowbrake.processors.definitions.remembered import REMEMBER, REMEMBER_FOR
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import MISSING
 from flowbrake.processors.tables.table import ExpiringTable
@@ -15,14 +15,22 @@ class Record(TypedDict, total=False):
     set_at: dict[str, int]
     """When each field was last set by an event of the regular lane, which may overtake the low one."""
     held: dict[str, str]
-    """Each `when` that holds, with its timer until that has fired."""
+    """Each `when` that holds, with its timer or `FIRED`."""
+    conversation: str
+    """The last that an event on it named."""
+    is_archived: bool
 
 
 REMEMBERED: Final = ExpiringTable[Record]("2")  # by record
+FIRED: Final = ""
 
 
 def record_of(ws: Workspace, subject: str) -> Record | None:
     return REMEMBERED.live(ws, REMEMBERED.key(ws.scope, subject), ws.now)
+
+
+def keep_record(ws: Workspace, subject: str, record: Record, busy_until: int) -> None:
+    REMEMBERED.keep(ws, REMEMBERED.key(ws.scope, subject), record, busy_until + REMEMBER_FOR.of(ws.settings))
 
 
 class Surroundings(Context):

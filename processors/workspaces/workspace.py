@@ -7,11 +7,12 @@ from xxhash import xxh32_intdigest
 from flowbrake.processors.definitions.calendars import read_calendars
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.triggers import TriggerIndex
+from flowbrake.processors.definitions.watches import Watch
 from flowbrake.processors.model.calendar import Calendar
 from flowbrake.processors.model.limits import KIB, MAX_WORKFLOWS
 from flowbrake.processors.model.lineage import code_of
 from flowbrake.processors.model.port import Json
-from flowbrake.processors.model.values import to_json
+from flowbrake.processors.model.values import fingerprint, to_json
 from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.counters import Counts
 from flowbrake.processors.tables.table import ExpiringTable, OrderedTable, Owner, Table
@@ -52,6 +53,11 @@ class Deployed(Workflow):
         self.scope = workspace.scope + keys.part(self.id)
         self.code = workspace.code_of(self.id)
         self.counts_key = WORKFLOW_COUNTS.key(self.scope)
+        self.marks: dict[str, Watch] = {}
+        """Its `when` triggers, by the mark that each leaves on a record. A mark follows the condition."""
+        for watch in self.watches:
+            mark = self.code + fingerprint(watch.when)[:8]
+            self.marks[mark + str(sum([other.startswith(mark) for other in self.marks]))] = watch
 
     def apply(self, policy: Json) -> None:
         raised = {"hourly_caps": self.raised_caps} if self.raised_caps else {}
@@ -160,9 +166,8 @@ class Listeners:
     def __init__(self, workflows: list[Deployed]) -> None:
         self.triggers = TriggerIndex(trigger for one in workflows if one.published for trigger in one.triggers)
         self.cancel_on = TriggerIndex(trigger for one in workflows for trigger in one.cancel_on)
-        published = sorted([one for one in workflows if one.published and one.watches], key=lambda one: one.id)
-        self.watches = {f"{one.code}{n}": watch for one in published for n, watch in enumerate(one.watches)}
-        """By the mark that each leaves on a record."""
+        watching = sorted([one for one in workflows if one.marks], key=lambda one: one.id)
+        self.watches = {mark: watch for one in watching for mark, watch in one.marks.items()}
         self.marks = list(self.watches)
         self.awaited = {step.awaits for one in workflows for step in one.steps if step.awaits is not None}
         made = {tuple(sorted(step.params.value)) for one in workflows for step in one.steps if step.creates_a_record}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.engine import DAY, HOUR, Driver, flow, say, spawn, wait, without_windows
+from tests.support.engine import DAY, HOUR, Driver, ask, flow, say, spawn, wait, without_windows
 
 STEPS = (say("hello {{ n }}"), wait("3h"), say("bye {{ n }}"))
 
@@ -45,6 +45,12 @@ def test_held_starts_meet_the_mode_when_they_are_released(mode, last):
         acme.ping(data={"n": n})
     acme.command("workflow.resume", workflow="w")
     assert acme.until(DAY).texts == [last]
+
+
+def test_a_restart_leaves_someone_to_take_the_answer():
+    acme = Driver(flow(ask(), "notify", mode="restart"), preset="adaptive")
+    acme.states(0, 30, conversation="c")
+    assert acme.send("message.received", source="contact", conversation="c").step["type"] == "step.notify"
 
 
 def test_it_covers_starts_by_commands_and_steps():

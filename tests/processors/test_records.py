@@ -3,7 +3,7 @@
 import pytest
 
 from tests.simulation.script import rows_of
-from tests.support.engine import DAY, HOUR, KIB, MINUTE, Driver, flow, lineage, say, seconds, stamp, wait
+from tests.support.engine import DAY, HOUR, KIB, MINUTE, Driver, ask, flow, lineage, say, seconds, stamp, wait
 from tests.support.rules import WINDOWS_OFF, on, write
 
 REMEMBER = ["status", "owner", "tags", "due", "custom.size"]
@@ -74,9 +74,27 @@ def test_a_record_is_forgotten(ending):
         assert acme.send("record.archived", DAY).texts == ["was open"]
     else:
         assert acme.ping(29 * DAY).texts == ["fired", "open///"]
-    assert acme.ping(31 * DAY).texts == ["///"]
+    assert acme.ping(62 * DAY).texts == ["///"]
     acme.until(100 * DAY)
     assert rows_of(acme.store).keys() == before
+
+
+def test_a_record_with_any_events_is_not_idle():
+    acme = desk(READ, remember_for="30d")
+    change(acme, "status", "open")
+    for month in range(1, 6):
+        acme.send("unheard", month * 29 * DAY)
+    assert acme.ping().texts == ["open///"]
+
+
+def test_the_report_of_our_own_write_brings_no_archived_record_back():
+    acme = desk(flow(write("status", "open"), id="writer"), when("open", "1h"))
+    step = acme.ping().step
+    acme.send("record.archived")
+    change(acme, "status", "open", **lineage(step))
+    assert acme.until(2 * HOUR) == []
+    change(acme, "status", "open", source="user:ann")
+    assert acme.until(DAY).texts == ["fired"]
 
 
 def test_when_fires_once_each_time_that_it_has_held_so_long():
@@ -169,6 +187,67 @@ def test_when_keeps_to_an_edit(edited, times):
     assert acme.until(DAY).times == times
 
 
+NARROWER = flow(say("fired"), trigger={"when": {"record.status": "open", "record.owner": {"ne": "x"}}, "for": "3h"})
+LONGER_LIST = when("open", "3h") | {"triggers": [*when("new", 0)["triggers"], *when("open", "3h")["triggers"]]}
+
+
+@pytest.mark.parametrize("edited", [NARROWER, LONGER_LIST, when("open", "3h") | {"status": "draft"}])
+@pytest.mark.parametrize("edited_at", [HOUR, 4 * HOUR])
+@pytest.mark.parametrize("is_touched", [False, True])
+def test_an_edit_after_which_it_still_holds_neither_loses_nor_repeats_it(edited, edited_at, is_touched):
+    acme = desk(when("open", "3h"))
+    change(acme, "status", "open")
+    for definition in (edited, edited | {"status": "published"}):
+        acme.publish(definition, at=edited_at)
+        if is_touched:
+            change(acme, "due", 1)
+    acme.until(DAY)
+    assert acme.said.times == [3 * HOUR]
+
+
+@pytest.mark.parametrize(("solved_at", "times"), [(2, [5]), (4, [3, 7])])
+def test_a_new_condition_counts_from_when_it_came_true(solved_at, times):
+    acme = desk(when("open", "3h"))
+    change(acme, "status", "open")
+    acme.publish(when("solved", "3h"), at=solved_at * HOUR)
+    change(acme, "status", "solved")
+    acme.until(DAY)
+    assert acme.said.times == [hours * HOUR for hours in times]
+
+
+def test_stages_of_one_condition_are_no_repeats_and_can_ask_in_the_records_conversation():
+    stages = [{"when": {"record.status": "open"}, "for": f"{hours}h"} for hours in (1, 2, 4, 8)]
+    acme = desk(flow(ask()) | {"triggers": stages}, preset="adaptive")
+    acme.send("record.created", conversation="c")
+    change(acme, "status", "open")
+    assert [step["conversation"] for step in acme.until(DAY).steps] == ["c"] * 4
+
+
+def test_what_a_weekend_has_bunched_up_is_no_flood():
+    calendars = {"desk": {"hours": {"mon": "08:00-09:00"}}}
+    acme = desk(when("new", 0, "send_email", calendar="desk"), preset="adaptive", calendars=calendars)
+    for n in range(250):
+        change(acme, "status", "new", n * 10 * MINUTE, subject=str(n))
+    assert acme.said.steps == []
+    acme.until(9 * DAY)
+    assert (acme.said.tally, acme.said.notices) == ({"completed": 250}, [])
+
+
+def test_when_does_not_answer_an_automatic_reply():
+    acme = desk(when("new", 0), when("new", 0, "notify", id="file"))
+    said = acme.send("record.created", data={"status": "new", "auto_reply": True})
+    assert said.by_workflow == {"w": "skipped/auto_reply", "file": "completed"}
+
+
+@pytest.mark.parametrize(("status", "state"), [("solved", "completed"), ("open", "skipped/lapsed")])
+def test_a_held_start_runs_only_if_its_condition_has_held_since(status, state):
+    acme = desk(when("solved", "1h"))
+    acme.command("workflow.pause", workflow="w")
+    change(acme, "status", "solved")
+    change(acme, "status", status, 2 * HOUR)
+    assert acme.command("workflow.resume", workflow="w").state == state
+
+
 def test_a_thousand_whens_are_looked_at_in_slices_across_restarts():
     acme = desk(*(when("open", "1h", id=f"w{n}") for n in range(1000)), breaker=False)
     change(acme, "status", "open", finish=False)
@@ -220,6 +299,22 @@ def test_a_wait_follows_its_field(due, ends):
     assert (said.states[0], seconds(said.entries[0]["until"])) == ("waiting", ends)
     acme.until(9 * DAY)
     assert acme.said.times == [ends]
+
+
+@pytest.mark.parametrize(("due", "ends"), [(stamp(900 * DAY), 900 * DAY - HOUR), ("2026-01-07", DAY + 14 * HOUR)])
+def test_a_wait_follows_to_a_far_time_or_a_date(due, ends):
+    acme = follower()
+    change(acme, "due", due)
+    assert acme.until(1000 * DAY).times == [ends]
+
+
+def test_a_wait_whose_field_moved_while_it_was_held_waits_again():
+    acme = follower()
+    acme.command("workflow.pause", workflow="w")
+    change(acme, "due", stamp(3 * DAY), DAY)
+    assert acme.command("workflow.resume", workflow="w").state == "waiting"
+    change(acme, "due", stamp(4 * DAY))
+    assert acme.until(9 * DAY).times == [4 * DAY - HOUR]
 
 
 def test_a_wait_stays_for_another_field_another_record_or_the_same_time():

@@ -112,6 +112,26 @@ def test_a_retry_is_no_repeat_but_the_same_words_for_another_start_are():
     assert len(acme.until(HOUR).of("step.send_email")) == 5
 
 
+@pytest.mark.parametrize(("failed", "sent"), [(True, 2), (False, 1)])
+def test_words_that_surely_never_arrived_are_no_repeat(failed, sent):
+    acme = Driver(flow(attempt({"do": "send_email"}, timeout="10s")), preset="adaptive")
+    step = acme.ping().step
+    if failed:
+        report(acme, step, False)
+    acme.ping(30)
+    assert len(acme.said.steps) == sent
+
+
+def test_a_result_with_no_tag_does_not_start_its_own_workflow():
+    acme = without_windows(flow(HOOK) | {"triggers": [{"event": "ping"}, {"event": "step.result"}]})
+    assert report(acme, acme.ping().step, False).state == "skipped/self_trigger"
+
+
+def test_the_admin_is_told_of_a_weekly_try_that_keeps_failing():
+    acme = Driver(flow(attempt(), trigger={"schedule": "@weekly"}))
+    assert acme.until(9 * 7 * DAY).notices == ["steps_failing"]
+
+
 def test_it_works_in_a_branch_and_a_hand_off():
     inner = flow(branch({"n": 1}, [attempt(otherwise=[attempt(save_as="v")])]), id="inner", trigger=None)
     acme = Driver(flow(hand_off("inner"), say("{{ v }}")), inner)

@@ -55,6 +55,13 @@ def test_a_run_has_its_own_record_and_time_and_survives_a_restart():
     assert (said.records, said.texts) == (["schedule:w"], ["2026-01-06T00:00:00Z system:schedule"])
 
 
+@pytest.mark.parametrize(
+    ("days", "count"), [("sat-sun", 2), ("FRI-SUN", 3), ("5-0", 3), ("sun-sun", 1), ("sun-tue", 3)]
+)
+def test_a_range_of_days_may_end_on_sunday(days, count):
+    assert len(Driver(timed(f"0 8 ? * {days}")).until(7 * DAY).steps) == count
+
+
 def test_an_edit_a_draft_and_a_deletion_take_effect_at_once():
     acme = Driver(timed("0 12 * * *"))
     acme.publish(timed("0 13 * * *"))

@@ -143,6 +143,9 @@ class Guard:
 
     # Later.
 
+    def on_failure(self, ws: Workspace, ex: Execution) -> None:
+        """The `try` at which it stands has given up."""
+
     def on_timer(self, ws: Workspace, about: Any, pipeline: Pipeline) -> None:
         """A timer of its own kind has fired."""
 
