@@ -130,6 +130,10 @@ class Engine:
             self._calls.append(("tick", now))
         self._dispatcher.tick(now)
 
+    def note_real_time(self, now: int) -> None:
+        """A live runtime's, before each batch: no host sees a step sooner, however old its event or timer is."""
+        self._partition.real_time = now
+
     def set_back(self, now: int) -> None:
         """Calls the clock's reading `now`, if that is earlier. Windows and counts go on as if no time had passed."""
         if now < self.clock:
@@ -215,6 +219,7 @@ class Engine:
         self._partition = partition = Partition(self._state, LANGUAGE, old.owns, old.expiry.indexed)
         self._dispatcher = Dispatcher(partition, self._scheduler)
         partition.clock, partition.spent = self._saved_clock, old.spent
+        partition.real_time = old.real_time
         for call in self._calls:
             getattr(self._dispatcher, call[0])(*call[1:])
         undone = {value for _, _, value, _ in old.outputs[said:]}

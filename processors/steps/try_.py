@@ -71,7 +71,13 @@ def _send(run: Run, frame: Frame, step: Step, last: Attempt | None) -> bool:
     ex.attempt = {"number": number, "first": first, "id": id, "outcome": AWAITED, "error": "", "is_final": False}
     run.log(inner, {"attempt": number})
     results.AWAITED.file(ws, results.awaited_prefix(ws, id) + keys.number(ws.ledger.timers), ex)
-    return _stand(run, step.model.timeout, f"waits for the result of `{step.id}`")
+    return _stand(run, _lateness(ws) + step.model.timeout, f"waits for the result of `{step.id}`")
+
+
+def _lateness(ws: Workspace) -> int:
+    """While the engine catches up, the host's time to answer begins when the step leaves, and not when it was due."""
+    lateness = ws.partition.real_time + ws.partition.set_back - ws.now
+    return lateness if ws.partition.real_time and lateness > SECOND else 0
 
 
 def _after_failure(run: Run, frame: Frame, step: Step, attempt: Attempt) -> bool:

@@ -37,6 +37,7 @@ class Partition(Owner):
         self.clock: int = row.get("clock", 0)
         self.set_backs: list[list[int]] = row.get("set_backs", [])  # each [the clock then, by how much]
         self.set_back = sum(moved for _, moved in self.set_backs)  # how far `clock` and every stored time are ahead
+        self.real_time = 0  # as a live runtime last gave it; far ahead of the work in hand after an outage
         self.turns: int = row.get("turns", 0)
         self.executions: dict[str, int] = dict(row.get("executions", {}))
         self.breakers: dict[str, int] = dict(row.get("breakers", {}))

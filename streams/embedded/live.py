@@ -159,6 +159,7 @@ class LiveEngine:
             batch = self._lanes.next_batch()
 
         engine.tick(oldest or latest)
+        engine.note_real_time(latest)
         self._stored_work.begin_batch(latest, oldest - 1 if oldest else latest)
         self._ahead.look(wall_clock())
         results = []

@@ -74,6 +74,7 @@ class Partition:
         """Step 1 of the commit, for up to `most` regular inputs. None if there is nothing to commit."""
         engine, lanes = self.engine, self._lanes
         self._taken, self._input_bytes = Counter(), 0
+        engine.note_real_time(now)
         self._sweep_limit.observe(now, lanes.oldest_at, engine.clock)
         self._report_lost_input(now)
         drained_until = lanes.drained_until

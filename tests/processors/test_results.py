@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.engine import DAY, HOUR, MINUTE, Driver, branch, flow, go, refusal, say, wait, without_windows
+from tests.support.engine import DAY, HOUR, MINUTE, START, Driver, branch, flow, go, refusal, say, wait, without_windows
 from tests.support.rules import hand_off
 
 HOOK = {"do": "webhook", "url": "https://example.com/{{ event.subject }}"}
@@ -41,6 +41,14 @@ def test_attempts_come_after_growing_delays_each_with_its_own_id():
     ]
     assert [failure[:2] for failure in failures(acme.said)] == [(each["id"], "no_result") for each in steps]
     assert acme.said.states[-1] == "failed/no_result"
+
+
+def test_an_outage_uses_up_no_attempt():
+    acme = Driver(flow(attempt(retries=2), say("done")))
+    acme.engine.note_real_time(round((START.timestamp() + HOUR) * 1000))
+    step = acme.ping(0).step
+    assert acme.until(HOUR + 4 * MINUTE) == []
+    assert report(acme, step).texts == ["done"]
 
 
 def test_the_delay_stops_growing_at_six_hours():

@@ -107,6 +107,8 @@ class Owner:
         log = Producer(broker, number, fuse)
         self._partition = Partition(number, self._cluster.partitions, self.disk, log, f"owner-{self._claims}")
         self._partition.engine = Recorder(self._partition.engine)
+        if self._cluster.orderly:  # it is held against a run with no worker, which is never late
+            self._partition.engine.note_real_time = lambda now: None
 
     def _fetch(self):
         for name, source in self._partition.sources.items():

@@ -7,7 +7,7 @@ from typing import Final
 from flowbrake.console.history.log import LogFilter
 from flowbrake.console.history.rollups import RESULT_FAILED, cap_of
 from flowbrake.console.history.workspace import Workspace
-from flowbrake.processors.executions.results import STREAK_MEMORY
+from flowbrake.processors.executions.results import PLAIN_MEMORY
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.processors.model.limits import MINUTE
 from flowbrake.processors.model.port import Json
@@ -72,7 +72,7 @@ def _sent(workspace: Workspace, execution: str) -> Iterator[tuple[Json, Place]]:
 def last_open_failure(workspace: Workspace, workflow: str, now: int) -> int | None:
     """The time of the workflow's last failure, unless that is long ago or its step has since gone well."""
     latest = workspace.latest_log(LogFilter(workflow=workflow, type=RESULT_FAILED), limit=1).items
-    if not latest or now - (time := parse_time(latest[0].event["time"])) > STREAK_MEMORY:
+    if not latest or now - (time := parse_time(latest[0].event["time"])) > PLAIN_MEMORY:
         return None
     execution, step_id = (latest[0].event["data"][key] for key in ("execution", "step"))
     steps = (step for seq, (step, _) in enumerate(_sent(workspace, execution), 1) if step_id == f"{execution}-s{seq}")

@@ -3,12 +3,15 @@ import json
 import subprocess
 import sys
 import threading
+from contextlib import closing
 
 import pytest
 
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.streams.embedded.lanes import SHARES, Lanes, Submission
 from flowbrake.streams.embedded.live import EngineStopped, LiveEngine
+from tests.formats.story import Stored
+from tests.support.engine import flow, wait
 from tests.support.runs import event
 
 WORKSPACE = {
@@ -149,3 +152,19 @@ def test_a_storage_fault_ends_the_process_with_nothing_acknowledged(tmp_path):
     result = subprocess.run([sys.executable, "-uc", FILL_THE_DISK, tmp_path], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (2, "")
     assert "can't be written" in result.stderr
+
+
+def test_a_try_that_fell_due_during_an_outage_has_all_its_time(tmp_path):
+    long_ago, inbox = Stored(tmp_path), Inbox()
+    with closing(long_ago.store):
+        long_ago.until(0)
+        long_ago.install("acme", flow(wait("1h"), {"do": "try", "action": {"do": "notify"}, "retries": 3}))
+        long_ago.ping()
+
+    async def serve():
+        async with LiveEngine(tmp_path, inbox) as live:
+            [step] = await inbox.wait_for("step.notify")
+            await live.submit("regular", encoded(event(1, type="step.result", data={"step": step["id"], "ok": True})))
+
+    asyncio.run(serve())
+    assert (len(inbox.of("execution.completed")), inbox.of("result.failed")) == (1, [])

@@ -21,7 +21,8 @@ def say(text):
 
 def rules(wait):
     soon = time.gmtime(time.time() + HOUR / 2)
-    call = {"do": "try", "action": say("call"), "timeout": "1d", "retries": 1, "backoff": "10m", "save_as": "crm"}
+    # The retry is due after 10 minutes, leaves after an hour, and is answered after two.
+    call = {"do": "try", "action": say("call"), "timeout": "90m", "retries": 1, "backoff": "10m", "save_as": "crm"}
     return [
         workflow(call, say("{{ crm }}"), id="try"),
         {"id": "when", "triggers": [{"when": {"record.status": "open"}, "for": "10m"}], "steps": [say("overdue")]},
