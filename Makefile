@@ -7,6 +7,10 @@ TOOLS := .venv/.tools
 COMPILED := build/compiled
 AS_SHIPPED := PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(COMPILED):$(CURDIR)" $(BIN)/python
 
+# Many tests wait for a broker or a browser, so three processes keep two cores busy.
+SIDE_BY_SIDE := --numprocesses 3 --dist loadfile
+OF_THE_ENGINE := $(addprefix tests/,processors state simulation formats streams flowbrake/cli flowbrake/simulator flowbrake/test_eventfile.py flowbrake/test_backtest.py examples/test_scenarios.py docs/test_pages.py)
+
 .PHONY: help run demo test test-compiled lint format bench judge chaos seeds clean
 
 help: ## List what can be done
@@ -19,10 +23,10 @@ demo: $(RUNTIME) ## Open the console on a live workspace that needs mending
 	@$(BIN)/python examples/demo.py $(ARGS)
 
 test: $(TOOLS) ## Run the tests; with Kafka where Java and Maven, or KAFKA_BOOTSTRAP, are at hand
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(or $(ARGS),$(SIDE_BY_SIDE))
 
-test-compiled: $(COMPILED) ## Run the tests that need no server again, on the compiled package
-	$(AS_SHIPPED) -m pytest -o pythonpath= $(or $(ARGS),-m 'not kafka' --ignore tests/flowbrake/console --ignore tests/deploy --ignore tests/examples/test_helpdesk.py)
+test-compiled: $(COMPILED) ## Run the engine's tests that need no broker again, on the compiled package
+	$(AS_SHIPPED) -m pytest -o pythonpath= $(or $(ARGS),$(SIDE_BY_SIDE) -m 'not kafka' $(OF_THE_ENGINE))
 
 lint: $(TOOLS) ## Check style, types, and which package imports which
 	$(BIN)/ruff check .
