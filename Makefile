@@ -47,7 +47,7 @@ judge: $(RUNTIME) ## Measure how each preset spares honest work and ends runaway
 chaos: $(COMPILED) ## Kill, freeze and wipe real workers and brokers, and check every output
 	$(AS_SHIPPED) -m tests.chaos $(ARGS)
 
-seeds: $(TOOLS) ## Run the deterministic simulation on 10,000 seeds of each preset
+seeds: $(TOOLS) ## Run the deterministic simulation on 10,000 seeds of each family
 	$(BIN)/python -m tests.simulation $(or $(ARGS),--seeds 10000)
 
 clean: ## Remove the virtual environment and what was built
