@@ -118,6 +118,10 @@ class Overlay:
     def scan(self, prefix: str, limit: int, start: str = "") -> list[str]:
         """The first `limit` keys put in order that have this prefix, from `prefix + start` on."""
         start, end = prefix + start, _end_of(prefix)
+        first = self._ordered.bisect_left(start)
+        newer = self._ordered[first : min(first + limit, self._ordered.bisect_left(end))]
+        if newer and len(newer) == limit:  # or each scan would wade through the deleted rows beyond them
+            end = newer[-1]
         keys: list[str] = []
         for stored, _ in self._store.scan(start.encode(), end.encode()):
             key = stored.decode()
@@ -125,8 +129,6 @@ class Overlay:
                 keys.append(key)
                 if len(keys) == limit:
                     break
-        first = self._ordered.bisect_left(start)
-        newer = self._ordered[first : min(first + limit, self._ordered.bisect_left(end))]
         return sorted({*keys, *newer})[:limit] if keys and newer else keys or newer
 
     def _is_deleted(self, key: str, stored: bytes) -> bool:
