@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import threading
 from decimal import Decimal
 from functools import reduce
@@ -42,7 +43,8 @@ def published(kafka, handler, steps, count, method="work"):
     return reader.events
 
 
-def test_a_value_or_an_exception_is_the_result_of_a_try(kafka):
+def test_a_value_or_an_exception_is_the_result_of_a_try(kafka, caplog):
+    caplog.set_level(logging.CRITICAL)  # a test report with half a surrogate pair can't pass between processes
     outcomes = {
         "value": lambda: {"plan": "gold"},
         "none": lambda: None,

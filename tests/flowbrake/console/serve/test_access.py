@@ -89,6 +89,7 @@ CALLS = [
     Call("POST /actions/cancel", ADMINS | {"agent+cancel"}, {"execution": "{execution}"}),
     *(Call(f"POST /actions/{name}", ADMINS, ON_MAIL) for name in ("pause", "resume", "restart", "reset")),
     Call("POST /actions/held", ADMINS, {"held": "discard", "only": '{{"workflow": "mail", "reason": "rate_cap"}}'}),
+    Call("POST /actions/retime", ADMINS | {"agent+publish"}, {**ON_MAIL, "version": "1"}),
     Call("POST /actions/preset", ADMINS, {"back": "/"}),
     Call("GET /tokens", OWNER, {}),
     Call("POST /tokens", OWNER, {"role": "owner"}),
