@@ -73,7 +73,7 @@ def with_a_large_page(serve, workspace):
     owner = serve.client("owner", workspace)
     publish(owner, steps=[{"do": "notify", "text": "{{ text }}"}])
     owner.post("/v1/events", json=large_events(20)).raise_for_status()
-    assert len(owner.get("/v1/steps").content) > 7 << 20
+    eventually(lambda: len(owner.get("/v1/steps").content) > 7 << 20, "a full page")  # large events wait their turn
     return owner
 
 
