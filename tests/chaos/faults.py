@@ -1,5 +1,6 @@
 """Faults of processes and topics. Each counts itself once it is seen to happen, as the fault that did happen."""
 
+import asyncio
 import resource
 import shutil
 import signal
@@ -7,7 +8,9 @@ import subprocess
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from confluent_kafka import ConsumerGroupState, KafkaException, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from flowbrake.streams.kafka.topics import CHANGELOG
@@ -17,7 +20,7 @@ from tests.chaos.fleet import SESSION_SECONDS
 FILE_BYTES = 16 << 10
 """Room for the rest of a worker's log, and for hardly any file of RocksDB's."""
 DOOMED_EVENTS = 100
-REBALANCING = (ConsumerGroupState.PREPARING_REBALANCING, ConsumerGroupState.COMPLETING_REBALANCING)
+REBALANCING = ("PreparingRebalance", "CompletingRebalance")
 
 # Faults of one worker. They take the round and a slot, and several strike at once.
 
@@ -67,17 +70,26 @@ def kill_in_recovery(run, slot):
             run.count(kill_in_recovery if recovering() else kill)
 
 
+async def _sees_a_rebalance(connection):
+    """Not by confluent-kafka, which aborts its process if the group's coordinator is lost meanwhile."""
+    deadline = time.monotonic() + 3 * SESSION_SECONDS
+    admin = AIOKafkaAdminClient(bootstrap_servers=connection.broker.split(","), request_timeout_ms=2000)
+    try:
+        while time.monotonic() < deadline:
+            with suppress(KafkaError, TimeoutError):
+                await admin.start()
+                (answer,) = await admin.describe_consumer_groups([connection.group])
+                if answer.to_object()["groups"][0]["state"] in REBALANCING:
+                    return True
+            await asyncio.sleep(0.03)
+        return False
+    finally:
+        await admin.close()
+
+
 def kill_in_rebalance(run, slot):
     """The other faults of its volley cause the rebalance."""
-
-    def rebalancing():
-        (group,) = run.kafka.admin.describe_consumer_groups([run.kafka.connection.group], request_timeout=2).values()
-        with suppress(KafkaException):
-            return group.result().state in REBALANCING
-
-    deadline = time.monotonic() + 3 * SESSION_SECONDS
-    while not (caught := rebalancing()) and time.monotonic() < deadline:
-        time.sleep(0.03)
+    caught = asyncio.run(_sees_a_rebalance(run.kafka.connection))
     with slot.taken() as worker:
         caught = caught and _has_joined(worker)
         if _killed_at_work(run, worker):
