@@ -15,7 +15,7 @@ from .probe import probe
 from .tasks import first_error
 
 try:
-    from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+    from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
     from aiokafka.errors import KafkaConnectionError, KafkaError, OutOfOrderSequenceNumber, UnknownProducerId
 
     from .lane import SETTINGS, GapHandler, Lane, SerialLane
@@ -32,6 +32,14 @@ log = logging.getLogger(__name__)
 
 _LANE_SUFFIX: Final = {"regular": "", "low": "-bulk"}
 _STRUCTURED: Final = [("content-type", b"application/cloudevents+json")]
+# aiokafka doesn't call these retriable, though a later call may well go through.
+_OUTAGES: Final = (
+    errors.KafkaTimeoutError,
+    errors.KafkaUnavailableError,
+    errors.BrokerNotAvailableError,
+    errors.ReplicaNotAvailableError,
+    errors.ProducerClosed,
+)
 # These pass, since a new producer follows.
 _PRODUCER_LOST: Final = (OutOfOrderSequenceNumber, UnknownProducerId)
 
@@ -210,5 +218,5 @@ class KafkaClient(Client):
         return False
 
     def _failure(self, error: KafkaError) -> ClientError:
-        kind = Unavailable if error.retriable or isinstance(error, _PRODUCER_LOST) else Refused
+        kind = Unavailable if error.retriable or isinstance(error, _PRODUCER_LOST + _OUTAGES) else Refused
         return kind(f"Kafka at {self._broker}: {error}")

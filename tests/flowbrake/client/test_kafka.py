@@ -6,9 +6,11 @@ import time
 from contextlib import closing
 from itertools import pairwise
 from statistics import median
+from unittest.mock import AsyncMock
 
 import pytest
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.errors import KafkaTimeoutError
 from confluent_kafka import TopicPartition
 
 from flowbrake.client import Event, Gap, KafkaClient, Refused, Sasl, Unavailable
@@ -361,6 +363,13 @@ def test_a_listener_of_another_kind_is_told_from_a_wrong_password(secured, liste
 def test_an_untrusted_certificate_is_named(secured):
     with pytest.raises(Unavailable, match="certificate verify failed"):
         publish(secure_client(secured, "TLS", trusted=False), event())
+
+
+def test_a_buffer_that_stays_full_is_an_outage_and_no_refusal(secured, monkeypatch):
+    """With a real one, the client's own timeout nearly always comes just before aiokafka's."""
+    monkeypatch.setattr(AIOKafkaProducer, "send", AsyncMock(side_effect=KafkaTimeoutError))
+    with pytest.raises(Unavailable, match="KafkaTimeoutError"):
+        publish(secure_client(secured, "PLAINTEXT"), event())
 
 
 def test_when_the_broker_dies_publishing_gives_up_and_the_handler_s_error_ends_consume(secured):
