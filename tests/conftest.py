@@ -14,6 +14,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"broker", "start_cluster"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.kafka)
+    # Files that wait for a broker go first, so that none is left to run alone at the end.
+    slow = {item.path for item in items if item.get_closest_marker("kafka")}
+    items.sort(key=lambda item: item.path not in slow)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from tests.simulation.seeds import WORLDS, SeedFailed, simulate
 @click.command()
 @click.option("--seeds", type=click.IntRange(min=1), default=1000, show_default=True, help="Of each family.")
 @click.option("--first", type=int, default=0, show_default=True, help="The first seed.")
-@click.option("--preset", type=click.Choice(list(WORLDS)), help="Only this family of seeds.  [default: both]")
+@click.option("--preset", type=click.Choice(list(WORLDS)), help="Only this family of seeds.  [default: all]")
 @click.option("--coverage", is_flag=True, help="Also count each verdict, kind of row and crash that was met.")
 def main(seeds, first, preset, coverage):
     """Runs random workspaces through the engine and the commit, with crashes. Exits with 1 if a seed fails."""

@@ -2,7 +2,9 @@
 
 import asyncio
 import secrets
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
+
+from confluent_kafka import Consumer, TopicPartition
 
 from flowbrake.client import HttpClient, KafkaClient
 from tests.support.console import publish
@@ -71,6 +73,12 @@ async def running(client, method, handler, **options):
             if not task.done():
                 task.cancel()
                 await asyncio.wait([task])
+
+
+def committed(kafka):
+    """The hosts' saved place in the first partition of steps."""
+    with closing(Consumer({"bootstrap.servers": kafka.bootstrap, "group.id": kafka.prefix + "host"})) as consumer:
+        return consumer.committed([TopicPartition(kafka.topic("step-executions"), 0)], timeout=30)[0].offset
 
 
 async def until(probe):

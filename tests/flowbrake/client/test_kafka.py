@@ -15,6 +15,7 @@ from confluent_kafka import TopicPartition
 
 from flowbrake.client import Event, Gap, KafkaClient, Refused, Sasl, Unavailable
 from tests.support.broker import PASSWORD, USER, free_ports
+from tests.support.hosts import committed, running, until
 from tests.support.workers import PATIENCE, Installation, eventually
 
 
@@ -271,17 +272,11 @@ def test_the_removal_of_steps_that_were_all_read_is_no_gap(kafka, caplog):
     producer.produce(kafka.topic("step-executions"), json.dumps(step("read")), partition=0)
     producer.commit_transaction()
 
-    async def handle(delivered):
-        if delivered.id == "last":
-            raise Enough
-        kafka.send("step-executions", [step("last")], partition=1)
-
     async def main():
-        async with client_of(kafka) as client, asyncio.timeout(PATIENCE):
-            await client.consume(handle)
+        async with running(client_of(kafka), "consume", handler := AsyncMock()):
+            await until(lambda: handler.called and committed(kafka) == 2)  # past the transaction's marker
 
-    with pytest.raises(Enough):
-        asyncio.run(main())
+    asyncio.run(main())
     remove_steps(kafka, before=2)
     kafka.send("step-executions", [step("next")], partition=0)
     assert "next" in consume(client_of(kafka), until="next")

@@ -3,15 +3,14 @@
 import asyncio
 import random
 import threading
-from contextlib import closing
 
 import pytest
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import TopicPartition
 
 from flowbrake.client import ClientError
 from flowbrake.client.pool import READ_AHEAD
 from tests.support.console import Serve
-from tests.support.hosts import OverHttp, OverKafka, running, step, until
+from tests.support.hosts import OverHttp, OverKafka, committed, running, step, until
 
 
 class Broken(Exception):
@@ -158,11 +157,6 @@ def test_a_host_that_stops_waits_for_a_thread_that_it_cannot_cancel(site):
             assert not ended
 
     asyncio.run(main())
-
-
-def committed(kafka):
-    with closing(Consumer({"bootstrap.servers": kafka.bootstrap, "group.id": kafka.prefix + "host"})) as consumer:
-        return consumer.committed([TopicPartition(kafka.topic("step-executions"), 0)], timeout=30)[0].offset
 
 
 def test_the_offset_that_a_crash_would_leave_is_that_of_the_unfinished_step(kafka):
