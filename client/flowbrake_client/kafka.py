@@ -1,4 +1,4 @@
-"""The client over Kafka. The host chooses the version of aiokafka, so this keeps to its public API."""
+"""The client over Kafka. The host chooses the version of aiokafka, so only `rebootstrap` leaves its public API."""
 
 import asyncio
 import logging
@@ -22,6 +22,7 @@ try:
     from .lane import Gap as Gap
     from .pooled_lane import PooledLane
     from .producer import Producer
+    from .rebootstrap import RebootstrappingConsumer, RebootstrappingProducer
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
         'KafkaClient needs aiokafka, which the extra `kafka` adds: pip install "flowbrake-client[kafka]"',
@@ -97,7 +98,9 @@ class KafkaClient(Client):
     async def __aenter__(self) -> Self:
         self._lookup = asyncio.Lock()
         # aiokafka's default partitioner is murmur2, as the workers expect. Idempotence keeps the order through retries.
-        make = partial(AIOKafkaProducer, bootstrap_servers=self._broker, enable_idempotence=True, **self._settings)
+        make = partial(
+            RebootstrappingProducer, bootstrap_servers=self._broker, enable_idempotence=True, **self._settings
+        )
         self._producer = Producer(make, self._start, self._timeout)
         await self._producer.started()
         return self
@@ -148,7 +151,7 @@ class KafkaClient(Client):
     async def _read_lane(self, suffix: str, make: _LaneMaker) -> NoReturn:
         topic = await self._topic("step-executions" + suffix)
         while True:
-            consumer = AIOKafkaConsumer(
+            consumer = RebootstrappingConsumer(
                 bootstrap_servers=self._broker,
                 group_id=self._prefix + self._group + suffix,
                 **SETTINGS,

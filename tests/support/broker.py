@@ -101,6 +101,12 @@ class Cluster:
             self._advertised[node][name] = detour(self.address(name, node))
         return ",".join(self._advertised[node][name] for node in self.nodes)
 
+    def move(self):
+        """Before a start. The bootstrap addresses stay, and send their clients on to new ports."""
+        self.add_listener("MOVED", str)
+        for advertised in self._advertised.values():
+            advertised["PLAINTEXT"] = advertised["MOVED"]
+
     @property
     def bootstrap(self):
         return ",".join(self.address(node=node) for node in self.nodes)

@@ -7,10 +7,11 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import Any, Final
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
 from flowbrake.client.producer import Producer
+from flowbrake.client.rebootstrap import RebootstrappingConsumer, RebootstrappingProducer
 from flowbrake.console.errors import CannotServe, Refused
 from flowbrake.console.history import TOPICS, History, Record
 from flowbrake.console.inputs import FILE_SOURCE, Input, command_input, publishing_commands
@@ -149,10 +150,9 @@ async def open_kafka(connection: Connection, history: History, news: News, spawn
         TopicPartition(connection.topic(name), n) for name in INPUT_TOPICS.values() for n in range(layout.partitions)
     ]
     settings = {"enable_idempotence": True, "compression_type": "lz4", "max_batch_size": 256 << 10}
-    producer = Producer(
-        partial(AIOKafkaProducer, **connection.client_kwargs(), **settings), AIOKafkaProducer.start, SEND_SECONDS
-    )
-    consumer = AIOKafkaConsumer(
+    make = partial(RebootstrappingProducer, **connection.client_kwargs(), **settings)
+    producer = Producer(make, RebootstrappingProducer.start, SEND_SECONDS)
+    consumer = RebootstrappingConsumer(
         **connection.client_kwargs(),
         isolation_level="read_committed",
         enable_auto_commit=False,
