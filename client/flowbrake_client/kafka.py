@@ -1,4 +1,4 @@
-"""The client over Kafka. The host chooses the version of aiokafka, so only `rebootstrap` leaves its public API."""
+"""The client over Kafka. The host chooses the version of aiokafka, so this file keeps to its public API."""
 
 import asyncio
 import logging
@@ -23,6 +23,7 @@ try:
     from .pooled_lane import PooledLane
     from .producer import Producer
     from .rebootstrap import RebootstrappingConsumer, RebootstrappingProducer
+    from .resets import survive_resets
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
         'KafkaClient needs aiokafka, which the extra `kafka` adds: pip install "flowbrake-client[kafka]"',
@@ -75,6 +76,7 @@ class KafkaClient(Client):
         timeout: float = 30,
         on_gap: GapHandler | None = None,
     ) -> None:
+        survive_resets()
         self._broker = broker
         self._prefix = prefix
         self._group = group

@@ -1,0 +1,1 @@
+../../../client/flowbrake_client/resets.py
