@@ -21,6 +21,7 @@ async def main():
         client._get_conn = connect
         connection = await connect(node)
         connection._writer.transport.abort()
+        await asyncio.sleep(0)  # uvloop has closed the socket, and aiokafka has yet to hear of it
         return connection
 
     client._get_conn = reset_once
