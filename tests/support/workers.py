@@ -60,10 +60,12 @@ class Worker:
         """(status, text), where the status is None if nothing answers."""
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            with direct.open(f"http://127.0.0.1:{self.port}{path}", timeout=5) as reply:
+            try:
+                reply = direct.open(f"http://127.0.0.1:{self.port}{path}", timeout=5)
+            except urllib.error.HTTPError as error:
+                reply = error
+            with reply:
                 return reply.status, reply.read().decode()
-        except urllib.error.HTTPError as error:
-            return error.code, error.read().decode()
         except (OSError, http.client.HTTPException):  # it may be killed as it answers
             return None, ""
 
