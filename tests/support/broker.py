@@ -6,6 +6,7 @@
 import base64
 import fcntl
 import os
+import random
 import shutil
 import signal
 import socket
@@ -13,7 +14,8 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 
 import trustme
@@ -33,10 +35,16 @@ class NoKafka(Exception):
     """This machine can't run a broker. The message says why."""
 
 
+# Below the system's own range, from which another socket could take one before its server starts or restarts.
+_PORTS = cycle(random.Random().sample(range(12_000, 32_000), 20_000))
+
+
 def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in sockets]
+    ports = []
+    while len(ports) < count:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
+            ports.append(port)
+    return ports
 
 
 def classpath():
@@ -93,9 +101,7 @@ class Cluster:
 
     def add_listener(self, name, detour):
         """Before the start. It sends its clients to `detour(its address)`. Gives their bootstrap servers."""
-        taken = {port for ports in self._ports.values() for port in ports.values()}
-        spare = (port for port in free_ports(len(taken) + len(self.nodes)) if port not in taken)
-        for node, port in zip(self.nodes, spare, strict=False):
+        for node, port in zip(self.nodes, free_ports(len(self.nodes)), strict=True):
             self._ports[node][name] = port
         for node in self.nodes:
             self._advertised[node][name] = detour(self.address(name, node))
