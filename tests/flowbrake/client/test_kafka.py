@@ -370,12 +370,17 @@ def test_a_buffer_that_stays_full_is_an_outage_and_no_refusal(secured, monkeypat
 def test_when_the_broker_dies_publishing_gives_up_and_the_handler_s_error_ends_consume(secured):
     """Last in this file, since it ends the broker."""
     cluster, kafka = secured
-    kafka.send("step-executions", [step("last")])
+    unheard = {"step-executions", "step-executions-bulk"}
+    for topic in unheard:
+        kafka.send(topic, [step(topic)])
 
     async def main():
         async with asyncio.timeout(PATIENCE), secure_client(secured, "PLAINTEXT", timeout=2) as client:
 
-            async def handle(_step):
+            async def handle(delivered):
+                unheard.discard(delivered.id)
+                if unheard:  # a lane that is still joining would end `consume` with an error of its own
+                    return
                 await client.publish(event())
                 cluster.kill()
                 await client.publish(event())
