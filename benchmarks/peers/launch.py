@@ -22,7 +22,7 @@ COMMIT_SECONDS = 0.5
 QUIX = "quixstreams==3.28.1"
 COMPRESSION = "lz4"
 
-_CORE_NEEDS = ("orjson", "sortedcontainers", "tzdata", "xxhash")
+_CORE_NEEDS = ("cronsim", "google-re2", "mypy-extensions", "orjson", "sortedcontainers", "tzdata", "xxhash")
 
 
 class Peer(Contender):
