@@ -107,8 +107,11 @@ class Worker(Contender):
     variables: Mapping[str, str] | None = None
 
     def start(self) -> None:
-        asyncio.run(apply_topics(Connection(self.site.broker, self.site.prefix), self.site.partitions))
+        self.make_topics()
         self.launch()
+
+    def make_topics(self) -> None:
+        asyncio.run(apply_topics(Connection(self.site.broker, self.site.prefix), self.site.partitions))
 
     def launch(self) -> None:
         self._ports = [_free_port() for _ in range(self.count)]

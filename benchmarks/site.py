@@ -4,7 +4,7 @@ import itertools
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cached_property
 
 import confluent_kafka as kafka
@@ -17,6 +17,7 @@ Offsets = dict[int, int]
 
 _TIMEOUT_SECONDS = 60
 _FLUSH_EVERY = 50_000
+_NOW = 0  # as a timestamp for librdkafka
 _MATCHES_NOTHING = Event("none", b'{"id":1,"workspace":"none","type":"hello","source":"user","subject":"none"}', None)
 
 
@@ -26,7 +27,7 @@ class Site:
         self.prefix = f"bench-{uuid.uuid4().hex[:8]}-"
         self._client = {"bootstrap.servers": broker, "log_level": 2}
         self._admin = AdminClient(self._client)
-        self._stamps: Iterator[float] = itertools.repeat(0)  # 0 is now
+        self._stamps: Iterator[float] = itertools.repeat(_NOW)
 
     def create_topics(self, configs: Mapping[str, Mapping[str, str]]) -> None:
         topics = [NewTopic(self.prefix + name, self.partitions, config=dict(each)) for name, each in configs.items()]
@@ -39,17 +40,20 @@ class Site:
             for deleted in self._admin.delete_topics(ours).values():
                 deleted.result()
 
-    def hasten(self, topic: str, milliseconds: float) -> None:
-        """From now on each event arrives this long after the last, by a stamp that the broker leaves alone.
+    @contextmanager
+    def backdated(self, topic: str, first: float, milliseconds_apart: float) -> Iterator[None]:
+        """What is sent meanwhile seems to have arrived from the time `first` on. No worker may be running."""
+        self._stamp_with(topic, "CreateTime")
+        self._stamps = itertools.count(first, milliseconds_apart)
+        yield
+        self._stamps = itertools.repeat(_NOW)
+        self._stamp_with(topic, "LogAppendTime")
 
-        A worker doesn't start on such a topic, so it must be running already.
-        """
-        settings = {"message.timestamp.type": "CreateTime", "message.timestamp.after.max.ms": str(1 << 62)}
-        entries = [ConfigEntry(*each, incremental_operation=AlterConfigOpType.SET) for each in settings.items()]
-        resource = ConfigResource("topic", self.prefix + topic, incremental_configs=entries)
+    def _stamp_with(self, topic: str, kind: str) -> None:
+        entry = ConfigEntry("message.timestamp.type", kind, incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", self.prefix + topic, incremental_configs=[entry])
         self._admin.incremental_alter_configs([resource])[resource].result()
         time.sleep(1)  # the broker applies it a moment after it answers
-        self._stamps = itertools.count(time.time() * 1000, milliseconds)
 
     def stage(self, topic: str, events: Sequence[Event]) -> Offsets:
         """Append events that no contender can see until `release`, so that producing them competes with nobody.

@@ -6,6 +6,7 @@ import shutil
 import statistics
 import time
 from collections.abc import Iterator
+from functools import partial
 
 from benchmarks import workloads
 from benchmarks.bench import STEADY_EVENTS, Bench, peak, rate, results_table
@@ -13,6 +14,8 @@ from benchmarks.checks import BenchError
 from benchmarks.contenders import MUTATIONS, Worker
 from benchmarks.recording import rows_per_event
 from benchmarks.report import MB, at_least, figure, memory_under, spread, table, targets, under
+from benchmarks.site import Offsets
+from flowbrake.streams.kafka.topics import COMMANDS
 
 LIVE_ROWS = 10_000_000
 WAITING_EXECUTIONS = 1_000_000
@@ -76,17 +79,20 @@ def expiry(bench: Bench) -> Iterator[str]:
     size = bench.size(EXPIRY_EVENTS // (_EXPIRY_PERIODS * _WAVES_IN_A_PERIOD))
     events = size * _EXPIRY_PERIODS * _WAVES_IN_A_PERIOD
     sizes, rows = [], []
-    with bench.worker(workload, partitions=1) as worker:
-        worker.site.hasten(MUTATIONS, 60_000 * EXPIRY_MINUTES / events)
-        for period in range(1, _EXPIRY_PERIODS + 1):
-            runs, samples = [], []
-            for _ in range(_WAVES_IN_A_PERIOD):
-                runs.append(worker.feed(bench.wave(workload, size)))
+    with bench.starting(_Latecomer, workload, partitions=1) as worker:
+        goals = _leave_backlog(bench, worker, size, events)
+        worker.launch()
+        worker.wait_until_ready()
+        for period, waves in enumerate(_in_periods(goals), 1):
+            cpu_before, samples = worker.process.cpu_seconds(), []
+            for goal in waves:
+                worker.process.wait_for("commit its input", partial(worker.has_committed, MUTATIONS, goal))
                 samples.append(worker.disk_bytes())
             sizes += samples
             minutes, so_far = (whole * period // _EXPIRY_PERIODS for whole in (EXPIRY_MINUTES, events))
-            mean_rate = size * len(runs) / sum(run.cpu_seconds for run in runs)
-            rows.append((str(minutes), f"{so_far:,}", spread(each / MB for each in samples), f"{mean_rate:,.0f}"))
+            cpu_seconds = worker.process.cpu_seconds() - cpu_before
+            mean_rate = f"{size * len(waves) / cpu_seconds:,.0f}" if cpu_seconds else "too few to time"
+            rows.append((str(minutes), f"{so_far:,}", spread(each / MB for each in samples), mean_rate))
         worker.measure(bench.wave(workload, min(size, 1000)))
         live_rows = worker.stop_and_count_rows()
     yield table(("minutes", "events so far", "data folder, MB", "events for each CPU-second"), rows)
@@ -98,6 +104,29 @@ def expiry(bench: Bench) -> Iterator[str]:
         under("folder in the last third, against the middle third", growth, 1.2),
         under(f"rows left, of about {written:,.0f} written", 100 * live_rows / written, 50, "%", ".0f"),
     )
+
+
+class _Latecomer(Worker):
+    def start(self) -> None:
+        self.make_topics()
+
+
+def _leave_backlog(bench: Bench, worker: Worker, size: int, events: int) -> list[Offsets]:
+    """Input of the past hour, since a worker lets no stamp rush its clock. Returns where each wave ends."""
+    site, span, goals = worker.site, 60_000 * EXPIRY_MINUTES, []
+    began = time.time() * 1000 - span
+    with site.backdated(COMMANDS, began, 0):
+        site.stage(COMMANDS, list(worker.workload.commands()))
+        site.release()
+    with site.backdated(MUTATIONS, began, span / events):
+        for _ in range(events // size):
+            goals.append(site.stage(MUTATIONS, bench.wave(worker.workload, size)))
+            site.release()
+    return goals
+
+
+def _in_periods(goals: list[Offsets]) -> list[list[Offsets]]:
+    return [goals[start : start + _WAVES_IN_A_PERIOD] for start in range(0, len(goals), _WAVES_IN_A_PERIOD)]
 
 
 def recovery(bench: Bench) -> Iterator[str]:
