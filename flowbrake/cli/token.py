@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
@@ -32,7 +33,7 @@ def open_tokens(folder: Path, *, create: bool = False) -> Iterator[Tokens]:
 def read_grants(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[Grant]:
     names = [name for each in given for name in each.replace(",", " ").split()]
     if unknown := [name for name in names if name not in list(Grant)]:
-        raise click.BadParameter(f"{unknown[0]!r} is not a grant; there are {' and '.join(Grant)}.")
+        raise click.BadParameter(f"{unknown[0]!r} is not a grant; there are {', '.join(Grant)}.")
     return [Grant(name) for name in names]
 
 
@@ -43,21 +44,30 @@ def command() -> None:
 
 @command.command()
 @data_option
-@click.option("--workspace", required=True, help="The one workspace that the token sees.")
+@click.option("--workspace", help="The one workspace that the token sees.")
+@click.option("--all-workspaces", is_flag=True, help="For a host that serves every tenant. An operator always does.")
 @click.option("--role", required=True, type=click.Choice([role.value for role in Role]))
 @click.option(
     "--grant",
     "grants",
     multiple=True,
     callback=read_grants,
-    metavar="cancel,publish",
-    help="What else an agent may do.",
+    metavar=",".join(Grant),
+    help="What else an agent may do. A host may be given `erase`.",
 )
 @click.option("--name", help="Who holds it, as the log will name them. By default, the token's id.")
-def create(data: Path, workspace: str, role: str, grants: list[Grant], name: str | None) -> None:
+def create(
+    data: Path, workspace: str | None, all_workspaces: bool, role: str, grants: list[Grant], name: str | None
+) -> None:
     """Print a new token. Only its hash is kept, so it is shown this once."""
+    for_all = all_workspaces or role == Role.OPERATOR
+    if for_all and workspace is not None:
+        raise click.UsageError("This token would be for all workspaces: leave out --workspace.")
+    if not for_all and workspace is None:
+        raise click.UsageError("Missing option '--workspace'. A host may have --all-workspaces in its place.")
     with open_tokens(data, create=True) as tokens:
-        _, secret = tokens.create(workspace, Role(role), grants, name)
+        create = tokens.create_for_all if workspace is None else partial(tokens.create, workspace)
+        _, secret = create(Role(role), grants, name)
     click.echo(secret)
 
 
@@ -70,7 +80,8 @@ def list_tokens(data: Path, workspace: str | None) -> None:
         live = tokens.live(workspace)
     rows = [("ID", "WORKSPACE", "ROLE", "GRANTS", "CREATED", "NAME")]
     rows += [
-        (t.id, t.workspace, t.role, ",".join(sorted(t.grants)) or "-", format_time(t.created), t.name) for t in live
+        (t.id, t.workspace or "(all)", t.role, ",".join(sorted(t.grants)) or "-", format_time(t.created), t.name)
+        for t in live
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

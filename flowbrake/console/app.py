@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
@@ -13,7 +14,7 @@ from flowbrake.console import api, pages
 from flowbrake.console.api.shapes import problems, reply
 from flowbrake.console.bodies import LargeBodies
 from flowbrake.console.context import Console
-from flowbrake.console.errors import Refused
+from flowbrake.console.errors import Elsewhere, Refused
 from flowbrake.console.middleware import BodyLimit, SecurityHeaders
 from flowbrake.console.shares import Shares
 
@@ -29,6 +30,7 @@ def create_app(console: Console, client_timeout: float, max_connections: int) ->
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={
             Refused: _refused,
+            Elsewhere: _elsewhere,
             RequestValidationError: _invalid,
             HTTPException: _http_error,
             ClientDisconnect: _cut_short,
@@ -62,6 +64,10 @@ async def _refused(request: Request, refusal: Refused, headers: Mapping[str, str
     if response.status_code == 401:
         response.headers["www-authenticate"] = "Bearer"
     return response
+
+
+async def _elsewhere(_request: Request, elsewhere: Elsewhere) -> Response:
+    return RedirectResponse(elsewhere.address, 303)
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:

@@ -5,15 +5,23 @@ import uuid
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Final
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 from fastapi import Depends, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from flowbrake.console.access import COMMAND_PERMISSIONS, Permission, Principal
-from flowbrake.console.errors import Refused
+from flowbrake.console.access import (
+    COMMAND_PERMISSIONS,
+    NO_WORKSPACE,
+    PLATFORM_SET,
+    WORKSPACE_DELETE,
+    Permission,
+    Principal,
+)
+from flowbrake.console.database import now
+from flowbrake.console.errors import Elsewhere, Refused
 from flowbrake.console.history import History
-from flowbrake.console.inputs import command_input, read_id
+from flowbrake.console.inputs import check_platform, command_input, read_id
 from flowbrake.console.links import Link
 from flowbrake.console.news import News
 from flowbrake.console.receipts import Receipts
@@ -22,6 +30,7 @@ from flowbrake.processors.model.port import Json
 
 ANSWER_SECONDS: Final = 30
 SESSION_COOKIE: Final = "flowbrake_session"
+TENANTS_PAGE: Final = "/tenants"
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,7 @@ class Console:
 
     async def command(self, principal: Principal, document: Json) -> Json:
         """Authorises a command and sends it. Returns its `command.accepted` or `command.rejected`."""
-        principal.require_workspace(document.get("workspace"))
+        principal = principal.naming(document.get("workspace"))
         command_type = document.get("type")
         if not isinstance(command_type, str) or command_type not in COMMAND_PERMISSIONS:
             raise Refused(422, f"`type` must be one of {', '.join(COMMAND_PERMISSIONS)}.", "type")
@@ -44,8 +53,10 @@ class Console:
         if not isinstance(arguments, dict | None):
             raise Refused(422, "`data` must be an object that holds the command's arguments.", "data")
         command_id = str(uuid.uuid4()) if document.get("id") is None else read_id(document["id"], "id")
+        if command_type == PLATFORM_SET:
+            return await self.set_platform(principal, (arguments or {}).get("platform"))
 
-        workspace, source = principal.workspace, principal.source
+        workspace, source = principal.within().workspace, principal.source
         first_answer = partial(self.history.of(workspace).answer, command_id, source)
         if answer := await asyncio.to_thread(first_answer):
             return answer
@@ -54,13 +65,33 @@ class Console:
             arguments = await self._as_draft(principal, arguments)
         command = {"id": command_id, "workspace": workspace, "type": command_type, "source": source, "data": arguments}
         await self.link.send(workspace, [command_input(command)])
-        if answer := await self.news.wait(workspace, first_answer, ANSWER_SECONDS):
+        answer = await self.news.wait(workspace, first_answer, ANSWER_SECONDS)
+        if answer and command_type == WORKSPACE_DELETE and answer["type"] == "command.accepted":
+            await asyncio.to_thread(self.tokens.revoke_all, workspace, now())
+        if answer:
             return answer
         raise Refused(
             504,
             "The command is stored, and takes effect once a worker reads it. "
             f"For its answer, send it again with the id {command_id}.",
         )
+
+    async def set_platform(self, operator: Principal, platform: object) -> Json:
+        """Returns once every partition has answered: with a rejection if there is one, or else the first answer."""
+        operator.require(Permission.RUN_PLATFORM)
+        sent = await self.link.send_platform(check_platform(platform), operator.source)
+        entries = self.history.of(NO_WORKSPACE)
+        answers = await self.news.wait(
+            NO_WORKSPACE, lambda: [entries.answer(each, operator.source) for each in sent], ANSWER_SECONDS, all
+        )
+        given = [answer for answer in answers if answer]
+        if len(given) < len(sent):
+            raise Refused(
+                504,
+                f"The platform is stored, and {len(given)} of {len(sent)} partitions have it. "
+                "Each of the others takes it once a worker reads it.",
+            )
+        return min(given, key=lambda answer: answer["type"] == "command.accepted")
 
     async def _as_draft(self, principal: Principal, arguments: Json) -> Json:
         """Pins the command to the version judged here, so that the engine rejects it if a publish gets in between."""
@@ -120,23 +151,44 @@ async def signed_in(
     if not bearer and request.method not in ("GET", "HEAD"):
         require_same_origin(request)
     for named in request.query_params.getlist("workspace"):
-        principal.require_workspace(named)
+        principal = principal.naming(named)
+    if principal.is_across and not bearer:
+        principal = principal.naming(_workspace_of_referrer(request))
     return principal
+
+
+def _workspace_of_referrer(request: Request) -> str | None:
+    """An operator's links and forms stay with the tenant of their page. A cookie would mix up two tabs' tenants."""
+    query = request.headers.get("referer", "").partition("?")[2]
+    return next(iter(parse_qs(query).get("workspace", ())), None)
+
+
+def _name_workspace_in_address(request: Request, principal: Principal) -> None:
+    is_page = request.method == "GET" and not request.url.path.startswith("/v1/")
+    if is_page and principal.all_workspaces and "workspace" not in request.query_params:
+        query = urlencode([*request.query_params.multi_items(), ("workspace", principal.workspace)])
+        raise Elsewhere(TENANTS_PAGE if principal.is_across else f"{request.url.path}?{query}")
 
 
 SignedIn = Annotated[Principal, Depends(signed_in)]
 
 
-def allowed_to(permission: Permission) -> object:
-    async def check(principal: SignedIn) -> Principal:
+def allowed_to(permission: Permission, *, across: bool = False) -> object:
+    """The principal is in one workspace. Only a route that says `across` may be handed one that `is_across`."""
+
+    async def check(request: Request, principal: SignedIn) -> Principal:
         principal.require(permission)
-        return principal
+        if across:
+            return principal
+        _name_workspace_in_address(request, principal)
+        return principal.within()
 
     return Depends(check)
 
 
 Reader = Annotated[Principal, allowed_to(Permission.READ)]
 Owner = Annotated[Principal, allowed_to(Permission.MANAGE_TOKENS)]
+Operator = Annotated[Principal, allowed_to(Permission.RUN_PLATFORM, across=True)]
 
 
 def open_session(request: Request, response: Response, secret: str) -> Principal:

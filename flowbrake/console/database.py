@@ -33,6 +33,14 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 
+# A table of their own, which a release that knows no such tokens never reads, and no workspace's name can reach.
+_ADDITIONS: Final = """
+CREATE TABLE IF NOT EXISTS platform_tokens (
+    id TEXT PRIMARY KEY, workspace TEXT CHECK (workspace IS NULL), role TEXT NOT NULL, grants TEXT NOT NULL,
+    name TEXT NOT NULL, created INTEGER NOT NULL, hash BLOB NOT NULL UNIQUE, revoked INTEGER
+);
+"""
+
 
 class Database:
     """Safe to share between threads, and with another process: `flowbrake token` opens it while `serve` runs."""
@@ -48,6 +56,8 @@ class Database:
             if version == 0:
                 self._connection.execute("PRAGMA journal_mode = WAL")
                 self._connection.executescript(_SCHEMA)
+            if version <= FORMAT_VERSION:
+                self._connection.executescript(_ADDITIONS)
         except FileExistsError as error:
             raise CannotServe(f"The data folder {folder} is a file.") from error
         except OSError as error:

@@ -1,4 +1,4 @@
-"""The two ways in which the console says no."""
+"""The ways in which the console says no."""
 
 
 class Refused(Exception):
@@ -9,6 +9,14 @@ class Refused(Exception):
         self.status = status
         self.detail = detail
         self.field = field
+
+
+class Elsewhere(Exception):
+    """The page that was asked for is at another address."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__(address)
+        self.address = address
 
 
 class CannotServe(Exception):

@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 
 import orjson
 
-from flowbrake.console.access import Principal
+from flowbrake.console.access import PLATFORM_SET, Principal
 from flowbrake.console.errors import Refused
 from flowbrake.processors.model.events import BadInput, binary_attributes, read_document, read_event
 from flowbrake.processors.model.limits import MAX_DEPTH, MAX_ID_LENGTH
@@ -63,6 +63,16 @@ def command_input(command: Json) -> Input:
     return Input("commands", _checked(command, is_command=True))
 
 
+def check_platform(document: Any) -> Json:
+    if not isinstance(document, dict):
+        raise Refused(422, "The platform must be a JSON object, with `defaults`, `ceilings` or `workspaces`.", "body")
+    return document
+
+
+def platform_command(platform: Json, source: str) -> Json:
+    return {"id": str(uuid.uuid4()), "type": PLATFORM_SET, "source": source, "data": {"platform": platform}}
+
+
 def publishing_commands(workspace_file: Json, retime: bool) -> list[Json]:
     """The policy goes first, so that no workflow runs without it."""
     also = {"retime": True} if retime else {}
@@ -73,29 +83,30 @@ def publishing_commands(workspace_file: Json, retime: bool) -> list[Json]:
     return [{"id": str(uuid.uuid4()), **envelope, "type": kind, "data": arguments} for kind, arguments in orders]
 
 
-def event_inputs(principal: Principal, posted: Any) -> list[Input]:
-    """One event or a list of them; all are checked before any is sent."""
+def event_inputs(principal: Principal, posted: Any) -> dict[str, list[Input]]:
+    """One event or a list of them, by workspace; all are checked before any is sent."""
     if not isinstance(posted, list):
-        return [_event_input(principal, posted)]
+        workspace, only = _event_input(principal, posted)
+        return {workspace: [only]}
     if len(posted) > MAX_EVENTS:
         raise Refused(413, f"A list may hold {MAX_EVENTS:,} events, and this one has {len(posted):,}.", "body")
-    inputs = []
+    inputs: dict[str, list[Input]] = {}
     for index, event in enumerate(posted):
         try:
-            inputs.append(_event_input(principal, event))
+            workspace, checked = _event_input(principal, event)
         except Refused as refusal:
             field = f"[{index}].{refusal.field}" if refusal.field else f"[{index}]"
             raise Refused(refusal.status, f"Event [{index}]: {refusal.detail} No event was taken.", field) from None
+        inputs.setdefault(workspace, []).append(checked)
     return inputs
 
 
-def _event_input(principal: Principal, event: Any) -> Input:
+def _event_input(principal: Principal, event: Any) -> tuple[str, Input]:
     if not isinstance(event, dict):
         raise Refused(422, "An event must be a JSON object.")
-    principal.require_workspace(event.get("workspace"))
-    event["workspace"] = principal.workspace
+    workspace = event["workspace"] = principal.within(event.get("workspace")).workspace
     # The lane alone makes an input a command, so no `type` can turn an event into one.
-    return Input("low" if event.get("priority") == "low" else "regular", _checked(event))
+    return workspace, Input("low" if event.get("priority") == "low" else "regular", _checked(event))
 
 
 def _checked(document: Json, *, is_command: bool = False) -> bytes:

@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterable
 from typing import Any, Final
 
-from flowbrake.console.access import Grant, Principal, Role
+from flowbrake.console.access import NO_WORKSPACE, ROLE_GRANTS, ROLES_FOR_ALL_WORKSPACES, Grant, Principal, Role
 from flowbrake.console.database import Database, now
 from flowbrake.console.errors import Refused
 from flowbrake.processors.model.limits import MAX_ID_LENGTH
@@ -17,7 +17,10 @@ from flowbrake.processors.model.limits import MAX_ID_LENGTH
 SESSION_SECONDS: Final = 7 * 24 * 3600
 MAX_NAME_LENGTH: Final = 64
 
-_SELECT_LIVE: Final = "SELECT id, workspace, role, grants, name, created FROM tokens WHERE revoked IS NULL"
+_TABLES: Final = ("platform_tokens", "tokens")
+_ALL: Final = f"({' UNION ALL '.join(f'SELECT rowid AS number, * FROM {table}' for table in _TABLES)})"
+_SELECT_LIVE: Final = f"SELECT id, workspace, role, grants, name, created FROM {_ALL} WHERE revoked IS NULL"
+_IN_WORKSPACE: Final = "(?1 IS NULL OR workspace = ?1)"
 
 
 class Tokens:
@@ -28,35 +31,59 @@ class Tokens:
         self, workspace: str, role: Role, grants: Iterable[Grant] = (), name: str | None = None
     ) -> tuple[Principal, str]:
         """The new token and its secret, which can't be had again. Without a name it goes by its id."""
+        if role is Role.OPERATOR:
+            raise Refused(403, "An operator token is for all workspaces, and only the command line makes one.", "role")
+        _check_label("workspace", workspace, MAX_ID_LENGTH)
+        return self._add("tokens", workspace, role, frozenset(grants), name)
+
+    def create_for_all(
+        self, role: Role, grants: Iterable[Grant] = (), name: str | None = None
+    ) -> tuple[Principal, str]:
+        """As `create`, for all workspaces. No route may call this."""
+        if role not in ROLES_FOR_ALL_WORKSPACES:
+            raise Refused(
+                422, f"Only an operator or a host can be for all workspaces, and this role is {role}.", "role"
+            )
+        return self._add("platform_tokens", None, role, frozenset(grants), name)
+
+    def _add(
+        self, table: str, workspace: str | None, role: Role, grants: frozenset[Grant], name: str | None
+    ) -> tuple[Principal, str]:
         token_id = secrets.token_hex(6)
-        token = Principal(token_id, workspace, role, frozenset(grants), (name or "").strip() or token_id, now())
-        _check_label("workspace", token.workspace, MAX_ID_LENGTH)
-        _check_label("name", token.name, MAX_NAME_LENGTH)
-        if token.grants and role is not Role.AGENT:
-            raise Refused(422, f"Only an agent token takes `grants`, and this one's role is {role}.", "grants")
+        name = (name or "").strip() or token_id
+        _check_label("name", name, MAX_NAME_LENGTH)
+        if not grants <= ROLE_GRANTS.get(role, frozenset()):
+            problem = (
+                f"Only an agent token takes `grants`, or a host's the grant `erase`, and this one's role is {role}."
+            )
+            raise Refused(422, problem, "grants")
+        row = (token_id, workspace, role, " ".join(sorted(grants)), name, now())
         secret = f"fb_{token_id}_{secrets.token_hex(32)}"
         with self._database.transaction() as rows:
-            rows.execute(
-                "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
-                (token_id, workspace, role, " ".join(sorted(token.grants)), token.name, token.created, _hash(secret)),
-            )
-        return token, secret
+            rows.execute(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", (*row, _hash(secret)))
+        return _principal(row), secret
 
     def live(self, workspace: str | None = None) -> list[Principal]:
-        """The tokens that are not revoked, oldest first."""
-        return self._select("workspace = coalesce(?, workspace) ORDER BY rowid", workspace)
+        """The tokens that are not revoked, oldest first. Those for all workspaces are in no workspace's list."""
+        return self._select(f"{_IN_WORKSPACE} ORDER BY workspace NOT NULL, number", workspace)
 
     def ever_made(self, workspace: str | None = None, role: Role | None = None) -> bool:
-        statement = "SELECT 1 FROM tokens WHERE workspace = coalesce(?, workspace) AND role = coalesce(?, role)"
+        statement = f"SELECT 1 FROM {_ALL} WHERE {_IN_WORKSPACE} AND role = coalesce(?2, role)"
         return bool(self._database.query(statement, workspace, role))
 
     def revoke(self, token_id: str, workspace: str | None = None) -> bool:
         """Ends the token and its sessions. False if there is no such live token in that workspace."""
-        statement = (
-            "UPDATE tokens SET revoked = ? WHERE id = ? AND workspace = coalesce(?, workspace) AND revoked IS NULL"
-        )
+        change = f"SET revoked = ?2 WHERE id = ?3 AND {_IN_WORKSPACE} AND revoked IS NULL"
         with self._database.transaction() as rows:
-            return rows.execute(statement, (now(), token_id, workspace)).rowcount > 0
+            return any(
+                rows.execute(f"UPDATE {each} {change}", (workspace, now(), token_id)).rowcount for each in _TABLES
+            )
+
+    def revoke_all(self, workspace: str, made_by: int) -> None:
+        """Ends a deleted workspace's tokens. One that was made after that time is for a new tenant of the same name."""
+        statement = "UPDATE tokens SET revoked = ? WHERE workspace = ? AND created <= ? AND revoked IS NULL"
+        with self._database.transaction() as rows:
+            rows.execute(statement, (now(), workspace, made_by))
 
     def is_live(self, token_id: str) -> bool:
         return bool(self._select("id = ?", token_id))
@@ -87,7 +114,8 @@ class Tokens:
 
 def _principal(row: Any) -> Principal:
     token_id, workspace, role, grants, name, created = row
-    return Principal(token_id, workspace, Role(role), frozenset(map(Grant, grants.split())), name, created)
+    granted = frozenset(map(Grant, grants.split()))
+    return Principal(token_id, workspace or NO_WORKSPACE, Role(role), granted, name, created, workspace is None)
 
 
 def _hash(secret: str) -> bytes:

@@ -104,7 +104,10 @@ class Serve:
         self.process.wait()
 
     def token(self, role, workspace="acme", grants=(), name=None):
+        """An operator's is for all workspaces, and so is one whose `workspace` is None."""
         with closing(Database(self.data)) as database:
+            if workspace is None or role == "operator":
+                return Tokens(database).create_for_all(Role(role), map(Grant, grants), name)[1]
             return Tokens(database).create(workspace, Role(role), map(Grant, grants), name)[1]
 
     def client(self, role=None, workspace="acme", grants=(), name=None):

@@ -1,5 +1,6 @@
 """Routes that carry input to the engine. They read the body themselves, after the token has been checked."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
@@ -23,15 +24,18 @@ _EVENT = Event.model_json_schema()
     openapi_extra=json_body({"oneOf": [_EVENT, {"type": "array", "items": _EVENT, "maxItems": MAX_EVENTS}]}),
 )
 async def post_events(
-    request: Request, console: ConsoleDep, principal: Annotated[Principal, allowed_to(Permission.POST_EVENTS)]
+    request: Request,
+    console: ConsoleDep,
+    principal: Annotated[Principal, allowed_to(Permission.POST_EVENTS, across=True)],
 ) -> Response:
     """One event or a list. The reply comes once they are durable. If one is bad, none is taken.
 
-    With `ce-*` headers, it is one CloudEvent in binary mode, and the body is its `data`.
+    With `ce-*` headers, it is one CloudEvent in binary mode, and the body is its `data`. With a token for all
+    workspaces each event names its own, and a list may mix them.
     """
     inputs = event_inputs(principal, read_events(request.headers.raw, await request.body()))
-    await console.link.send(principal.workspace, inputs)
-    return reply({"accepted": len(inputs)}, 202)
+    await asyncio.gather(*(console.link.send(workspace, own) for workspace, own in inputs.items()))
+    return reply({"accepted": sum(map(len, inputs.values()))}, 202)
 
 
 @router.post(

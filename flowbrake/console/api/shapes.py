@@ -13,6 +13,7 @@ from flowbrake.processors.model.events import STEP_RESULT
 from flowbrake.processors.model.port import Json
 
 HOLDS: Final = sorted(name for name, reason in REASONS.items() if isinstance(reason, Hold))
+WORKSPACE: Final = "The token's, if given at all. A token for all workspaces must name one."
 PROBLEMS: Final = {
     400: "The body is not JSON.",
     401: "No token, or one that is unknown or revoked.",
@@ -52,7 +53,7 @@ class Event(BaseModel):
     )
 
     id: str | int = Field(description="With `source`, what makes a repeat a duplicate.", examples=["e1"])
-    workspace: str | int | None = Field(None, description="The token's, if given at all.")
+    workspace: str | int | None = Field(None, description=WORKSPACE)
     type: str = Field(examples=["field.changed"])
     source: str = Field(description="Who did it: `user:ann`, `contact`, `api:sync`…", examples=["user:ann"])
     subject: str | int | None = Field(
@@ -91,7 +92,7 @@ class Command(BaseModel):
     )
 
     id: str | int | None = Field(None, description="Give one to retry safely: a repeat gets the first answer.")
-    workspace: str | int | None = Field(None, description="The token's, if given at all.")
+    workspace: str | int | None = Field(None, description=WORKSPACE)
     type: str = Field(json_schema_extra={"enum": list(COMMAND_PERMISSIONS)})
     data: Json | None = Field(None, description="The arguments.", examples=[{"workflow": "welcome"}])
 

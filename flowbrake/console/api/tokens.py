@@ -15,15 +15,15 @@ router = APIRouter(tags=["tokens"])
 class TokenRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    role: Role
-    grants: list[Grant] = Field([], description="For an agent only.")
+    role: Role = Field(description="Any but `operator`.")
+    grants: list[Grant] = Field([], description="For an agent, or `erase` for a host.")
     name: str | None = Field(None, description="Who holds it, as the log will name them. By default, its id.")
     workspace: str | int | None = Field(None, description="The owner's, if given at all.")
 
 
 class Token(BaseModel):
     id: str
-    workspace: str
+    workspace: str | None = Field(description="Null if it is for all workspaces.")
     role: Role
     grants: list[Grant]
     name: str
@@ -34,7 +34,7 @@ class Token(BaseModel):
     def of(cls, token: Principal) -> "Token":
         return cls(
             id=token.id,
-            workspace=token.workspace,
+            workspace=None if token.all_workspaces else token.workspace,
             role=token.role,
             grants=sorted(token.grants),
             name=token.name,
@@ -66,7 +66,7 @@ def list_tokens(console: ConsoleDep, owner: Owner) -> TokenList:
 @router.post("/tokens", status_code=201)
 def create_token(console: ConsoleDep, owner: Owner, wanted: TokenRequest) -> NewToken:
     """A new token for the owner's workspace."""
-    owner.require_workspace(wanted.workspace)
+    owner.naming(wanted.workspace)
     token, secret = console.tokens.create(owner.workspace, wanted.role, wanted.grants, wanted.name)
     return NewToken(token=secret, **Token.of(token).model_dump())
 

@@ -8,6 +8,7 @@ import sqlite3
 
 import orjson
 
+from flowbrake.console.access import NO_WORKSPACE
 from flowbrake.processors.model.port import Json
 
 
@@ -19,6 +20,13 @@ def apply(connection: sqlite3.Connection, workspace: str, event_type: str, time:
     match event_type:
         case "policy.changed":
             workflow, stated = "", {"policy": data.get("policy")}
+        case "platform.changed" if workspace == NO_WORKSPACE:
+            workflow, stated = "", {"platform": data.get("platform")}
+        case "workspace.paused":
+            stop = {"initiated_by": data.get("initiated_by"), "by_operator": data.get("by_operator") is True}
+            workflow, stated = "", {"stop": stop}
+        case "workspace.resumed":
+            workflow, stated = "", {"stop": None}
         case "breaker.changed":
             workflow, stated = "", {"breaker": data.get("state")}
         case "workflow.published" if isinstance(workflow, str) and isinstance(version, int):

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from flowbrake.console.history.database import Database
 from flowbrake.console.history.fold import Fold, Record
+from flowbrake.console.history.platform import read_platform
 from flowbrake.console.history.retention import Retention
 from flowbrake.console.history.workspace import Workspace
+from flowbrake.processors.model.port import Json
 
 
 class History:
@@ -36,6 +38,10 @@ class History:
     def of(self, workspace: str) -> Workspace:
         """All reading goes through this, so no query can reach another workspace."""
         return Workspace(self._database, workspace)
+
+    def platform(self) -> Json:
+        """For the operator alone: it names every tenant that has terms of its own."""
+        return read_platform(self._database)
 
     def close(self) -> None:
         self._database.close()

@@ -64,6 +64,12 @@ class Breaker(NamedTuple):
     since: int | None
 
 
+class Stop(NamedTuple):
+    since: int
+    initiated_by: str | None
+    by_operator: bool
+
+
 class Standing(NamedTuple):
     """How many executions stand unfinished for one reason."""
 
@@ -178,6 +184,11 @@ class Workspace:
     def breaker(self) -> Breaker:
         state, since = self._fact("breaker")
         return Breaker(state or "closed", since)
+
+    def stop(self) -> Stop | None:
+        """The `workspace.pause` that holds now."""
+        stop, since = self._fact("stop")
+        return Stop(since or 0, stop["initiated_by"], stop["by_operator"]) if stop else None
 
     def _fact(self, name: str) -> tuple[Any, int | None]:
         query = "SELECT value, time FROM facts WHERE workspace = ? AND name = ? AND workflow = ''"

@@ -15,6 +15,9 @@ class Link(Protocol):
     async def send(self, workspace: str, inputs: Sequence[Input]) -> None:
         """Returns once the inputs are durable, or raises `Refused`."""
 
+    async def send_platform(self, platform: Json, source: str) -> list[str]:
+        """As `send`, of one `platform.set` for each partition. Returns their ids."""
+
     def why_unready(self) -> str | None:
         """A sentence, if inputs can't be taken or outputs can't be read just now. It names no workspace."""
 

@@ -6,9 +6,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Final
 
+from flowbrake.console.access import NO_WORKSPACE
 from flowbrake.console.errors import CannotServe, Refused
 from flowbrake.console.history import History, Record
-from flowbrake.console.inputs import Input, command_input, publishing_commands
+from flowbrake.console.inputs import Input, command_input, platform_command, publishing_commands
 from flowbrake.console.links import require_own_history
 from flowbrake.console.news import News
 from flowbrake.processors.model.port import Json, Output
@@ -31,6 +32,11 @@ class EmbeddedLink:
             )
         except EngineStopped as error:
             raise Refused(503, "The server is stopping: send this again when it is back.") from error
+
+    async def send_platform(self, platform: Json, source: str) -> list[str]:
+        command = platform_command(platform, source)
+        await self.send(NO_WORKSPACE, [command_input(command)])
+        return [command["id"]]
 
     def why_unready(self) -> None:
         """Never: an engine that fails ends the process."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import Any, Final
@@ -14,7 +14,7 @@ from flowbrake.client.producer import Producer
 from flowbrake.client.rebootstrap import RebootstrappingConsumer, RebootstrappingProducer
 from flowbrake.console.errors import CannotServe, Refused
 from flowbrake.console.history import TOPICS, History, Record
-from flowbrake.console.inputs import FILE_SOURCE, Input, command_input, publishing_commands
+from flowbrake.console.inputs import FILE_SOURCE, Input, command_input, platform_command, publishing_commands
 from flowbrake.console.links import require_own_history
 from flowbrake.console.news import News
 from flowbrake.printable import printable
@@ -37,18 +37,34 @@ Spawn = Callable[[Coroutine[Any, Any, None]], None]
 
 
 class KafkaLink:
-    def __init__(self, connection: Connection, producer: Producer, history: History, news: News, spawn: Spawn) -> None:
+    def __init__(
+        self, connection: Connection, producer: Producer, partitions: int, history: History, news: News, spawn: Spawn
+    ) -> None:
         self._connection = connection
+        self._partitions = partitions
         self._producer = producer
         self._history = history
         self._news = news
         self._spawn = spawn
         self._reachable = True
+        # Two platforms that crossed would leave some partitions with one, and the rest with the other.
+        self._sending_platform = asyncio.Lock()
 
     async def send(self, workspace: str, inputs: Sequence[Input]) -> None:
         topic, key = self._connection.topic, workspace.encode()
+        await self._produce((topic(INPUT_TOPICS[lane]), key, value) for lane, value in inputs)
+
+    async def send_platform(self, platform: Json, source: str) -> list[str]:
+        topic = self._connection.topic(INPUT_TOPICS["commands"])
+        commands = [platform_command(platform, source) for _ in range(self._partitions)]
+        records = [(topic, b"", command_input(command).value) for command in commands]
+        async with self._sending_platform:
+            await asyncio.gather(*(self._produce([record], partition=n) for n, record in enumerate(records)))
+        return [command["id"] for command in commands]
+
+    async def _produce(self, records: Iterable[tuple[str, bytes, bytes]], **options: int) -> None:
         try:
-            await self._producer.send((topic(INPUT_TOPICS[lane]), key, value) for lane, value in inputs)
+            await self._producer.send(records, **options)
         except (KafkaError, TimeoutError) as error:
             logger.warning("Kafka did not acknowledge a request's inputs: %r", error)
             raise Refused(503, "Kafka did not acknowledge this in time: send it again, with the same ids.") from error
@@ -165,7 +181,7 @@ async def open_kafka(connection: Connection, history: History, news: News, spawn
         await producer.started()
         clients.push_async_callback(_close, consumer)
         await consumer.start()
-        link = KafkaLink(connection, producer, history, news, spawn)
+        link = KafkaLink(connection, producer, layout.partitions, history, news, spawn)
         spawn(Follower(consumer, topics, history, news).run())
         spawn(link.watch(consumer, [*inputs, *topics]))
         yield link

@@ -18,12 +18,19 @@ TOKENS = {
     "agent": ("agent", ()),
     "agent+cancel": ("agent", ["cancel"]),
     "agent+publish": ("agent", ["publish"]),
+    "agent+erase": ("agent", ["erase"]),
     "host": ("host", ()),
+    "host+erase": ("host", ["erase"]),
+    "host of all": ("host", ()),
+    "operator": ("operator", ()),
 }
+FOR_ALL = {"operator", "host of all"}
 ANYONE = set(TOKENS)
-READERS = ANYONE - {"host"}
-OWNER = {"owner"}
-ADMINS = {"owner", "admin"}
+HOSTS = {"host", "host+erase", "host of all"}
+READERS = ANYONE - HOSTS
+OPERATOR = {"operator"}
+OWNER = OPERATOR | {"owner"}
+ADMINS = OWNER | {"admin"}
 OPEN = {"GET /healthz", "GET /readyz", "GET /sign-in", "POST /sign-in", "POST /sign-out", "GET /static/{name}"}
 
 PRIVATE = "acme-private"
@@ -44,9 +51,9 @@ class Call(NamedTuple):
     def send(self, client, ids, headers=None, **extra):
         method, path = self.route.split()
         given = {key: each.format(**ids) if isinstance(each, str) else each for key, each in self.arguments.items()}
-        if method == "POST":
+        if method in ("POST", "PUT"):
             body = {"json" if path.startswith("/v1/") else "data": given}
-            return client.post(path, params=extra, headers=headers, **body)
+            return client.request(method, path, params=extra, headers=headers, **body)
         return client.request(method, path.format(**ids), params=given | extra, headers=headers)
 
 
@@ -55,12 +62,13 @@ def order(kind, allowed, **data):
 
 
 CALLS = [
-    Call("POST /v1/events", {"owner", "host"}, event(9)),
+    Call("POST /v1/events", OWNER | HOSTS, event(9)),
     Call("GET /v1/steps", ANYONE, {}),
     Call("GET /v1/me", ANYONE, {}),
     *(Call(f"GET /v1/{name}", READERS, {}) for name in ("log", "notifications", "status", "workflows")),
     Call("GET /v1/workflows/{workflow}", READERS, {}),
     Call("GET /v1/explain", READERS, ON_RECORD),
+    Call("GET /v1/platform", OPERATOR, {}),
     Call("GET /v1/tokens", OWNER, {}),
     Call("POST /v1/tokens", OWNER, {"role": "owner"}),
     Call("DELETE /v1/tokens/{token_id}", OWNER, {}),
@@ -130,7 +138,7 @@ def test_no_route_or_command_is_left_out(serve):
 def test_a_route_admits_its_roles_and_no_other_workspace(serve, workspace, owner, ids, call):
     client = serve.client()
     bearers = {
-        name: {"Authorization": f"Bearer {serve.token(role, workspace, grants)}"}
+        name: {"Authorization": f"Bearer {serve.token(role, None if name in FOR_ALL else workspace, grants)}"}
         for name, (role, grants) in TOKENS.items()
     }
     stranger = {"Authorization": f"Bearer {serve.token('owner', f'not-{workspace}')}"}
@@ -139,7 +147,7 @@ def test_a_route_admits_its_roles_and_no_other_workspace(serve, workspace, owner
     assert call.send(client, ids).status_code == 401
     assert call.send(client, ids, {"Authorization": "Bearer fb_unknown"}).status_code == 401
     for name in ANYONE - call.allowed:
-        assert call.send(client, ids, bearers[name]).status_code == 403, name
+        assert call.send(client, ids, bearers[name], workspace=workspace).status_code == 403, name
     assert call.send(client, ids, stranger, workspace=workspace).status_code == 403
     in_own_workspace = call.send(client, ids, stranger)
     assert in_own_workspace.status_code < 500
@@ -147,7 +155,10 @@ def test_a_route_admits_its_roles_and_no_other_workspace(serve, workspace, owner
     assert everything(owner) == before
 
     for name in call.allowed:
-        assert call.send(client, ids, bearers[name]).status_code < 400, name
+        named = {"workspace": workspace} if name in FOR_ALL else {}
+        if "{token_id}" in str([call.route, call.arguments]):
+            ids["token_id"] = owner.post("/v1/tokens", json={"role": "host"}).json()["id"]
+        assert call.send(client, ids, bearers[name], **named).status_code < 400, name
 
 
 @pytest.mark.parametrize(
