@@ -13,8 +13,8 @@ router = APIRouter()
 
 
 @router.get("/sign-in")
-def sign_in_by_link(request: Request, token: str = "") -> Response:
-    return _sign_in(request, token, "/") if token else sign_in_page("/")
+def sign_in_by_link(request: Request, token: str = "", back: str = "/") -> Response:
+    return _sign_in(request, token, back) if token else sign_in_page(back)
 
 
 @router.post("/sign-in")

@@ -30,7 +30,7 @@ PERIODS: Final[dict[PeriodName, Period]] = {
 
 
 class Bar(NamedTuple):
-    start: str
+    start: int
     label: str | None
     counts: Counter[str]
 
@@ -65,7 +65,7 @@ class Activity:
 def _bar(period: Period, start: int) -> Bar:
     moment = to_datetime(start)
     labelled = start // period.width % period.label_every == 0
-    return Bar(f"{moment:%d %b %H:%M}", moment.strftime(period.label) if labelled else None, Counter())
+    return Bar(start, moment.strftime(period.label) if labelled else None, Counter())
 
 
 def _series(outcome: str) -> str | None:

@@ -17,10 +17,11 @@ from flowbrake.console.errors import Refused
 from flowbrake.console.history import BadCursor, parse_cursor
 from flowbrake.console.history.describing import describe_condition, describe_trigger, name_trigger
 from flowbrake.console.history.holds import BY_ITSELF
-from flowbrake.console.pages import wording
+from flowbrake.console.pages import times, wording
 from flowbrake.processors.model.clock import format_duration
 
 MAX_UNREAD_COUNTED: Final = 100
+OF_AN_ANSWER: Final = ("answer",)
 STATIC_FILES: Final = {path.name: path for path in (Path(__file__).parent / "static").iterdir()}
 
 router = APIRouter()
@@ -52,7 +53,7 @@ templates.globals.update(
 templates.filters.update(
     number="{:,}".format,
     counted=wording.counted,
-    moment=wording.moment,
+    moment=times.moment,
     prose=wording.prose,
     value=wording.value,
     setting=wording.setting,
@@ -87,10 +88,13 @@ class Visit:
         # A button leads back here with its command's id, and the answer is read from the history.
         answered = self.request.query_params.get("answer")
         answer = self.workspace.answer(answered, self.principal.source) if answered else None
+        query = self.request.query_params.multi_items()
         shared = {
             "principal": self.principal,
             "now": self.now,
             "here": _address(self.request),
+            "answer_query": urlencode([each for each in query if each[0] in OF_AN_ANSWER]),
+            "behind": self.console.link.why_unready(),
             "unread": self.unread(),
             "breaker": self.workspace.breaker(),
             "answer": wording.answer(answer) if answer else None,
@@ -102,7 +106,7 @@ VisitDep = Annotated[Visit, Depends()]
 
 
 def _address(request: Request) -> str:
-    query = [(name, value) for name, value in request.query_params.multi_items() if name not in ("answer", "token")]
+    query = [each for each in request.query_params.multi_items() if each[0] not in (*OF_AN_ANSWER, "token")]
     return f"{request.url.path}?{urlencode(query)}" if query else request.url.path
 
 
@@ -132,6 +136,11 @@ def error_page(request: Request, status: int, detail: str) -> HTMLResponse:
         return sign_in_page(back, detail if brought_something else None, status)
     page = templates.get_template("error.html").render(heading=HTTPStatus(status).phrase, detail=detail)
     return HTMLResponse(page, status)
+
+
+@router.get("/banners")
+def banners(visit: VisitDep, section: str = "", on: str = "/") -> HTMLResponse:
+    return visit.render("banners.html", section=section, here=on)
 
 
 @router.get("/static/{name}")

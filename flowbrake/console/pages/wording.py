@@ -6,9 +6,8 @@ from typing import Final, NamedTuple
 import orjson
 from markupsafe import Markup, escape
 
+from flowbrake.console.pages.times import marked
 from flowbrake.processors import language
-from flowbrake.processors.model.clock import format_time, parse_time
-from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.port import Json
 
 REASONS: Final = {name: reason.words for name, reason in language.REASONS.items()}
@@ -50,16 +49,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def moment(time: int | str, now: int) -> str:
-    """UTC, as the engine's own sentences are. Today's date is left out."""
-    at = time if isinstance(time, int) else parse_time(time)
-    text = format_time(at)
-    return text[11:19] if at // DAY == now // DAY else f"{text[:10]} {text[11:19]}"
-
-
-def prose(sentence: str) -> Markup:
-    """The engine puts names between backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
+def prose(sentence: str, said_at: int | str | None = None) -> Markup:
+    """The engine puts names between backticks, and gives times in UTC. `said_at` is the time of its entry."""
+    parts = re.split(r"`([^`]+)`", str(escape(sentence)))
+    return Markup("".join(f"<code>{part}</code>" if n % 2 else marked(part, said_at) for n, part in enumerate(parts)))
 
 
 def setting(given: object) -> str:

@@ -1,47 +1,84 @@
-// Every page works without this file. It asks before anything is lost for good, and keeps live pages up to date.
+// Every page works without this file. It asks before anything is lost for good, and keeps pages up to date.
 "use strict";
 
 const REFRESH_MS = 4000;
+const PATIENCE_MS = 15000;
+const ANSWER_SHOWN_MS = 30000;
+const SCROLL_SETTLES_MS = 500;
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
 
+let scrolledAt = -Infinity;
+document.addEventListener("scroll", () => (scrolledAt = performance.now()), true);
+
+function isEdited(field) {
+  if (field.matches("select")) return field.selectedIndex !== Math.max(0, [...field].findIndex((one) => one.defaultSelected));
+  return field.value !== field.defaultValue && !field.matches("[type=checkbox]") || field.checked !== field.defaultChecked;
+}
+
 // The page never changes under someone who is typing, choosing or reading something they opened.
-function inUse(content) {
-  const edited = [...content.querySelectorAll("input")].some(
-    (input) => input.value !== input.defaultValue || input.checked !== input.defaultChecked,
-  );
+function inUse(part) {
   return (
-    edited ||
-    content.contains(document.activeElement) ||
-    content.querySelector("details[open], form:hover") !== null ||
-    !getSelection().isCollapsed
+    [...part.querySelectorAll("input, textarea, select")].some(isEdited) ||
+    part.querySelector(":focus:not(.scroll), details[open], form:hover") !== null ||
+    (!getSelection().isCollapsed && getSelection().containsNode(part, true))
   );
 }
 
-async function refresh() {
-  const response = await fetch(location.href);
-  if (!response.ok) throw new Error(response.statusText);
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (inUse(document.getElementById("content"))) return;
-  for (const id of ["content", "unread"]) document.getElementById(id).replaceWith(page.getElementById(id));
+function replaceKeepingPlace(part, fresh) {
+  const places = [...part.querySelectorAll(".scroll")].map((box) => [box.scrollLeft, box.scrollTop, box.matches(":focus")]);
+  const { scrollX, scrollY } = window;
+  part.replaceWith(fresh);
+  fresh.querySelectorAll(".scroll").forEach((box, n) => {
+    const [left, top, focused] = places[n] ?? [0, 0];
+    box.scrollTo(left, top);
+    if (focused) box.focus({ preventScroll: true });
+  });
+  scrollTo(scrollX, scrollY);
 }
 
-async function keepUpToDate(wanted, stale) {
+// Returns why the page is out of date, if it is: the name of a message in #stale.
+async function refresh(address, ids, isAsked) {
+  const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (!response.ok) return { 401: "signed-out", 404: "gone" }[response.status] ?? "outage";
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  while (performance.now() - scrolledAt < SCROLL_SETTLES_MS) await pause(SCROLL_SETTLES_MS);
+  const parts = ids.map((id) => document.getElementById(id));
+  if (!isAsked && parts.some(inUse)) return "in-use";
+  for (const part of parts) replaceKeepingPlace(part, page.getElementById(part.id));
+}
+
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+// A live page is replaced whole. Any other keeps its content, and only its banners follow the truth.
+async function keepUpToDate(main, stale, toggle) {
+  const isLive = document.querySelector("[data-live]") !== null;
+  const wanted = toggle.querySelector("input");
+  const { answerQuery, bannersAt, here } = main.dataset;
+  if (answerQuery) history.replaceState(null, "", here); // or a reload would bring the answer back
+
+  async function update(isAsked) {
+    const address = new URL(isLive ? here : bannersAt, location.href);
+    if (performance.now() < ANSWER_SHOWN_MS || main.querySelector("[data-unanswered]")) {
+      new URLSearchParams(answerQuery).forEach((value, name) => address.searchParams.set(name, value));
+    }
+    const ids = ["banners", "unread", ...(isLive ? ["content"] : [])].filter((id) => document.getElementById(id));
+    const why = wanted.checked || isAsked ? await refresh(address, ids, isAsked).catch(() => "outage") : "switched-off";
+    for (const message of stale.children) message.hidden = message.dataset.why !== why;
+  }
+
+  toggle.hidden = !isLive;
+  wanted.addEventListener("change", () => update(false));
+  for (const button of stale.querySelectorAll("button")) button.addEventListener("click", () => update(true));
   for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-    if (document.hidden || !wanted.checked) continue;
-    stale.textContent = await refresh().then(
-      () => "",
-      () => "The console isn't answering, so this page may be out of date.",
-    );
+    await pause(REFRESH_MS);
+    if (!document.hidden) await update(false);
   }
 }
 
-if (document.querySelector("[data-live]")) {
-  const toggle = document.getElementById("live");
-  toggle.hidden = false;
-  keepUpToDate(toggle.querySelector("input"), document.getElementById("stale"));
+if (document.getElementById("stale")) {
+  keepUpToDate(...["main", "stale", "live"].map((id) => document.getElementById(id)));
 }
