@@ -16,8 +16,9 @@ import orjson
 from flowbrake import oversize, yamltree
 from flowbrake.jsonplaces import JsonPlaces
 from flowbrake.printable import printable
+from flowbrake.processors.definitions.platform import Platform
 from flowbrake.processors.definitions.problems import InvalidDefinition, Problem
-from flowbrake.processors.language import check_workspace
+from flowbrake.processors.language import LANGUAGE, check_workspace
 from flowbrake.processors.model.limits import MAX_DEPTH
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import nests_deeper
@@ -26,7 +27,7 @@ from flowbrake.yamltree import BadYaml, KeyPath
 MAX_FILE_BYTES: Final = 16 << 20
 SHORT_FILE: Final = 64 << 10  # is parsed to its end even if past a limit, so that all its problems are told at once
 MAX_PROBLEMS_SHOWN: Final = 50
-SCENARIO_KEYS: Final = ("about", "start", "world", "timeline", "until", "expect")
+SCENARIO_KEYS: Final = ("about", "platform", "start", "world", "timeline", "until", "expect")
 SCENARIO_WORKSPACE: Final = "demo"
 
 
@@ -67,7 +68,7 @@ def describe(problems: list[FileProblem]) -> str:
 class Document:
     """The mapping in a YAML or JSON file, which knows the line of each of its parts."""
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path | str, usual_key: str = "`workflows:`") -> None:
         self.file = str(path)
         self._text = _read_text(Path(path))
         self._lines: dict[KeyPath, int] | None = None  # JSON's are looked for only when they are needed
@@ -79,7 +80,7 @@ class Document:
             raise RefusedFile([FileProblem(self.file, error.line, error.path, str(error))]) from error
         if not isinstance(value, dict):
             found = "is empty" if value is None else "holds no mapping"
-            raise UnreadableFile(printable(f"{self.file}:1: The file {found}. It needs keys such as `workflows:`."))
+            raise UnreadableFile(printable(f"{self.file}:1: The file {found}. It needs keys such as {usual_key}."))
         self.value: Json = value
 
     def locate(self, problems: Iterable[Problem]) -> list[FileProblem]:
@@ -155,12 +156,34 @@ def workspace_of(scenario: Json) -> Json:
     return {"workspace": SCENARIO_WORKSPACE} | {key: part for key, part in scenario.items() if key not in SCENARIO_KEYS}
 
 
-def load_workspace(path: Path | str) -> Json:
-    """The checked `{workspace, policy?, workflows}` of a workspace file, or of a scenario."""
-    document = Document(path)
-    workspace = workspace_of(document.value) if "timeline" in document.value else document.value
+def platform_of(scenario: Json) -> Platform | None:
+    """Raises `InvalidDefinition`."""
     try:
-        check_workspace(workspace)
+        return None if scenario.get("platform") is None else Platform(LANGUAGE, scenario["platform"])
+    except InvalidDefinition as error:
+        raise InvalidDefinition(error.under("platform")) from error
+
+
+def load_platform(path: Path | str) -> Json:
+    """The checked content of a platform file."""
+    document = Document(path, "`ceilings:`")
+    try:
+        return Platform(LANGUAGE, document.value).document
+    except InvalidDefinition as error:
+        raise RefusedFile(document.locate(error.problems)) from error
+
+
+def load_workspace(path: Path | str, platform: Json | None = None) -> Json:
+    """The checked `{workspace, policy?, workflows}` of a workspace file, or of a scenario.
+
+    Its workflows may rely on the defaults of a checked `platform`.
+    """
+    document = Document(path)
+    is_scenario = "timeline" in document.value
+    workspace = workspace_of(document.value) if is_scenario else document.value
+    try:
+        own = platform_of(document.value) if is_scenario else None
+        check_workspace(workspace, own if platform is None else Platform(LANGUAGE, platform, is_stored=True))
     except InvalidDefinition as error:
         raise RefusedFile(document.locate(error.problems)) from error
     return workspace | {"workspace": str(workspace["workspace"])}

@@ -82,8 +82,13 @@ class Engine:
         """False if no more than the clock has changed."""
         return self._state.has_changes or bool(self._partition.outputs or self._partition.strays)
 
+    @property
+    def erasures(self) -> int:
+        """How many it has finished, ever. After each, the store's files hold deleted rows that should be purged."""
+        return self._partition.erasures
+
     def gauges(self) -> Gauges:
-        return Gauges(dict(self._partition.executions), dict(self._partition.breakers))
+        return Gauges(dict(self._partition.executions), dict(self._partition.breakers), self._partition.stopped)
 
     def oversee(self, announce: Callable[[str], None], condemned: frozenset[str]) -> None:
         """`announce` gets the name of each piece of stored work before it, and "" after. The condemned are given up."""
@@ -94,7 +99,7 @@ class Engine:
     ) -> None:
         """One input. `parsed` is its JSON, where the caller has had to read that already."""
         call = ("handle", feed, position, at, value, headers, parsed)
-        said = len(self._partition.outputs)
+        said, stated = len(self._partition.outputs), len(self._partition.facts)
         self._ordinary += ORDINARY_UNITS
         self.input_bytes += len(value)
         try:
@@ -102,7 +107,7 @@ class Engine:
         except StoreError:
             raise
         except Exception as error:
-            self._recover(call, said, error)
+            self._recover(call, said, stated, error)
         else:
             self._calls.append(call)
         if len(self._calls) >= MAX_UNDO_INPUTS:
@@ -118,6 +123,10 @@ class Engine:
         Raises `Rejection`, with nothing changed, if the workspace would then have too many workflows.
         """
         self._call(("install", workspace, policy, definitions, at))
+
+    def set_platform(self, document: Json, at: int) -> None:
+        """As `install`, for a platform file."""
+        self._call(("set_platform", document, at))
 
     def tick(self, now: int) -> None:
         """Moves the clock on. What falls due is left to `work`."""
@@ -184,22 +193,22 @@ class Engine:
         self._scheduler.faulty.clear()
 
     def _call(self, call: Call) -> None:
-        said = len(self._partition.outputs)
+        said, stated = len(self._partition.outputs), len(self._partition.facts)
         try:
             getattr(self._dispatcher, call[0])(*call[1:])
         except StoreError:
             raise
         except Exception as error:
-            self._recover(call, said, error)
+            self._recover(call, said, stated, error)
         else:
             self._calls.append(call)
         if len(self._calls) >= MAX_UNDO_INPUTS:
             self._savepoint()
 
-    def _recover(self, call: Call, said: int, error: Exception) -> None:
+    def _recover(self, call: Call, said: int, stated: int, error: Exception) -> None:
         """Undoes a failed call. If stored work was to blame, that is given up and the call is made again."""
         culprit, faulty = self._scheduler.in_hand, dict(self._scheduler.faulty)
-        self._undo(said)
+        self._undo(said, stated)
         if isinstance(error, Rejection):
             raise error
         logger.error("A fault in the engine was undone", exc_info=error)
@@ -213,7 +222,7 @@ class Engine:
         else:
             raise error
 
-    def _undo(self, said: int) -> None:
+    def _undo(self, said: int, stated: int) -> None:
         old = self._partition
         self._state.rollback()
         self._partition = partition = Partition(self._state, LANGUAGE, old.owns, old.expiry.indexed)
@@ -222,9 +231,8 @@ class Engine:
         partition.real_time = old.real_time
         for call in self._calls:
             getattr(self._dispatcher, call[0])(*call[1:])
-        undone = {value for _, _, value, _ in old.outputs[said:]}
         partition.outputs, partition.strays = old.outputs[:said], old.strays
         partition.output_bytes = sum(len(value) for _, _, value, _ in partition.outputs)
-        partition.facts = [fact for fact in old.facts if fact[1] not in undone]
+        partition.facts = old.facts[:stated]
         self._scheduler.in_hand = None
         self._savepoint()

@@ -4,23 +4,26 @@ from typing import Annotated, Any, Final
 
 from pydantic import Field
 
+from flowbrake.processors.commands import catalog  # noqa: F401 - it declares reasons and notifications
 from flowbrake.processors.definitions.calendars import CALENDARS
 from flowbrake.processors.definitions.language import Language
+from flowbrake.processors.definitions.platform import Platform
 from flowbrake.processors.definitions.problems import Id, InvalidDefinition, Problem, Strict, validate
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.remembered import REMEMBER, REMEMBER_FOR
-from flowbrake.processors.definitions.settings import PRESET
+from flowbrake.processors.definitions.settings import PRESET, SHADOW
 from flowbrake.processors.executions import holding, notices, reasons
 from flowbrake.processors.guards.order import GUARDS
 from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.limits import MAX_WORKFLOWS
 from flowbrake.processors.model.port import Json
-from flowbrake.processors.pipeline import remembering  # noqa: F401 - it declares a notification
+from flowbrake.processors.pipeline import remembering  # noqa: F401 - likewise
 from flowbrake.processors.steps.kinds import KINDS
 
 LANGUAGE: Final = Language(
     [
         PRESET,
+        SHADOW,
         *(setting for guard in GUARDS for setting in guard.settings),
         *holding.SETTINGS,
         REMEMBER,
@@ -44,13 +47,18 @@ class _Outline(Strict):
     workflows: Annotated[list[Any], Field(max_length=MAX_WORKFLOWS)] = Field(default_factory=list)
 
 
-def compile_workspace(document: object, *, is_stored: bool = False) -> dict[str, Workflow]:
+def compile_workspace(
+    document: object, *, is_stored: bool = False, platform: Platform | None = None
+) -> dict[str, Workflow]:
     """Raises `InvalidDefinition` with the problems of every part. What `is_stored` needn't fit its policy any more."""
     outline = validate(_Outline, document)
     problems: list[Problem] = []
     policy: Json | None = None
     try:
         policy = LANGUAGE.read_policy(outline.policy)
+        if platform is not None:
+            defaults = platform.terms_for(outline.workspace).defaults
+            policy = LANGUAGE.read_policy(LANGUAGE.policy_over(defaults, outline.policy or {}))
     except InvalidDefinition as error:
         problems += error.under("policy")
     workflows: dict[str, Workflow] = {}
@@ -69,8 +77,8 @@ def compile_workspace(document: object, *, is_stored: bool = False) -> dict[str,
     return workflows
 
 
-def check_workspace(document: object) -> None:
-    compile_workspace(document)
+def check_workspace(document: object, platform: Platform | None = None) -> None:
+    compile_workspace(document, platform=platform)
 
 
 def workspace_schema() -> Json:

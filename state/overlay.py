@@ -131,6 +131,23 @@ class Overlay:
                     break
         return sorted({*keys, *newer})[:limit] if keys and newer else keys or newer
 
+    def scan_unordered(self, prefix: str, limit: int, after: str = "") -> list[str]:
+        """The first keys past `after` with this prefix, however they were put. It reads every unwritten key."""
+        wanted, first = prefix.encode(), max(prefix, after).encode()
+        found = {key for key in self._dirty if key.startswith(prefix)}
+        for layer in self._pending:
+            found.update([stored.decode() for stored in layer if stored.startswith(wanted)])
+        found = {key for key in found if key > after and not self._is_deleted(key, key.encode())}
+        count = 0
+        for stored, _ in self._store.scan(first, wanted + b"\xff"):
+            key = stored.decode()
+            if key > after and not self._is_deleted(key, stored):
+                found.add(key)
+                count += 1
+                if count == limit:
+                    break
+        return sorted(found)[:limit]
+
     def _is_deleted(self, key: str, stored: bytes) -> bool:
         if key in self._dirty:
             return self._dirty[key] is None

@@ -13,7 +13,7 @@ import click
 
 from flowbrake.cli import Unusable, remedies
 from flowbrake.eventfile import EventFile
-from flowbrake.files import load_workspace
+from flowbrake.files import load_platform, load_workspace
 from flowbrake.leaps import Leaps
 from flowbrake.printable import printable
 from flowbrake.processors.commands.command import Rejection
@@ -55,6 +55,7 @@ def _time(_context: click.Context, _parameter: click.Parameter, text: str | None
     callback=_time,
     help="After the last line, move the clock on to this time, such as 2026-01-06T09:00:00Z.",
 )
+@click.option("--platform", "platform_file", metavar="FILE", help="The operator's defaults and ceilings.")
 @click.option("--dead-letter", **remedies.dead_letter(LINE))
 @click.option("--set-clock-back", **remedies.SET_CLOCK_BACK)
 def command(
@@ -62,6 +63,7 @@ def command(
     events_file: str,
     data: Path | None,
     until: int | None,
+    platform_file: str | None,
     dead_letter: Condemned,
     set_clock_back: bool,
 ) -> None:
@@ -80,9 +82,10 @@ def command(
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     try:
         with printing():
-            workspace = load_workspace(workspace_file)
+            platform = None if platform_file is None else load_platform(platform_file)
+            workspace = load_workspace(workspace_file, platform)
             with EventFile(events_file) as events, open_runtime(data, deliver, dead_letter) as runtime:
-                _run(runtime, workspace, events, until, set_clock_back)
+                _run(runtime, workspace, platform, events, until, set_clock_back)
     except StoreError as error:
         raise Unusable(str(error)) from error
     except Rejection as rejection:
@@ -100,14 +103,16 @@ def _summary(dead_letters: Counter[str]) -> str:
     return f"{total} dead letter{'s' * (total != 1)} ({reasons}).{advice}"
 
 
-def _run(runtime: Runtime, workspace: Json, events: EventFile, until: int | None, set_clock_back: bool) -> None:
+def _run(
+    runtime: Runtime, workspace: Json, platform: Json | None, events: EventFile, until: int | None, set_clock_back: bool
+) -> None:
     if runtime.in_hand.left_behind:
         click.echo(runtime.in_hand.left_behind, err=True)
     runtime.redeliver()
     ahead = AheadWatch(runtime.engine)
     if set_clock_back:
         ahead.set_back(wall_clock())
-    replay = Replay(runtime, workspace, events.name)
+    replay = Replay(runtime, workspace, events.name, platform)
     leaps = Leaps(workspace, runtime.engine.clock)
     name = workspace["workspace"]
     was_named = False

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from flowbrake.files import Document, RefusedFile, UnreadableFile, describe, workspace_of
-from flowbrake.processors.definitions.problems import Duration, InvalidDefinition, Strict, validate
+from flowbrake.files import Document, RefusedFile, UnreadableFile, describe, platform_of, workspace_of
+from flowbrake.processors.definitions.problems import Duration, InvalidDefinition, Problem, Strict, validate
 from flowbrake.processors.language import ACTIONS, check_workspace
 from flowbrake.processors.model.clock import parse_duration, parse_time
 from flowbrake.processors.model.limits import DAY, SECOND
@@ -133,6 +133,7 @@ class _Keys(Script):
     """Names the workspace's keys too, so that a misspelt key is matched against all that a scenario may have."""
 
     workspace: Any = None
+    platform: Any = None
     policy: Any = None
     workflows: Any = None
 
@@ -145,6 +146,7 @@ class InvalidScript(InvalidDefinition):
 class Scenario:
     workspace: Json
     script: Script
+    platform: Json | None = None
 
 
 def read_scenario(document: Json) -> Scenario:
@@ -153,9 +155,13 @@ def read_scenario(document: Json) -> Scenario:
         script = validate(_Keys, document)
     except InvalidDefinition as error:
         raise InvalidScript(error.problems) from error
-    workspace = workspace_of(document)
-    check_workspace(workspace)
-    return Scenario(workspace | {"workspace": str(workspace["workspace"])}, script)
+    workspace, platform = workspace_of(document), platform_of(document)
+    check_workspace(workspace, platform)
+    name = str(workspace["workspace"])
+    most = None if platform is None else platform.terms_for(name).ceilings.workflows
+    if most is not None and (count := len(workspace.get("workflows") or ())) > most:
+        raise InvalidDefinition([Problem(("workflows",), f"has {count:,} entries; the platform's ceiling is {most:,}")])
+    return Scenario(workspace | {"workspace": name}, script, document.get("platform"))
 
 
 def load_scenario(path: Path | str) -> Scenario:

@@ -47,6 +47,8 @@ class _Simulation:
     def run(self) -> Outcome:
         workspace, script = self._scenario.workspace, self._scenario.script
         self._engine.tick(script.start)
+        if self._scenario.platform is not None:
+            self._engine.set_platform(self._scenario.platform, script.start)
         self._engine.install(
             workspace["workspace"], workspace.get("policy"), workspace.get("workflows") or [], script.start
         )

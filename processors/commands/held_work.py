@@ -9,7 +9,7 @@ from flowbrake.processors.definitions.problems import Id, Strict, unknown
 from flowbrake.processors.definitions.written import UNSET, as_given
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.reasons import DECLARED, Hold, guard_queue, workflow_queue
-from flowbrake.processors.guards import breaker, hourly_caps, pacing, paused
+from flowbrake.processors.guards import breaker, hourly_caps, pacing, paused, stopped
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.pipeline import releases
@@ -55,7 +55,12 @@ def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event) -> str:
     queues = [queue(ws, workflow.code) for workflow in workflows for queue in (workflow_queue, guard_queue)]
     only = cast("releases.Choice", dict(sorted(as_given(given).items())))
     releases.begin_on_chosen(
-        ws, PIPELINE, do, sorted([*queues, breaker.queue(ws), pacing.queue(ws)]), command.source, only
+        ws,
+        PIPELINE,
+        do,
+        sorted([*queues, breaker.queue(ws), pacing.queue(ws), stopped.queue(ws)]),
+        command.source,
+        only,
     )
     named = ", ".join(f"{name} {command.data[name]}" for name in only)
     return f"any held work{' with ' + named if named else ''} is {'released' if do == 'release' else 'discarded'}"
@@ -78,16 +83,16 @@ def _resume(ws: Workspace, given: Resume, command: Event, at: int) -> str:
     hourly_caps.clear_counts(ws, workflow)
     data = {"workflow": workflow.id, "hourly_caps": workflow.raised_caps, "held": given.held}
     outputs.change(ws, "workflow.resumed", {**data, "initiated_by": command.source}, f"pause/{workflow.id}")
-    return f"`{workflow.id}` is resumed; " + _let_go(ws, [workflow_queue(ws, workflow.code)], given.held, command)
+    return f"`{workflow.id}` is resumed; " + let_go(ws, [workflow_queue(ws, workflow.code)], given.held, command)
 
 
 def _reset(ws: Workspace, given: Reset, command: Event, at: int) -> str:
     breaker.move(ws, "reset_to_closed" if given.to == "closed" else "reset", PIPELINE)
     queues = [breaker.queue(ws), pacing.queue(ws)]
-    return f"the breaker is {ws.ledger.breaker}; " + _let_go(ws, queues, given.held, command)
+    return f"the breaker is {ws.ledger.breaker}; " + let_go(ws, queues, given.held, command)
 
 
-def _let_go(ws: Workspace, queues: list[str], held: Held, command: Event) -> str:
+def let_go(ws: Workspace, queues: list[str], held: Held, command: Event) -> str:
     """Only the first queue is released: what is paced goes on by itself."""
     if held == "discard":
         releases.begin(ws, PIPELINE, "discard", queues, command.source)

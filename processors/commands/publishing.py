@@ -6,19 +6,16 @@ from pydantic import Field
 
 from flowbrake.processors.commands.command import Command, OneWorkflow, Rejection, workflow_named
 from flowbrake.processors.definitions.edits import unsafe_steps
-from flowbrake.processors.definitions.problems import InvalidDefinition, Problem, Strict
-from flowbrake.processors.definitions.templates import is_too_large
-from flowbrake.processors.executions import outputs
+from flowbrake.processors.definitions.problems import InvalidDefinition, Strict
+from flowbrake.processors.executions import ceiling_notice, outputs
 from flowbrake.processors.executions.holding import HOLD_FOR
 from flowbrake.processors.executions.reasons import UNSAFE_EDIT
 from flowbrake.processors.guards import hourly_caps
 from flowbrake.processors.guards.kit import cap_learning
 from flowbrake.processors.model.events import Event, whole_number_as_text
 from flowbrake.processors.model.limits import COMMAND_MEMORY, EVERY, MAX_DEFINITION_MEMORY, MAX_WORKFLOWS, MIB
-from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import same
 from flowbrake.processors.pipeline import bulk, retiming, selections, timetable
-from flowbrake.processors.pipeline.admission import PIPELINE
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS, Deployed, Workspace
 
@@ -27,10 +24,6 @@ class Publish(Strict):
     definition: dict[str, Any]
     expected_version: Annotated[int, Field(ge=0)] | None = None
     retime: bool = False
-
-
-class SetPolicy(Strict):
-    policy: dict[str, Any]
 
 
 class Deleted(TypedDict, total=False):
@@ -60,6 +53,11 @@ def publish(
         raise Rejection("invalid_definition", str(InvalidDefinition(objections)))
     if old is None and len(ws.workflows) >= MAX_WORKFLOWS:
         raise Rejection("too_many_workflows", f"a workspace has at most {MAX_WORKFLOWS:,} workflows")
+    if old is None and (ceiling := ws.ceilings.workflows) is not None and len(ws.workflows) >= ceiling:
+        ceiling_notice.tell(
+            ws, "workflows", ceiling, f"`{new.id}` was refused: the workspace may have {ceiling:,} workflows."
+        )
+        raise Rejection("too_many_workflows", f"the platform's ceiling for this workspace is {ceiling:,} workflows")
     growth = new.memory - (0 if old is None else old.memory)
     if growth > 0 and ws.memory + growth > room:
         detail = f"its workflows would take more than {room // MIB} MiB once compiled: shorten or delete some"
@@ -114,23 +112,5 @@ def _delete(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:
     return f"`{workflow.id}` is deleted"
 
 
-def set_policy(ws: Workspace, written: Json, by: str) -> str:
-    try:
-        if is_too_large(written):
-            raise InvalidDefinition([Problem((), "the policy is too large")])
-        policy = ws.partition.language.read_policy(written)
-    except InvalidDefinition as error:
-        raise Rejection("invalid_policy", str(error)) from None
-    if same(written, ws.written_policy):
-        return "the policy is unchanged"
-    held_for = HOLD_FOR.of(ws.settings)
-    ws.save_policy(written, policy)
-    outputs.change(ws, "policy.changed", {"policy": written, "initiated_by": by}, "policy")
-    PIPELINE.limits_changed(ws)
-    selections.retime(ws, selections.of_workspace(ws), held_for, HOLD_FOR.of(ws.settings))
-    return "the policy is replaced"
-
-
 PUBLISH: Final = Command(Publish, _publish)
 DELETE: Final = Command(OneWorkflow, _delete)
-SET_POLICY: Final = Command(SetPolicy, lambda ws, given, command, at: set_policy(ws, given.policy, command.source))

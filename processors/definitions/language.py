@@ -8,14 +8,14 @@ from typing import Annotated, Any
 import orjson
 from pydantic import BeforeValidator, Discriminator, Field, Tag, create_model
 
-from flowbrake.processors.definitions.calendars import CALENDARS
+from flowbrake.processors.definitions.calendars import CALENDARS, MAX_CALENDARS
 from flowbrake.processors.definitions.models import Listener, WorkflowModel, WorkspaceModel
-from flowbrake.processors.definitions.problems import Strict, validate
+from flowbrake.processors.definitions.problems import Id, Strict, validate
 from flowbrake.processors.definitions.schedules import ScheduleModel
 from flowbrake.processors.definitions.settings import Setting, Settings
 from flowbrake.processors.definitions.step import StepKind
 from flowbrake.processors.definitions.watches import ONE_KIND, WhenModel
-from flowbrake.processors.definitions.written import UNSET, as_given
+from flowbrake.processors.definitions.written import COUNT, UNSET, as_given, group, or_off
 from flowbrake.processors.model.port import Json
 
 
@@ -42,6 +42,26 @@ class Language:
         layer: Json = {} if policy is None else as_given(validate(self._models["PolicyModel"], policy))
         return layer
 
+    def policy_over(self, defaults: Json, policy: Json) -> Json:
+        """The one policy that two make together. All three are as they would be written."""
+        if not (defaults and policy):
+            return policy or defaults
+        merged = {**defaults, **policy}
+        for setting in self.known_settings:
+            if setting.name in defaults and setting.name in policy:
+                below, above = defaults[setting.name], policy[setting.name]
+                if setting is CALENDARS:  # each is replaced whole
+                    merged[setting.name] = dict(list({**above, **below, **above}.items())[:MAX_CALENDARS])
+                else:
+                    merged[setting.name] = setting.combine(below, above)
+        return merged
+
+    def check_platform(self, document: object) -> None:
+        validate(self._platform_model, document)
+
+    def platform_schema(self) -> Json:
+        return self._platform_model.model_json_schema()
+
     def read_workflow(self, definition: object) -> WorkflowModel:
         return validate(self._workflow_model, definition)
 
@@ -55,6 +75,22 @@ class Language:
         for model in (*(kind.model for kind in self.kinds.values() if kind.branches or kind.attempts), WorkflowModel):
             model.model_rebuild(_types_namespace=self._models)
         return WorkflowModel
+
+    @cached_property
+    def _platform_model(self) -> type[Strict]:
+        advice = "a ceiling has no default: give a number, or `off`"
+        limit = or_off(COUNT, advice)
+        by_kind = group("StepCeilingsModel", **{kind.cap: limit for kind in self.kinds.values() if kind.cap})
+        ceilings = group(
+            "CeilingsModel", steps_an_hour=or_off(by_kind, advice), starts_a_minute=limit, workflows=limit, held=limit
+        )
+        terms = {"defaults": self._models["PolicyModel"] | None, "ceilings": or_off(ceilings, advice) | None}
+        own: Any = group("TermsModel", **terms) | None
+        model: type[Strict] = group("PlatformModel", **terms, workspaces=dict[Id, own] | None)
+        model.misplaced = {"policy": "a platform's policy is called `defaults`"} | dict.fromkeys(
+            ("workspace", "workflows"), "this belongs in a workspace file, and not in a platform file"
+        )
+        return model
 
     @cached_property
     def _models(self) -> dict[str, Any]:

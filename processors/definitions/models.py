@@ -64,7 +64,7 @@ class WorkflowModel(Strict):
     """An automation rule: what starts it, and what it then does."""
 
     id: Id
-    status: Literal["published", "draft"] = "published"
+    status: Literal["published", "draft", "shadow"] = "published"
     priority: Literal["regular", "low"] = "regular"
     mode: Literal["parallel", "single", "restart", "once"] = "parallel"
     triggers: "list[TriggerModel] | None" = None

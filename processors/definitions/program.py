@@ -66,7 +66,9 @@ class Workflow:
         self.definition: Json = definition
         self.id = model.id
         self.tag = AUTOMATION + model.id
+        self.status: str = model.status
         self.published = model.status == "published"
+        self.is_shadow = model.status == "shadow"
         self.low = model.priority == "low"
         self.guards: Json = as_given(model.guards) or {}
         self.settings = language.settings(policy, self.guards)

@@ -49,8 +49,15 @@ class Setting(Generic[Value]):
                 given = _lay_over(given, layer[self.name], when_on, self.separate)
         return self.read(given)
 
+    def combine(self, below: Any, above: Any) -> Any:
+        """Two layers as they were written, as the one that has the same effect."""
+        if self.separate and is_off(below) and isinstance(above, dict):
+            return {**dict.fromkeys(self.defaults["classic"], False), **above}
+        return _combine(below, above)
+
 
 PRESET: Final = Setting("preset", written.one_of("classic", "adaptive"), "classic", str, place="policy")
+SHADOW: Final = Setting("shadow", written.SWITCH, False, bool, place="policy")
 
 
 class Settings:
@@ -71,6 +78,18 @@ def _lay_over(below: Any, above: Any, when_on: Any, separate: bool) -> Any:
     if below is False:
         below = dict.fromkeys(when_on, False) if separate else when_on
     return {**below, **{key: _lay_over(below[key], value, when_on[key], False) for key, value in above.items()}}
+
+
+def is_off(written: Any) -> bool:
+    return written is False or written == "off"
+
+
+def _combine(below: Any, above: Any) -> Any:
+    if above is True or above == "on":
+        return above if is_off(below) else below
+    if not (isinstance(below, dict) and isinstance(above, dict)):
+        return above
+    return {**below, **{key: _combine(below[key], value) if key in below else value for key, value in above.items()}}
 
 
 def length_or_none(given: Any) -> int | None:

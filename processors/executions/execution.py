@@ -104,6 +104,7 @@ class StoredFields:
     excused: list[str] | None = None  # the reasons that an admin has lifted for it, until it next waits
     said: str = ""  # the row in which `repeats` has counted the `try` under way, while no attempt may have arrived
     was_released: bool = False  # by an admin, until it next waits
+    is_counted: bool = False  # by the breaker, though it has yet to begin
 
 
 _DEFAULTS: Final = {name: getattr(StoredFields(), name) for name in vars(StoredFields) if not name.startswith("_")}

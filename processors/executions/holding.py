@@ -4,7 +4,7 @@ from typing import Final
 
 from flowbrake.processors.definitions import written
 from flowbrake.processors.definitions.settings import Setting, count_or_none, length_or_none
-from flowbrake.processors.executions import execution, lifecycle, outputs
+from flowbrake.processors.executions import ceiling_notice, execution, lifecycle, outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.notices import Notice
 from flowbrake.processors.executions.reasons import HELD_QUEUES, Reason, hold_named
@@ -45,14 +45,19 @@ def stop(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
         lifecycle.finish(ws, ex, verdict)
 
 
+def _most_held(ws: Workspace) -> int | None:
+    own, ceiling = MAX_HELD.of(ws.settings), ws.ceilings.held
+    return own if ceiling is None else ceiling if own is None else min(own, ceiling)
+
+
 def has_room(ws: Workspace) -> bool:
-    limit = MAX_HELD.of(ws.settings)
+    limit = _most_held(ws)
     return limit is None or ws.ledger.held < limit
 
 
 def hold(ws: Workspace, ex: Execution, verdict: Verdict, pair: str = "") -> None:
     """For one that is held already, this only changes the reason. An active one may have its `pair` set instead."""
-    ledger, limit = ws.ledger, MAX_HELD.of(ws.settings)
+    ledger, limit = ws.ledger, _most_held(ws)
     if ex.status == HELD:
         if ex.reason == verdict.reason:
             return
@@ -150,6 +155,11 @@ def _remind(ws: Workspace, ex: Execution, expiry: int, notice_given: int) -> Non
 
 def _overflow(ws: Workspace, ex: Execution, verdict: Verdict, limit: int) -> None:
     detail = f"it would be held as {verdict.reason}, but the workspace already holds {limit:,} executions"
+    if limit == ws.ceilings.held:
+        lifecycle.finish(ws, ex, OVERFLOW.verdict(detail, f"ceilings: {{held: {limit}}}"))
+        story = f"The workspace holds {limit:,} executions, all that the platform allows. Any more are canceled."
+        ceiling_notice.tell(ws, "held", limit, story)
+        return
     lifecycle.finish(ws, ex, OVERFLOW.verdict(detail, f"max_held: {limit}"))
     if TOO_MUCH_HELD.is_news(ws):
         detail = f"The workspace holds {limit:,} executions, all that `max_held` allows. Any more are canceled."

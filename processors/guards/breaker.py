@@ -112,7 +112,7 @@ def move(ws: Workspace, what_happened: str, pipeline: Pipeline) -> None:
         return
     ledger.breaker = state
     for name, change in ((previous, -1), (state, 1)):
-        if name != "closed":
+        if name != "closed" and ws.live is None:
             tally(ws.partition.breakers, name, change)
     timers.cancel(ws, ledger.breaker_timer)
     ledger.breaker_timer = QUIET.set(ws, ws.now + limits.window, None) if limits and state == "half_open" else ""
@@ -155,7 +155,7 @@ class Breaker(Guard):
         if REASON.excuses(start):
             return True
         if state != "open":
-            if limits is None or start.begun or is_paced(start):
+            if limits is None or start.begun or start.is_counted or is_paced(start):
                 return True
             key = COUNTS.key(ws.scope)
             if not counters.is_full(counter(ws, key, "live"), ws.now, limits.window, in_force(state, limits.limit)):

@@ -37,6 +37,7 @@ ORDER: Final = (
     "ping_pong",
     "loop",
     "paused",
+    "stopped",
     "breaker",
     "pacing",
     # Each step of a running execution.
@@ -45,6 +46,7 @@ ORDER: Final = (
     "tug_of_war",
     "frequency_cap",
     "party_share",
+    "ceilings",  # a start meets it too
     "hourly_caps",
 )
 

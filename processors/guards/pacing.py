@@ -79,7 +79,7 @@ def timer_for_next_slice(ws: Workspace) -> str | None:
 
 class Pacing(Guard):
     def lets_by(self, ws: Workspace, start: Execution, pipeline: Pipeline) -> bool:
-        if start.begun or not breaker.is_paced(start):
+        if start.begun or start.is_counted or not breaker.is_paced(start):
             return True
         if not (start.has_its_turn or REASON.excuses(start)) and (ws.ledger.paced or _room_at(ws) > ws.now):
             holding.hold(ws, start, _verdict(ws))

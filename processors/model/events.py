@@ -17,6 +17,7 @@ ATTRIBUTES: Final = (*ID_ATTRIBUTES, "specversion", "type", "source", "time", "p
 HEADER_NAMES: Final = {f"ce_{name}": name for name in ATTRIBUTES}
 AUTOMATION: Final = "automation:"
 STEP_RESULT: Final = "step.result"
+SET_PLATFORM: Final = "platform.set"  # the one command that is for no workspace
 NO_DATA: Final[Json] = {}
 _loads: Final = orjson.loads
 
@@ -150,7 +151,8 @@ def read_event(document: Json, value: bytes = b"", *, is_command: bool = False) 
     if not (isinstance(id, str) and 0 < len(id) <= MAX_ID_LENGTH):
         id = _required(document, "id", value)
     if not (isinstance(workspace, str) and 0 < len(workspace) <= MAX_ID_LENGTH):
-        workspace = _required(document, "workspace", value)
+        is_platforms = is_command and type == SET_PLATFORM and workspace in (None, "")
+        workspace = "" if is_platforms else _required(document, "workspace", value)
     if not (isinstance(type, str) and 0 < len(type) <= MAX_ID_LENGTH):
         type = _required(document, "type", value)
     if not (isinstance(source, str) and 0 < len(source) <= MAX_ID_LENGTH + len(AUTOMATION)):

@@ -54,8 +54,8 @@ class Batch(NamedTuple):
     changes: dict[bytes, bytes | None]
     outputs: list[Output]
     strays: list[Stray]
-    facts: list[tuple[bytes, bytes]]
-    """The log entries that state a current fact (a definition, a pause, a policy, a breaker), keyed for compaction."""
+    facts: list[tuple[bytes, bytes | None]]
+    """The log entries that state a current fact such as a definition, keyed for compaction. None ends one."""
 
 
 class Gauges(NamedTuple):
@@ -65,3 +65,5 @@ class Gauges(NamedTuple):
     """Unfinished executions by `waiting`, `held/<reason>` or `paused_by_failure/<reason>`."""
     breakers: dict[str, int]
     """Workspaces by `open` or `half_open`."""
+    stopped: int = 0
+    """Workspaces that are paused as a whole."""

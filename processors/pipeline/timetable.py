@@ -35,7 +35,7 @@ def subject_of(workflow: str) -> str:
 
 def plan(ws: Workspace, workflow: Deployed, after: int) -> None:
     """For its first time after that one, by the engine's clock."""
-    if not (workflow.published and workflow.schedules):
+    if not (workflow.listens and workflow.schedules):
         return
     after -= ws.partition.set_back
     times = [time for schedule in workflow.schedules if (time := schedule.next_after(after)) is not None]

@@ -5,14 +5,17 @@ from typing import Final, TypedDict
 
 from flowbrake.processors.definitions.program import Trigger
 from flowbrake.processors.definitions.step import Step
-from flowbrake.processors.executions import budget
+from flowbrake.processors.executions import budget, execution
 from flowbrake.processors.executions.execution import Execution, load_indexed
+from flowbrake.processors.guards import stopped
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.work import OverBudget
 from flowbrake.processors.pipeline import admission
 from flowbrake.processors.pipeline.putting_off import put_off
 from flowbrake.processors.steps.kinds import KINDS
 from flowbrake.processors.steps.kit.kind import Hearing
+from flowbrake.processors.steps.kit.waiting import WAKE
+from flowbrake.processors.steps.try_ import AWAITED
 from flowbrake.processors.tables import keys
 from flowbrake.processors.workspaces.jobs import merged
 from flowbrake.processors.workspaces.surroundings import Surroundings
@@ -93,8 +96,18 @@ def _offer(ws: Workspace, event: Event, hearing: Hearing, key: str) -> bool:
 
 
 def by_time(ws: Workspace, ex: Execution) -> None:
-    if not (ws.partition.set_back and put_off(ws, ex, _standing_at(ws, ex))):
+    if not ((ws.partition.set_back and put_off(ws, ex, _standing_at(ws, ex))) or _gives_more_time(ws, ex)):
         _conclude(ws, ex, None, None)
+
+
+def _gives_more_time(ws: Workspace, ex: Execution) -> bool:
+    if not ws.standing or ex.attempt is None or ex.attempt["outcome"] != AWAITED:
+        return False
+    due = stopped.result_due(ws, _standing_at(ws, ex).model.timeout)
+    if due <= ws.now:
+        return False
+    ex.timer = WAKE.set(ws, due, ex.id)
+    return execution.save(ws, ex)
 
 
 def _standing_at(ws: Workspace, ex: Execution) -> Step:

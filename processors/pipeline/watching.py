@@ -39,7 +39,7 @@ def look(ws: Workspace, arrival: Arrival, mark: str, is_spent: bool) -> None:
         if holds is False:
             marks.remove(ws, subject, record, mark)
         return
-    if holds is False or not workflow.published:
+    if holds is False or not workflow.listens:
         return
     event, line = (arrival.sent, None) if echo.is_ignored(arrival, workflow) else (arrival.event, arrival.lineage)
     if holds and echo.may_hide_a_write(ws, arrival) and echo.SETTING.of(workflow.settings) is not None:
@@ -82,7 +82,7 @@ def fire(ws: Workspace, count: Count) -> None:
     if watch is None:
         marks.hand_on(ws, subject, record, mark, count, meter)
         return
-    holds = ws.workflows[watch.workflow].published and marks.holds(ws, watch, subject, meter)
+    holds = ws.workflows[watch.workflow].listens and marks.holds(ws, watch, subject, meter)
     if holds is False:
         marks.remove(ws, subject, record, mark)
         return

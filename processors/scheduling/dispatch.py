@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flowbrake.processors.commands import publishing
+from flowbrake.processors.commands import policies, publishing
 from flowbrake.processors.commands.catalog import COMMAND_TYPES
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.model.events import (
@@ -14,7 +14,7 @@ from flowbrake.processors.model.events import (
 )
 from flowbrake.processors.model.limits import MAX_ID_LENGTH, SLICE_UNITS
 from flowbrake.processors.model.port import Feed, Headers, Json, Stray
-from flowbrake.processors.scheduling import scheduler
+from flowbrake.processors.scheduling import governing, scheduler
 from flowbrake.processors.scheduling.residents import Residents
 from flowbrake.processors.scheduling.scheduler import Scheduler
 from flowbrake.processors.workspaces import rests
@@ -45,7 +45,7 @@ class Dispatcher:
             self.reject(feed, position, at, value, fault, _workspace_named(document))
             return
         ws = self._residents.loaded.get(event.workspace)
-        if ws is None:
+        if ws is None and event.workspace:
             if partition.owns is not None and not partition.owns(event.workspace):
                 partition.strays.append(Stray(event.workspace, feed, position, at, value, headers))
                 return
@@ -55,7 +55,10 @@ class Dispatcher:
         at += partition.set_back
         if at > partition.clock and not (feed.overtakes and partition.clock):
             partition.clock = at
-        self._scheduler.take(ws, event, at, document.get("cause"), is_command, value, attributes)
+        if ws is None:
+            governing.obey(partition, self._residents, event, at)
+        else:
+            self._scheduler.take(ws, event, at, document.get("cause"), is_command, value, attributes)
         if is_command:
             self._residents.has_grown = True
         partition.end_input()
@@ -70,11 +73,16 @@ class Dispatcher:
         ws.now = partition.clock or max(at, 0)
         if policy is not None:
             partition.allowance = partition.spent + SLICE_UNITS
-            publishing.set_policy(ws, policy, "system")
+            policies.set_policy(ws, policy, "system")
         for definition in definitions:
             partition.allowance = partition.spent + SLICE_UNITS
             publishing.publish(ws, definition, None, "system", at=at + partition.set_back)
         scheduler.reschedule(ws)
+
+    def set_platform(self, document: Json, at: int) -> None:
+        office = Workspace(self.partition, "")
+        office.now = self.partition.clock or max(at, 0)
+        governing.set_platform(office, self._residents, document, "system", None)
 
     def tick(self, now: int) -> None:
         self.partition.clock = max(self.partition.clock, now)

@@ -7,11 +7,11 @@ work runs when nothing else of that workspace is due. Inputs also wait while the
 
 import base64
 from collections.abc import Callable
-from typing import Any, Final, TypedDict
+from typing import Any, Final
 
 import orjson
 
-from flowbrake.processors.commands import catalog
+from flowbrake.processors.commands import catalog, orders
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.guards import pacing
 from flowbrake.processors.model.events import BY_OPERATOR, BadInput, Event, read_document, read_event
@@ -21,26 +21,14 @@ from flowbrake.processors.model.work import weigh
 from flowbrake.processors.pipeline import arrivals
 from flowbrake.processors.pipeline.fan_out import REMAINDERS
 from flowbrake.processors.scheduling.handlers import ON_TIMER, WORKERS
-from flowbrake.processors.workspaces import rests, timers
+from flowbrake.processors.workspaces import inbox, rests, timers
 from flowbrake.processors.workspaces.agenda import Entry
+from flowbrake.processors.workspaces.inbox import INBOX, Parked
 from flowbrake.processors.workspaces.jobs import BACKGROUND, URGENT, Job
 from flowbrake.processors.workspaces.queues import Queue
 from flowbrake.processors.workspaces.timers import TIMERS
 from flowbrake.processors.workspaces.workspace import Workspace
 
-
-class Parked(TypedDict):
-    """An input that waits for its turn."""
-
-    value: str
-    attributes: Json | None
-    at: int
-    now: int
-    is_command: bool
-    low: bool
-
-
-INBOX: Final = Queue[Parked]("I")
 COMMAND_FACTOR: Final = 12  # checking and compiling a command's data, against reading it
 INDEXING_UNITS: Final = 100  # for each MiB of compiled definitions, which are indexed anew after a change
 
@@ -58,6 +46,15 @@ def deliver(ws: Workspace, event: Event, at: int, cause: object, is_command: boo
     return True
 
 
+def _deliver_input(ws: Workspace, parked: Parked) -> bool:
+    value = base64.b64decode(parked["value"])
+    document = read_document(value, parked["attributes"])
+    event = read_event(document, value, is_command=parked["is_command"])
+    event.low, weight = parked["low"], weigh(value)
+    ws.partition.spent += weight
+    return deliver(ws, event, parked["at"], document.get("cause"), parked["is_command"], weight)
+
+
 def _rest_if_costly(ws: Workspace, began: int) -> None:
     if ws.partition.spent - began > COSTLY_PIECE_UNITS:
         rests.begin(ws)
@@ -68,18 +65,6 @@ def is_behind(ws: Workspace) -> bool:
     if ledger.queues and (rests.is_resting(ws) or not (INBOX.is_empty(ws) and URGENT.is_empty(ws))):
         return True
     return bool(ledger.timer_cursor) and timers.due_of(ledger.timer_cursor) <= ws.partition.clock
-
-
-def park(ws: Workspace, value: bytes, attributes: Json | None, at: int, is_command: bool, low: bool) -> None:
-    parked: Parked = {
-        "value": base64.b64encode(value).decode(),
-        "attributes": attributes,
-        "at": at,
-        "now": ws.partition.clock,
-        "is_command": is_command,
-        "low": low,
-    }
-    INBOX.push(ws, parked, at)
 
 
 class Scheduler:
@@ -101,7 +86,7 @@ class Scheduler:
         if has_its_turn:
             ws.now = ws.partition.clock
         if not (has_its_turn and deliver(ws, event, at, cause, is_command, weight)):
-            park(ws, value, headers, at, is_command, event.low)
+            INBOX.push(ws, inbox.as_it_came(value, headers, at, ws.partition.clock, is_command, event.low), at)
         if ws.rescheduled:
             reschedule(ws)
 
@@ -171,12 +156,7 @@ class Scheduler:
         parked = INBOX.require(ws, key)
         ws.now = parked["now"]
         if not self._gives_up(ws, key, parked):
-            value = base64.b64decode(parked["value"])
-            document = read_document(value, parked["attributes"])
-            event = read_event(document, value, is_command=parked["is_command"])
-            event.low, weight = parked["low"], weigh(value)
-            ws.partition.spent += weight
-            if not deliver(ws, event, parked["at"], document.get("cause"), parked["is_command"], weight):
+            if not (orders.carry_out(ws, parked["order"]) if "order" in parked else _deliver_input(ws, parked)):
                 return True
         elif not REMAINDERS.is_empty(ws):
             REMAINDERS.pop(ws)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Final, TypedDict
 
 from flowbrake.processors.definitions.language import Language
+from flowbrake.processors.definitions.platform import Platform
 from flowbrake.processors.model.clock import format_moment, format_time
 from flowbrake.processors.model.limits import UNIT_BYTES
-from flowbrake.processors.model.port import Output, Stray
+from flowbrake.processors.model.port import Json, Output, Stray
 from flowbrake.processors.tables.expiry import Expiry
 from flowbrake.processors.tables.table import Owner, Table
 from flowbrake.processors.workspaces.agenda import Agenda
@@ -21,9 +22,12 @@ class PartitionRow(TypedDict, total=False):
     executions: dict[str, int]
     breakers: dict[str, int]
     set_backs: list[list[int]]
+    stopped: int
+    erasures: int
 
 
 PARTITION: Final = Table[PartitionRow]("P")
+PLATFORM: Final = Table[Json]("0")  # as it was written
 
 
 class Partition(Owner):
@@ -32,6 +36,7 @@ class Partition(Owner):
         row = PARTITION.get(self, PARTITION.key("")) or {}
         require_readable(row.get("format", FORMAT_VERSION), "The stored state")
         self.language = language
+        self.platform = Platform(language, PLATFORM.get(self, PLATFORM.key("")) or {}, is_stored=True)
         self.owns = owns
         self.agenda = Agenda(self)
         self.clock: int = row.get("clock", 0)
@@ -41,10 +46,12 @@ class Partition(Owner):
         self.turns: int = row.get("turns", 0)
         self.executions: dict[str, int] = dict(row.get("executions", {}))
         self.breakers: dict[str, int] = dict(row.get("breakers", {}))
+        self.stopped: int = row.get("stopped", 0)
+        self.erasures: int = row.get("erasures", 0)
         self.outputs: list[Output] = []
         self.output_bytes = 0
         self.strays: list[Stray] = []
-        self.facts: list[tuple[bytes, bytes]] = []
+        self.facts: list[tuple[bytes, bytes | None]] = []
         self.spent = 0  # units of work, ever rising
         self.written = 0  # bytes sent and stored, ever rising
         self.allowance = 0  # the value of `spent` at which the work in hand must leave a continuation
@@ -61,9 +68,17 @@ class Partition(Owner):
         }
         if self.set_backs:
             row["set_backs"] = self.set_backs
+        if self.stopped:
+            row["stopped"] = self.stopped
+        if self.erasures:
+            row["erasures"] = self.erasures
         PARTITION.put(self, PARTITION.key(""), row)
         self.expiry.savepoint()
         self.overlay.savepoint()
+
+    def save_platform(self, platform: Platform) -> None:
+        self.platform = platform
+        PLATFORM.put(self, PLATFORM.key(""), platform.document)
 
     def end_input(self) -> None:
         self.overlay.cool()

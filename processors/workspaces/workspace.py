@@ -1,15 +1,17 @@
 """One tenant as the engine holds it: its policy, its workflows, and a ledger of what it has in hand."""
 
-from typing import Any, Final, NotRequired, TypedDict
+from typing import Any, Final, NotRequired, TypedDict, cast
 
 from xxhash import xxh32_intdigest
 
 from flowbrake.processors.definitions.calendars import read_calendars
+from flowbrake.processors.definitions.platform import Terms, read_terms
 from flowbrake.processors.definitions.program import Workflow
+from flowbrake.processors.definitions.settings import SHADOW
 from flowbrake.processors.definitions.triggers import TriggerIndex
 from flowbrake.processors.definitions.watches import Watch
 from flowbrake.processors.model.calendar import Calendar
-from flowbrake.processors.model.limits import KIB, MAX_WORKFLOWS
+from flowbrake.processors.model.limits import KIB, MAX_ID_LENGTH, MAX_WORKFLOWS
 from flowbrake.processors.model.lineage import code_of
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint, to_json
@@ -21,6 +23,8 @@ from flowbrake.processors.workspaces.partition import Partition
 
 BASE_BYTES: Final = 4 * KIB  # of memory, with no workflow
 MAX_CREATIONS: Final = 64
+TWIN_SCOPE: Final = "~"
+TWIN_MARK: Final = "~" * (MAX_ID_LENGTH + 1)  # before a twin's name in the agenda; no tenant's is so long
 
 
 FormerLengths = dict[str, list[list[Any]]]
@@ -35,6 +39,18 @@ class WorkflowRow(TypedDict):
     former_lengths: NotRequired[FormerLengths]
 
 
+class Standing(TypedDict, total=False):
+    """What few workspaces have, and so is kept out of the ledger."""
+
+    terms: Json
+    """Where they are not the platform's present ones."""
+    stopped_by: str
+    resumed_at: int
+    twin: Json
+    """What its twin has been given, while it has one."""
+
+
+STANDINGS: Final = Table[Standing]("3")
 POLICIES: Final = Table[Json]("Y")  # as it was written
 WORKFLOWS: Final = OrderedTable[WorkflowRow]("W")  # by code
 WORKFLOW_COUNTS: Final = ExpiringTable[Counts]("n")  # by workflow; the caps and the breaker each count their own in it
@@ -46,6 +62,9 @@ class Deployed(Workflow):
     def __init__(self, workspace: "Workspace", definition: Any) -> None:
         super().__init__(workspace.partition.language, definition, workspace.policy)
         self.id_json, self.tag_json = to_json(self.id), to_json(self.tag)
+        self._is_in_twin = workspace.live is not None
+        self.published = self.published or (self._is_in_twin and self.is_shadow)
+        self.listens = self._starts_here()
         self.version = 0
         self.paused: str | None = None  # the reason with which it holds
         self.raised_caps: Json = {}  # those that `workflow.resume` set
@@ -62,13 +81,22 @@ class Deployed(Workflow):
     def apply(self, policy: Json) -> None:
         raised = {"hourly_caps": self.raised_caps} if self.raised_caps else {}
         self.settings = self.language.settings(policy, self.guards, raised)
+        self.listens = self._starts_here()
+
+    def _starts_here(self) -> bool:
+        """A workflow in shadow is started only in the twin, and any other only in the live workspace."""
+        return self.published and self._is_in_twin == (self.is_shadow or SHADOW.of(self.settings))
 
 
 class Workspace(Owner):
-    def __init__(self, partition: Partition, id: str) -> None:
-        super().__init__(partition.overlay, partition.expiry, keys.part(id))
+    def __init__(self, partition: Partition, id: str, live: "Workspace | None" = None) -> None:
+        """Given the `live` one, this is its *twin*, in which shadow work runs on rows of its own."""
+        super().__init__(partition.overlay, partition.expiry, ("" if live is None else TWIN_SCOPE) + keys.part(id))
         self.partition = partition
         self.id = id
+        self.name = id if live is None else TWIN_MARK + id
+        self.live = live
+        self.loaded_twin: Workspace | None = None
         self.id_json = to_json(id)
         self.key = id.encode()
         self.seed = xxh32_intdigest(self.key)
@@ -78,7 +106,13 @@ class Workspace(Owner):
         stored = LEDGERS.get(self, self._ledger_key)
         self.ledger: Ledger = stored if isinstance(stored, Ledger) else Ledger(**stored or {})
         self.written_policy: Json = (POLICIES.get(self, POLICIES.key(self.scope)) if stored else None) or {}
-        self.policy = partition.language.read_policy(self.written_policy) if self.written_policy else {}
+        self.standing: Standing = (STANDINGS.get(self, STANDINGS.key(self.scope)) if stored else None) or {}
+        self.stopped_by: str | None = self.standing.get("stopped_by")
+        self.has_a_twin = "twin" in self.standing
+        pinned = self.standing.get("terms")
+        self.terms = partition.platform.terms_for(id) if pinned is None else read_terms(pinned)
+        self.ceilings = self.terms.ceilings
+        self.policy = self.policy_with(self.written_policy)
         self.settings = partition.language.settings(self.policy)
         self.workflows: dict[str, Deployed] = {}
         self.names: dict[str, str] = {}  # of workflows, by code
@@ -103,7 +137,7 @@ class Workspace(Owner):
         self._index = None
 
     def code_of(self, workflow_id: str) -> str:
-        return code_of(self.scope + workflow_id)
+        return code_of(keys.part(self.id) + workflow_id)
 
     def save_ledger(self) -> None:
         LEDGERS.put(self, self._ledger_key, self.ledger)
@@ -132,12 +166,59 @@ class Workspace(Owner):
         self.memory -= workflow.memory
         self._index = None
 
-    def save_policy(self, written: Json, policy: Json) -> None:
-        POLICIES.put(self, POLICIES.key(self.scope), written)
-        self.written_policy, self.policy, self.settings = written, policy, self.partition.language.settings(policy)
-        self._calendars = None
+    def save_standing(self) -> None:
+        self.stopped_by, self.has_a_twin = self.standing.get("stopped_by"), "twin" in self.standing
+        key = STANDINGS.key(self.scope)
+        if self.standing:
+            STANDINGS.put(self, key, cast("Standing", dict(sorted(self.standing.items()))))
+        elif STANDINGS.get(self, key) is not None:
+            STANDINGS.delete(self, key)
+
+    def stop(self, by: str | None) -> None:
+        """None resumes it."""
+        if self.live is None:
+            self.partition.stopped += (by is not None) - (self.stopped_by is not None)
+        if by is not None:
+            self.standing["stopped_by"] = by
+        elif self.standing.pop("stopped_by", None) is not None:
+            self.standing["resumed_at"] = self.now
+        self.save_standing()
+
+    def policy_with(self, written: Json) -> Json:
+        """What would be in force if that were the workspace's own, as `Language.read_policy` gives it."""
+        language = self.partition.language
+        merged = language.policy_over(self.terms.defaults, written)
+        return language.read_policy(merged) if merged else {}
+
+    def save_policy(self, written: Json, terms: Terms) -> None:
+        if written is not self.written_policy:
+            POLICIES.put(self, POLICIES.key(self.scope), written)
+        if self.live is None and terms.written() == self.partition.platform.terms_for(self.id).written():
+            self.standing.pop("terms", None)
+        else:
+            self.standing["terms"] = terms.written()
+        self.save_standing()
+        self._apply(written, terms)
+
+    def follow_platform(self) -> None:
+        """Takes the terms that it would have if it were loaded now."""
+        terms = self.partition.platform.terms_for(self.id)
+        if "terms" not in self.standing and terms.written() != self.terms.written():
+            self._apply(self.written_policy, terms)
+
+    def _apply(self, written: Json, terms: Terms) -> None:
+        self.written_policy, self.terms, self.ceilings = written, terms, terms.ceilings
+        self.policy = self.policy_with(written)
+        self.settings = self.partition.language.settings(self.policy)
+        self._calendars = self._index = None
         for workflow in self.workflows.values():
-            workflow.apply(policy)
+            workflow.apply(self.policy)
+
+    @property
+    def twin(self) -> "Workspace":
+        if self.loaded_twin is None:
+            self.loaded_twin = Workspace(self.partition, self.id, self)
+        return self.loaded_twin
 
     def workflow_or_remains(self, id: str, version: int) -> Deployed:
         """A deleted workflow's executions still get their last entry, which needs no more than this."""
@@ -164,7 +245,7 @@ class Listeners:
     """Who may care about an event, so that one that concerns nobody costs no read."""
 
     def __init__(self, workflows: list[Deployed]) -> None:
-        self.triggers = TriggerIndex(trigger for one in workflows if one.published for trigger in one.triggers)
+        self.triggers = TriggerIndex(trigger for one in workflows if one.listens for trigger in one.triggers)
         self.cancel_on = TriggerIndex(trigger for one in workflows for trigger in one.cancel_on)
         watching = sorted([one for one in workflows if one.marks], key=lambda one: one.id)
         self.watches = {mark: watch for one in watching for mark, watch in one.marks.items()}

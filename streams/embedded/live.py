@@ -111,6 +111,10 @@ class LiveEngine:
         """Publishes a checked workspace file. Raises `Rejection` if the workspace would have too many workflows."""
         await self._call(lambda: self._runtime.install(workspace, wall_clock()))
 
+    async def set_platform(self, document: Json) -> None:
+        """Puts a checked platform file in force."""
+        await self._call(lambda: self._engine.set_platform(document, wall_clock()))
+
     async def gauges(self) -> Gauges:
         return await self._call(self._engine.gauges)
 

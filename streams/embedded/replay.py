@@ -49,7 +49,8 @@ class Replay:
     The workspace is published at the time of the first line, so the outputs don't depend on when a file is run.
     """
 
-    def __init__(self, runtime: Runtime, workspace: Json, file: str) -> None:
+    def __init__(self, runtime: Runtime, workspace: Json, file: str, platform: Json | None = None) -> None:
+        self._platform = platform
         self._unpublished: Json | None = workspace
         self._runtime = runtime
         self._engine = runtime.engine
@@ -94,6 +95,8 @@ class Replay:
 
     def _publish(self, at: int) -> None:
         if self._unpublished is not None:
+            if self._platform is not None:
+                self._engine.set_platform(self._platform, at)
             self._runtime.install(self._unpublished, at)
             self._unpublished = None
 

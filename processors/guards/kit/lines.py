@@ -50,14 +50,17 @@ class Line(Hold):
     def key(self, ws: Workspace, name: str) -> str:
         return LINES.key(ws.scope, f"{self.name}:{name}")
 
-    def must_wait(self, ws: Workspace, name: str, ex: Execution) -> bool:
-        """If so, the caller holds it for this reason."""
+    def is_open_to(self, ws: Workspace, name: str, ex: Execution) -> bool:
         key = self.key(ws, name)
         row = LINES.get(ws, key)
-        is_behind = row is not None and not 0 < ex.ticket < _first_ticket(ws, key, row)
-        if not is_behind and self.room_at(ws, name, ex) <= ws.now:
+        is_behind = row is not None and not 0 < ex.ticket <= _first_ticket(ws, key, row)
+        return not is_behind and self.room_at(ws, name, ex) <= ws.now
+
+    def must_wait(self, ws: Workspace, name: str, ex: Execution) -> bool:
+        """For an active execution. If so, the caller holds it for this reason."""
+        if self.is_open_to(ws, name, ex):
             return False
-        ex.pair = key
+        ex.pair = self.key(ws, name)
         return True
 
     def is_flooded(self, ws: Workspace, name: str, ex: Execution, hourly: int) -> bool:

@@ -1,0 +1,52 @@
+"""The emergency stop of a whole workspace."""
+
+from typing import Final
+
+from flowbrake.processors.commands.command import Command, Rejection
+from flowbrake.processors.commands.held_work import Held, let_go
+from flowbrake.processors.definitions.problems import Strict
+from flowbrake.processors.executions import outputs
+from flowbrake.processors.executions.notices import Notice
+from flowbrake.processors.guards import stopped
+from flowbrake.processors.model.events import Event
+from flowbrake.processors.workspaces.workspace import Workspace
+
+BY_OPERATOR: Final = Notice(
+    "workspace_paused", "urgent", "The operator paused the workspace", "the operator has paused the whole workspace"
+)
+
+
+class Resume(Strict):
+    held: Held = "release"
+
+
+def _is_operator(source: str | None) -> bool:
+    return source is not None and source.partition(":")[0] == "operator"
+
+
+def _pause(ws: Workspace, given: Strict, command: Event, at: int) -> str:
+    by_operator = _is_operator(command.source)
+    if ws.stopped_by is not None and (_is_operator(ws.stopped_by) or not by_operator):
+        return "the workspace was paused already"
+    ws.stop(command.source)
+    outputs.change(ws, "workspace.paused", {"initiated_by": command.source, "by_operator": by_operator}, "pause")
+    if by_operator:
+        detail = "The platform's operator has paused the workspace. All its work is held until the operator resumes it."
+        BY_OPERATOR.send(ws, detail, {}, None)
+    return "the workspace is paused"
+
+
+def _resume(ws: Workspace, given: Resume, command: Event, at: int) -> str:
+    if _is_operator(ws.stopped_by) and not _is_operator(command.source):
+        raise Rejection(
+            "paused_by_operator", "the operator paused the workspace, and only they can resume it"
+        )
+    if ws.stopped_by is None:  # what is still in its queue has been released, and isn't this command's to discard
+        return "the workspace wasn't paused"
+    ws.stop(None)
+    outputs.change(ws, "workspace.resumed", {"held": given.held, "initiated_by": command.source}, "pause")
+    return "the workspace is resumed; " + let_go(ws, [stopped.queue(ws)], given.held, command)
+
+
+PAUSE: Final = Command(Strict, _pause)
+RESUME: Final = Command(Resume, _resume)
