@@ -74,7 +74,7 @@ def set_platform(office: Workspace, residents: Residents, document: Json, by: st
 def _ledgers(partition: Partition) -> list[tuple[str, Ledger]]:
     """Of every tenant. A scope begins with a digit, unless it is a twin's."""
     found = []
-    for key in partition.overlay.scan_unordered(LEDGERS.key(""), EVERY):
+    for key in partition.scan_any_rows(LEDGERS.key(""), EVERY):
         length, _, id = key[1:].partition(":")
         if id and length.isdigit():
             stored = LEDGERS.require(partition, key)

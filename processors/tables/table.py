@@ -35,6 +35,10 @@ class Owner:
             raise TypeError(f"the table {prefix[0]!r} isn't ordered, so a scan would miss its newest rows")
         return self.overlay.scan(prefix, limit, start)
 
+    def scan_any_rows(self, prefix: str, limit: int, after: str = "") -> list[str]:
+        """Of any table, and so far slower than `scan_rows`. `after` is a whole key."""
+        return self.overlay.scan_unordered(prefix, limit, after)
+
 
 class Table(Generic[Row]):
     """Rows that are found by their key alone. For an array, `record` is the `NamedTuple` that names its fields."""

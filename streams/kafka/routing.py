@@ -25,8 +25,8 @@ def route(batch: Batch, own: int, partitions: int) -> dict[tuple[str, int], list
             messages[topic, partition_of(key, partitions)].append((key, value, STRUCTURED))
     if log:
         messages[port.LOG, own] = log
-    for key, value in batch.facts:
-        messages[FACTS, own].append((key, value, STRUCTURED))
+    for key, fact in batch.facts:
+        messages[FACTS, own].append((key, fact, STRUCTURED))
     forwarding = {topic.lane: topic.name for topic in declared().values() if topic.forwards}
     for stray in batch.strays:
         key = stray.workspace.encode()
