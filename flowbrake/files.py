@@ -118,7 +118,7 @@ class Document:
         if len(text) <= SHORT_FILE:
             return yamltree.parse(text)
         oversize.skim(text)
-        return yamltree.parse(text, oversize.Gauge().see)
+        return yamltree.parse(text, lambda: oversize.Gauge().see)
 
     @cached_property
     def _json_places(self) -> JsonPlaces:

@@ -1,14 +1,18 @@
 """YAML 1.2 text to JSON values, with the line of each.
 
-ruamel.yaml parses. The values are built here from its events, so that a limit stops the work as soon as it is passed,
-and so that nothing comes out that JSON can't hold.
+ruamel.yaml says what YAML 1.2 is, and explains mistakes. libyaml is thirty times as fast but knows only 1.1, so it gets
+the texts that both read alike. The values are built here from the parser's events, so that a limit stops the work as
+soon as it is passed, and so that nothing comes out that JSON can't hold.
 """
 
 import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from types import ModuleType
 from typing import Any, Final, NamedTuple
 
+import yaml as libyaml
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
@@ -53,6 +57,9 @@ FIXES: Final = {
 }
 # Text copied from a web page may have these where YAML needs a space, and nobody can see the difference.
 PASTED_SPACE: Final = re.compile(r"(?:^ *-?|:)\xa0", re.MULTILINE)
+# Where the two parsers may part ways: at odd white space, a directive, or an anchor's name. Some harmless text matches
+# too, and is then only read slowly.
+NOT_FOR_LIBYAML: Final = re.compile(r"[\t\x85\u2028\u2029\ufeff]|\r(?!\n)|^%|[&*][A-Za-z0-9_-]+[?:%@`]", re.MULTILINE)
 
 
 class BadYaml(Exception):
@@ -72,8 +79,19 @@ class _Anchored(NamedTuple):
     height: int
 
 
-def parse(text: str, watch: Watch = lambda *_: None) -> Tree:
-    builder = _Builder(YAML(typ="safe", pure=True).parse(text), watch)
+def _no_watch() -> Watch:
+    return lambda *_: None
+
+
+def parse(text: str, new_watch: Callable[[], Watch] = _no_watch) -> Tree:
+    if libyaml.__with_libyaml__ and not NOT_FOR_LIBYAML.search(text):
+        with suppress(libyaml.YAMLError, BadYaml, UnicodeError):
+            return _Builder(libyaml.parse(text, libyaml.CBaseLoader), libyaml.events, new_watch()).build()
+    return parse_slowly(text, new_watch)
+
+
+def parse_slowly(text: str, new_watch: Callable[[], Watch] = _no_watch) -> Tree:
+    builder = _Builder(YAML(typ="safe", pure=True).parse(text), events, new_watch())
     try:
         return builder.build()
     except MarkedYAMLError as error:
@@ -99,9 +117,11 @@ def _explain(error: MarkedYAMLError, text: str) -> BadYaml:
 
 
 class _Builder:
-    def __init__(self, source: Iterator[Any], watch: Watch) -> None:
+    def __init__(self, source: Iterator[Any], kinds: ModuleType, watch: Watch) -> None:
+        """`kinds` has the classes of the events in `source`."""
         self.line = 1
         self._source = source
+        self._kinds = kinds
         self._watch = watch
         self._lines: dict[KeyPath, int] = {}
         self._anchors: dict[str, _Anchored] = {}
@@ -110,8 +130,8 @@ class _Builder:
 
     def build(self) -> Tree:
         document = None
-        while not isinstance(event := self._next(), events.StreamEndEvent):
-            if not isinstance(event, events.NodeEvent):
+        while not isinstance(event := self._next(), self._kinds.StreamEndEvent):
+            if not isinstance(event, self._kinds.NodeEvent):
                 continue
             line = self.line
             if document is None:
@@ -127,7 +147,7 @@ class _Builder:
         return event
 
     def _node(self, event: Any, path: KeyPath) -> Any:
-        if isinstance(event, events.AliasEvent):
+        if isinstance(event, self._kinds.AliasEvent):
             return self._alias(event.anchor, len(path))
         if event.anchor is None:
             return self._content(event, path)
@@ -159,9 +179,9 @@ class _Builder:
         tag = event.tag and event.tag.removeprefix(CORE_TAG)
         if tag not in (None, "!", "str", "int", "float", "bool", "null", "map", "seq"):
             raise BadYaml(self.line, f"The tag {tag} isn't supported. Remove it or, if it is text, quote it.")
-        if isinstance(event, events.MappingStartEvent):
+        if isinstance(event, self._kinds.MappingStartEvent):
             return self._mapping(path)
-        if isinstance(event, events.SequenceStartEvent):
+        if isinstance(event, self._kinds.SequenceStartEvent):
             return self._sequence(path)
         self._weight += len(event.value)
         if tag in ("!", "str") or (event.style and tag is None):
@@ -170,7 +190,7 @@ class _Builder:
 
     def _sequence(self, path: KeyPath) -> list[Any]:
         items: list[Any] = []
-        while not isinstance(event := self._next(), events.SequenceEndEvent):
+        while not isinstance(event := self._next(), self._kinds.SequenceEndEvent):
             place = (*path, len(items))
             self._lines[place] = self.line
             items.append(self._node(event, place))
@@ -180,7 +200,7 @@ class _Builder:
     def _mapping(self, path: KeyPath) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
-        while not isinstance(event := self._next(), events.MappingEndEvent):
+        while not isinstance(event := self._next(), self._kinds.MappingEndEvent):
             key = self._key(event, path)
             place = (*path, key)
             if key in own:
@@ -198,7 +218,7 @@ class _Builder:
         return merged | own if merged else own
 
     def _key(self, event: Any, path: KeyPath) -> str:
-        if isinstance(event, events.CollectionStartEvent):
+        if isinstance(event, self._kinds.CollectionStartEvent):
             raise BadYaml(self.line, 'A key must be text. Put a placeholder in quotes: "{{ name }}".')
         key = self._node(event, path)
         if type(key) not in (str, int):  # a whole number may be an id, which is read as its text
