@@ -24,7 +24,7 @@ HOT = (
     *(f"processors/{folder}/*.py" for folder in ("steps/kit", "pipeline", "scheduling")),
     "processors/steps/interpreter.py",
     *(f"processors/definitions/{name}.py" for name in ("conditions", "paths", "templates", "triggers")),
-    *(f"processors/definitions/{name}.py" for name in ("folding", "program", "settings", "step")),
+    *(f"processors/definitions/{name}.py" for name in ("folding", "program", "readings", "settings", "step")),
     "streams/embedded/replay.py",
     *(f"streams/kafka/{name}.py" for name in ("lanes", "partitioner", "routing")),
 )

@@ -86,6 +86,12 @@ components:
       description: The caps that a resume has set, by kind. False is no cap.
       type: object
       additionalProperties: {anyOf: [{type: [integer, boolean]}, {const: auto}]}
+    Read:
+      description: >-
+        By path, the values that the trigger and `conditions`, a `branch` or a `goal` name: 12 paths at most. Text is
+        cut to 120 characters and a list to 5 items, and both then end in "…". An object is given as "{…}".
+      type: object
+    Missing: {type: array, items: {type: string}, description: The paths beside `read` that had no value.}
     HeldWork:
       description: What `held.release` or `held.discard` covers. Each key narrows it.
       type: object
@@ -240,6 +246,27 @@ components:
               setting: {type: string, description: "The setting that applied, as a file would have it."}
               until: {type: string, format: date-time, description: When the wait or window ends.}
               paced: {const: true, description: It began under the breaker's paced count.}
+              event_type: {type: string, description: "On the first entry, unless that is `skipped`."}
+              trigger:
+                description: With `event_type`, a place in `triggers`. Absent for a schedule, a command or a step.
+                type: integer
+                minimum: 0
+              read: {$ref: "#/components/schemas/Read"}
+              missing: {$ref: "#/components/schemas/Missing"}
+              woken_by:
+                description: The event that ended its wait, on the entry after that.
+                type: object
+                required: [event, event_type, initiated_by, subject, step, as_answer]
+                properties:
+                  event: {type: string}
+                  event_type: {type: string}
+                  initiated_by: {type: string}
+                  subject: {type: string}
+                  step: {type: string, description: The step at which it waited.}
+                  as_answer: {type: boolean, description: "A question took the event, which then started nothing."}
+                  read: {$ref: "#/components/schemas/Read"}
+                  missing: {$ref: "#/components/schemas/Missing"}
+              timed_out: {const: true, description: The question or `goal` at which it waited got no event in time.}
               cascade: {type: string}
               parent: {type: [string, "null"], description: The execution that caused this one.}
               depth: {type: integer, minimum: 1}
@@ -258,6 +285,11 @@ components:
                     detail: {type: string}
                     attempt: {type: integer, minimum: 1, description: "On a `try`'s action, and on the `try` for its outcome."}
                     workflow: {type: string, description: "Inside a hand-off, its target."}
+                    arm: {enum: [then, else], description: The one that a `branch` took.}
+                    read: {$ref: "#/components/schemas/Read"}
+                    missing: {$ref: "#/components/schemas/Missing"}
+                    target: {type: string, description: The workflow that a `trigger_workflow` handed off to.}
+                    target_version: {type: integer}
 
     ResultFailed:
       summary: The host reported that a step failed, or a `try` got no result in time. The execution may have ended.

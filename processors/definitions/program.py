@@ -13,6 +13,7 @@ from flowbrake.processors.definitions.language import Language
 from flowbrake.processors.definitions.paths import Context
 from flowbrake.processors.definitions.patterns import Patterns
 from flowbrake.processors.definitions.problems import InvalidDefinition, Path, Problem, unknown
+from flowbrake.processors.definitions.readings import Opening
 from flowbrake.processors.definitions.schedules import MAX_SCHEDULES, Schedule, ScheduleModel
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.definitions.watches import MAX_WATCHES, Watch, WhenModel
@@ -83,6 +84,7 @@ class Workflow:
             problems.append(Problem(("triggers",), f"a workflow has at most {limits}"))
         self.cancel_on = _listeners(model.id, model.cancel_on or [], "cancel_on", problems, patterns)
         self.conditions = _condition(model.conditions, ("conditions",), problems, patterns)
+        self.openings: dict[int, Opening] = {}  # by trigger, each made at its first start
         self.steps = _Compiler(language, problems, patterns).compile(model.steps, definition["steps"])
         self.step_named = {step.id: step for step in self.steps if step.tried_by is None}
         self.speaks = any(step.kind.sender for step in self.steps)

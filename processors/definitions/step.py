@@ -7,6 +7,7 @@ from typing import Any, Final, Literal, NamedTuple, get_args
 
 from flowbrake.processors.definitions.conditions import Condition
 from flowbrake.processors.definitions.problems import Path
+from flowbrake.processors.definitions.readings import Reading
 from flowbrake.processors.definitions.templates import Template
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import to_json
@@ -73,6 +74,7 @@ class Step:
         self.entry: Json = {"id": id, "do": self.do, "status": "ok", "reason": None}
         self.entry_json = to_json(self.entry)
         self.entry_bytes = len(self.entry_json.encode())
+        self.reading: Reading | None = None  # of its condition, made when that is first logged
 
         # Set by the compiler.
         self.next = 0

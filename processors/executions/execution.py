@@ -120,6 +120,7 @@ class Execution(StoredFields):
     has_its_turn: bool = False  # among the paced
     counts_as_live: bool = False  # though it was held
     began_paced: bool = False
+    woken: str = ""  # what its next entry says of the end of its wait
     logged_bytes: int = 0
     sent_bytes: int = 0
     budget_ends: int = 0  # as a count of the units that its partition has spent

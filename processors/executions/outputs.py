@@ -11,7 +11,9 @@ import orjson
 from xxhash import xxh3_128_hexdigest
 
 from flowbrake.processors.definitions.step import Step
+from flowbrake.processors.executions import story
 from flowbrake.processors.executions.execution import Execution
+from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.model.clock import format_time
 from flowbrake.processors.model.events import BadInput, Event
 from flowbrake.processors.model.limits import DEAD_LETTER_BYTES, MAX_DETAIL_LENGTH
@@ -57,6 +59,8 @@ def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
         more += f',"until":"{format_time(verdict.until - ws.partition.set_back)}"'
     if ex.began_paced:
         more += ',"paced":true'
+    if status != SKIPPED:
+        more += story.opening(ws, ex, status) if ex.entries == 1 else ex.woken
     output = (
         f'{{"specversion":"1.0","id":"{ex.id}-e{ex.entries}","type":"execution.{status}","source":{workflow.tag_json},'
         f'"workspace":{ws.id_json},"subject":{to_json(event.subject)},"time":"{ws.partition.time_text(ws.now)}"'

@@ -5,7 +5,7 @@ from typing import Final, TypedDict
 
 from flowbrake.processors.definitions.program import Trigger
 from flowbrake.processors.definitions.step import Step
-from flowbrake.processors.executions import budget, execution
+from flowbrake.processors.executions import budget, execution, story
 from flowbrake.processors.executions.execution import Execution, load_indexed
 from flowbrake.processors.guards import stopped
 from flowbrake.processors.model.events import Event
@@ -87,6 +87,7 @@ def _offer(ws: Workspace, event: Event, hearing: Hearing, key: str) -> bool:
             if not hearing.accepts(event, Surroundings(ws, ex.answers), step, meter):
                 return False
         except OverBudget:
+            story.note_waking(ws, ex, step, event, hearing.takes_event)
             budget.fail(ws, ex, f"step `{step.id}`, on the event {event.id}, {budget.TOO_MUCH_WORK}")
             return True
         finally:
@@ -118,6 +119,10 @@ def _standing_at(ws: Workspace, ex: Execution) -> Step:
 def _conclude(ws: Workspace, ex: Execution, hearing: Hearing | None, event: Event | None) -> None:
     step = _standing_at(ws, ex)
     kind = KINDS[step.do]
+    if hearing is not None and event is not None:
+        story.note_waking(ws, ex, step, event, hearing.takes_event)
+    elif kind.hearing is not None and not kind.attempts:  # a `try` logs its own outcome
+        ex.woken = story.TIMED_OUT
     if kind.conclude is not None:
         kind.conclude(ex, step, event if kind.hearing is hearing else None)  # an edit may have changed the kind
     admission.wake(ws, ex)

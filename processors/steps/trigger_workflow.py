@@ -32,7 +32,7 @@ def _run(run: Run, frame: Frame, step: Step) -> bool:
     if (refusal := refusal or _entrance_refusal(run.ws.workflows[name], entrance)) is not None:
         return run.go_on_failed(step, *refusal)
     target = run.ws.workflows[name]
-    run.log(step)
+    run.log(step, {"target": name, "target_version": target.version})
     run.frames.append(Frame(target, 0 if entrance is None else target.step_named[entrance].index, 0))
     return True
 

@@ -50,6 +50,8 @@ def test_a_step_execution_and_its_log_entry():
         "parent": None,
         "depth": 1,
         "timeline": True,
+        "event_type": "ping",
+        "trigger": 0,
         "steps": [{"id": "mail", "do": "send_email", "status": "ok", "reason": None}],
     }
 

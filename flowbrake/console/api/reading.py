@@ -85,6 +85,7 @@ async def read_log(
     type: Filter = None,
     execution: Filter = None,
     cascade: Filter = None,
+    shadow: bool | None = None,
 ) -> Response:
     """Every decision, with its reason. An entry must match all the filters that are given."""
     wanted = history.LogFilter(
@@ -95,6 +96,7 @@ async def read_log(
         type=type,
         execution=execution,
         cascade=cascade,
+        shadow=shadow,
     )
     return await paging.page(console, reader, partial(console.history.of(reader.workspace).log, wanted))
 

@@ -25,3 +25,28 @@ CREATE INDEX IF NOT EXISTS failures_by_execution ON failures (workspace, executi
 CREATE TRIGGER IF NOT EXISTS forget_failure AFTER DELETE ON log WHEN old.cascade IS NULL BEGIN
     DELETE FROM failures WHERE seq = old.seq;
 END;
+
+-- A step's id leads its body, and begins with its execution's. As in the log, the index leads with a block.
+CREATE INDEX IF NOT EXISTS steps_by_execution ON steps (seq >> 16, substr(body, 28, instr(body, X'2D73') - 28));
+
+-- Under which outcome, and in which minute, the rollups now count each unfinished execution.
+CREATE TABLE IF NOT EXISTS fates (
+    execution TEXT NOT NULL,
+    workspace TEXT NOT NULL,
+    is_shadow INTEGER NOT NULL,
+    outcome TEXT NOT NULL,
+    minute INTEGER NOT NULL,
+    PRIMARY KEY (execution, workspace, is_shadow)
+) WITHOUT ROWID;
+INSERT OR IGNORE INTO fates
+SELECT u.execution, u.workspace, 0, iif(reason = '', 'ran', status || '/' || reason), time - time % 60000
+FROM (SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM fates)) CROSS JOIN unfinished AS u
+JOIN kinds ON kinds.id = u.kind JOIN log ON log.seq = u.seq;
+
+-- The entries that followed an answer, by the record that the message was on, which need not be the execution's.
+CREATE TABLE IF NOT EXISTS answered (seq INTEGER PRIMARY KEY, workspace TEXT NOT NULL, subject_hash INTEGER NOT NULL);
+CREATE INDEX IF NOT EXISTS answered_by_subject ON answered (workspace, subject_hash);
+
+CREATE TRIGGER IF NOT EXISTS forget_answered AFTER DELETE ON log WHEN EXISTS (SELECT 1 FROM answered) BEGIN
+    DELETE FROM answered WHERE seq = old.seq;
+END;

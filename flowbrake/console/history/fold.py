@@ -10,7 +10,10 @@ import orjson
 
 from flowbrake.console.history import facts, holds
 from flowbrake.console.history.database import BLOCK_BITS
+from flowbrake.console.history.fates import Fates
+from flowbrake.console.history.log import SHADOW
 from flowbrake.console.history.rollups import RESULT_FAILED, Tally
+from flowbrake.console.history.traces import hash_of
 from flowbrake.processors.executions.states import PARKED
 from flowbrake.processors.language import REASONS
 from flowbrake.processors.model.port import BULK_STEPS, LOG, NOTIFICATIONS, STEPS, Json
@@ -71,6 +74,7 @@ class Fold:
         self._unfinished: dict[tuple[str, str], Unfinished] = {}
         self._alarmed: dict[int, tuple[object, ...]] = {}
         self._failed: list[tuple[object, ...]] = []
+        self._answered: list[tuple[object, ...]] = []
         self._tally = Tally(connection)
 
     def apply(self, records: Iterable[Record], positions: Mapping[str, int]) -> set[str]:
@@ -100,7 +104,8 @@ class Fold:
         self._seq += len(rows)
 
     def _fold_log(self, entries: list[Envelope]) -> None:
-        executions = orjson.dumps([entry.data.get("execution") for entry in entries]).decode()
+        known = [entry.data.get("execution") for entry in entries]
+        executions, fates = orjson.dumps(known).decode(), Fates(self._connection, self._tally, known)
         query = "SELECT u.* FROM json_each(?) AS id CROSS JOIN unfinished AS u ON u.execution = id.value"
         before = {(row[1], row[2]): Unfinished(*row) for row in self._connection.execute(query, (executions,))}
         self._unfinished = dict(before)
@@ -108,7 +113,7 @@ class Fold:
         for entry in entries:
             self._seq += 1
             if entry.type.startswith("execution."):
-                self._fold_execution(entry)
+                self._fold_execution(entry, fates)
             elif entry.type == RESULT_FAILED:
                 self._fold_failure(entry)
             else:
@@ -123,16 +128,25 @@ class Fold:
         self._connection.executemany("INSERT INTO unfinished VALUES (?, ?, ?, ?, ?, ?, ?)", added)
         alarmed = [self._alarmed[row.seq] for row in added if row.seq in self._alarmed]
         self._connection.executemany("INSERT INTO alarmed VALUES (?, ?, ?, ?, ?, ?)", alarmed)
+        self._connection.executemany("INSERT INTO answered VALUES (?, ?, ?)", self._answered)
+        fates.flush()
         self._tally.flush()
 
-    def _fold_execution(self, entry: Envelope) -> None:
+    def _fold_execution(self, entry: Envelope, fates: Fates) -> None:
         workspace, event_type, time, subject, data, body = entry
         execution, workflow = _text(data, "execution"), _text(data, "workflow")
         status, reason = _text(data, "status"), _text(data, "reason")
+        if is_shadow := data.get("shadow") is True:
+            event_type = SHADOW + event_type
         kind = self._kind(workspace, workflow, event_type, status, reason, data.get("timeline") is not False)
         seq = self._seq
         self._log.append((seq, seq >> BLOCK_BITS, kind, time, subject, execution, _text(data, "cascade"), body))
+        fates.note((execution, workspace, is_shadow), workflow, time, status, reason)
+        if is_shadow:
+            return
 
+        if isinstance(woken_by := data.get("woken_by"), dict) and woken_by.get("as_answer"):
+            self._answered.append((seq, workspace, hash_of(_text(woken_by, "subject"))))
         previous = self._unfinished.pop((workspace, execution), None)
         had_begun = previous is not None and previous.begun
         steps = data.get("steps")
@@ -141,8 +155,6 @@ class Fold:
             self._tally.began(workspace, workflow, time, paced=data.get("paced") is True)
         if isinstance(steps, list) and steps:
             self._tally.stepped(workspace, workflow, time, steps)
-        if reason and (previous is None or previous.kind != kind):
-            self._tally.stopped(workspace, workflow, time, status, reason)
         if status in PARKED:
             pile = self._pile(workspace, workflow, REMEDIES.get(reason, ""))
             self._unfinished[workspace, execution] = Unfinished(
@@ -175,7 +187,9 @@ class Fold:
                 f"{verb} INTO answers VALUES (?, ?, ?, ?, ?)",
                 (workspace, _text(data, "command"), _text(data, "initiated_by"), time, body),
             )
-        if event_type in ("workflow.resumed", "workflow.deleted") and workflow:
+        if event_type == "workflow.resumed" and workflow:
+            self._tally.set_meters_aside(workspace, workflow)
+        elif event_type == "workflow.deleted" and workflow:
             self._tally.clear_meters(workspace, workflow)
         elif event_type == "breaker.changed" and data.get("previous") == "open":
             self._tally.clear_meters(workspace, "")

@@ -11,6 +11,8 @@ from flowbrake.processors.model.port import Json
 MAX_CURSOR: Final = 2**63 - 1
 MAX_PAGE_BYTES: Final = 8 * 1024 * 1024
 """A page ends early, after one item at least, when its items are large."""
+SHADOW: Final = "shadow/"
+"""Leads the type under which a shadow's entry is filed, and the outcome under which it is counted."""
 
 BLOCKS: Final = f"""(
     WITH RECURSIVE blocks(block) AS (
@@ -67,7 +69,9 @@ class LogFilter:
     timeline: bool = False
     """Only what a record's timeline shows."""
     unfinished: bool = False
-    """Only the last entries of executions that have not ended."""
+    """Only the last entries of executions that have not ended. No shadow is among them."""
+    shadow: bool | None = False
+    """Only live entries, only those of shadows, or with None both."""
 
 
 def read_page(database: Database, table: str, selection: str, arguments: list[object], start: int) -> Page:
@@ -102,7 +106,10 @@ def select_entries(
     of_kind = [f"workspace = {bind(workspace)}"]
     for column in ("workflow", "status", "reason", "type"):
         if value := getattr(wanted, column):
-            of_kind.append(f"{column} IN ({', '.join(map(bind, [value] if isinstance(value, str) else value))})")
+            stored = f"replace(type, '{SHADOW}', '')" if column == "type" else column
+            of_kind.append(f"{stored} IN ({', '.join(map(bind, [value] if isinstance(value, str) else value))})")
+    if wanted.shadow is not None:
+        of_kind.append(f"type {'' if wanted.shadow else 'NOT '}GLOB '{SHADOW}*'")
     if wanted.executions_only:
         of_kind.append("status != ''")
     if wanted.timeline:

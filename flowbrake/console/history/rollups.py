@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any, Final
 
 from flowbrake.console.history.database import Database
+from flowbrake.console.history.log import SHADOW
 from flowbrake.processors.model.limits import DAY, HOUR, MINUTE, SECOND
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.steps.kinds import KINDS
@@ -12,10 +13,15 @@ from flowbrake.processors.steps.kinds import KINDS
 BREAKER_GRAIN: Final = 5 * SECOND
 
 RAN: Final = "ran"
-"""The outcome of an execution that began to run. The others are `status/reason`."""
+"""The outcome of an execution that runs, or ran to its end. The others are `status/reason`."""
+RAN_LESS_BEGAN: Final = "ran-began"
+"""Stored under `RAN` are all that began, whatever became of them. This, which is mostly nothing, is the difference."""
+CLEARED: Final = "cleared/"
+"""Leads a meter of steps that the engine no longer counts, since their workflow has been resumed."""
 RESULT_FAILED: Final = "result.failed"
 """The log's type for a step that failed at the host, and the outcome under which those are counted."""
 _CAPS: Final = {do: kind.cap for do, kind in KINDS.items()}
+ADD: Final = "ON CONFLICT DO UPDATE SET count = count + excluded.count"
 
 SPANS: Final = """rollups WHERE workspace = ?1 AND span = ?2 AND start IN (
     WITH RECURSIVE starts(start) AS (
@@ -43,10 +49,13 @@ class Tally:
 
     def began(self, workspace: str, workflow: str, time: int, *, paced: bool) -> None:
         self._outcomes[workspace, workflow, RAN, time - time % MINUTE] += 1
+        self._outcomes[workspace, workflow, RAN_LESS_BEGAN, time - time % MINUTE] -= 1
         self._meters[workspace, "", "paced" if paced else "live", time - time % BREAKER_GRAIN] += 1
 
-    def stopped(self, workspace: str, workflow: str, time: int, status: str, reason: str) -> None:
-        self._outcomes[workspace, workflow, f"{status}/{reason}", time - time % MINUTE] += 1
+    def count(self, workspace: str, workflow: str, fate: tuple[str, int], change: int, *, is_shadow: bool) -> None:
+        outcome, minute = fate
+        stored = SHADOW + outcome if is_shadow else RAN_LESS_BEGAN if outcome == RAN else outcome
+        self._outcomes[workspace, workflow, stored, minute] += change
 
     def step_failed(self, workspace: str, workflow: str, time: int) -> None:
         self._outcomes[workspace, workflow, RESULT_FAILED, time - time % MINUTE] += 1
@@ -60,19 +69,27 @@ class Tally:
         self.flush()
         self._connection.execute("DELETE FROM meters WHERE workspace = ? AND workflow = ?", (workspace, workflow))
 
+    def set_meters_aside(self, workspace: str, workflow: str) -> None:
+        """Those steps were sent all the same."""
+        self.flush()
+        counted = f"FROM meters WHERE workspace = ? AND workflow = ? AND meter NOT GLOB '{CLEARED}*'"
+        copy = f"INSERT INTO meters SELECT workspace, workflow, '{CLEARED}' || meter, start, count {counted} {ADD}"
+        self._connection.execute(copy, (workspace, workflow))
+        self._connection.execute(f"DELETE {counted}", (workspace, workflow))
+
     def flush(self) -> None:
         for (workspace, workflow, outcome, minute), count in list(self._outcomes.items()):
-            if workflow:
+            if workflow and count:
                 self._outcomes[workspace, "", outcome, minute] += count
         rollups = [
             (span, minute - minute % span, workspace, workflow, outcome, count)
             for span in (MINUTE, HOUR, DAY)
             for (workspace, workflow, outcome, minute), count in self._outcomes.items()
+            if count
         ]
-        add = "ON CONFLICT DO UPDATE SET count = count + excluded.count"
-        self._connection.executemany(f"INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?) {add}", rollups)
+        self._connection.executemany(f"INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?) {ADD}", rollups)
         self._connection.executemany(
-            f"INSERT INTO meters VALUES (?, ?, ?, ?, ?) {add}", [(*key, count) for key, count in self._meters.items()]
+            f"INSERT INTO meters VALUES (?, ?, ?, ?, ?) {ADD}", [(*key, count) for key, count in self._meters.items()]
         )
         self._outcomes.clear()
         self._meters.clear()
@@ -85,10 +102,14 @@ class Rollups:
         self._database = database
         self._workspace = workspace
 
-    def outcomes(self, span: int, since: int, workflow: str = "") -> list[tuple[int, str, int]]:
-        """(start of the span, outcome, count), for one workflow or for all."""
+    def outcomes(
+        self, span: int, since: int, workflow: str = "", *, shadow: bool = False
+    ) -> list[tuple[int, str, int]]:
+        """(start of the span, outcome, count), for one workflow or for all. Each execution is counted once."""
         return self._database.rows(
-            f"SELECT start, outcome, count FROM {SPANS} AND workflow = ?4", (self._workspace, span, since, workflow)
+            f"SELECT start, iif(outcome = '{RAN_LESS_BEGAN}', '{RAN}', replace(outcome, '{SHADOW}', '')), sum(count)"
+            f" FROM {SPANS} AND workflow = ?4 AND (outcome GLOB '{SHADOW}*') = ?5 GROUP BY 1, 2 HAVING sum(count) > 0",
+            (self._workspace, span, since, workflow, shadow),
         )
 
     def runs(self, span: int, since: int) -> dict[str, dict[int, int]]:
@@ -111,14 +132,22 @@ class Rollups:
 
     def cap_use(self, now: int) -> dict[str, dict[str, int]]:
         """For each workflow, the action steps of each kind in the last hour, since it was last resumed."""
+        return self._steps_sent(now, "")
+
+    def sent_before_resuming(self, now: int) -> dict[str, dict[str, int]]:
+        """Likewise, the rest of the last hour's."""
+        return self._steps_sent(now, CLEARED)
+
+    def _steps_sent(self, now: int, prefix: str) -> dict[str, dict[str, int]]:
         rows = self._database.rows(
             "SELECT workflow, meter, sum(count) FROM meters WHERE workspace = ? AND workflow > '' AND start > ?"
             " AND start < ? GROUP BY workflow, meter",
             (self._workspace, now - HOUR - MINUTE, now + MINUTE),
         )
         use: dict[str, dict[str, int]] = defaultdict(dict)
-        for workflow, kind, count in rows:
-            use[workflow][kind] = count
+        for workflow, meter, count in rows:
+            if meter.startswith(CLEARED) == bool(prefix):
+                use[workflow][meter.removeprefix(prefix)] = count
         return dict(use)
 
     def breaker_load(self, now: int, window: int) -> tuple[int, int]:
