@@ -1,10 +1,11 @@
 """Pausing and resuming a workflow, resetting the breaker, and releasing or discarding held work."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self, cast
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from flowbrake.processors.commands.command import Command, OneWorkflow, Rejection, workflow_named
+from flowbrake.processors.commands.listing import Listed, require_any, require_state
 from flowbrake.processors.definitions.problems import Id, Strict, unknown
 from flowbrake.processors.definitions.written import UNSET, as_given
 from flowbrake.processors.executions import outputs
@@ -23,14 +24,30 @@ else:
     Caps = hourly_caps.SETTING.form
 
 
-class Resume(OneWorkflow):
+AFTER_EARLIER_RELEASES: Final = ", unless an earlier release takes it first"
+
+
+class LettingGo(Strict):
+    """What a command that opens the way does with the work that was held."""
+
     held: Held = "release"
+    executions: Listed = UNSET
+
+    @model_validator(mode="after")
+    def _lists_only_to_release(self) -> Self:
+        if self.executions is not None and self.held != "release":
+            raise ValueError("`executions` goes only with `held: release`: to discard some, send `held.discard`")
+        return self
+
+
+class Resume(OneWorkflow, LettingGo):
     hourly_caps: Caps | None = None
+    expected_state: Literal["paused"] | None = None
 
 
-class Reset(Strict):
-    held: Held = "release"
+class Reset(LettingGo):
     to: Literal["half_open", "closed"] = "half_open"
+    expected_state: Literal["open", "half_open"] | None = None
 
 
 class Chosen(Strict):
@@ -43,9 +60,14 @@ class Chosen(Strict):
     conversation: Id = UNSET
     event_source: Annotated[str, Field(min_length=1)] = UNSET  # `source` says who gives the command
     held_before: Annotated[int, BeforeValidator(parse_time)] = UNSET
+    executions: Listed = UNSET
 
 
-def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event) -> str:
+class Release(Chosen):
+    excuse: bool = True
+
+
+def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event, excuses: bool = True) -> str:
     holds = [name for name, reason in DECLARED.items() if isinstance(reason, Hold)]
     if given.reason is not None and given.reason not in holds:
         raise Rejection("bad_arguments", f"reason: {unknown('reason to hold work', given.reason, holds)}")
@@ -53,17 +75,17 @@ def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event) -> str:
         raise Rejection("bad_arguments", "a command has no `subject` of its own: put it in `data`")
     workflows = [workflow_named(ws, given.workflow)] if given.workflow else list(ws.workflows.values())
     queues = [queue(ws, workflow.code) for workflow in workflows for queue in (workflow_queue, guard_queue)]
-    only = cast("releases.Choice", dict(sorted(as_given(given).items())))
-    releases.begin_on_chosen(
-        ws,
-        PIPELINE,
-        do,
-        sorted([*queues, breaker.queue(ws), pacing.queue(ws), stopped.queue(ws)]),
-        command.source,
-        only,
-    )
+    queues = sorted([*queues, breaker.queue(ws), pacing.queue(ws), stopped.queue(ws)])
+    only = {name: value for name, value in sorted(as_given(given).items()) if name not in ("executions", "excuse")}
     named = ", ".join(f"{name} {command.data[name]}" for name in only)
-    return f"any held work{' with ' + named if named else ''} is {'released' if do == 'release' else 'discarded'}"
+    what, caveat = f"any held work{' with ' + named if named else ''}", ""
+    if given.executions is not None:
+        require_any(ws, given.executions)
+        what += " among the listed executions"
+        caveat = AFTER_EARLIER_RELEASES if do == "discard" and releases.has_earlier_work(ws) else ""
+    choice = cast("releases.Choice", only)
+    releases.begin_on_chosen(ws, PIPELINE, do, queues, command.source, choice, given.executions, excuses)
+    return f"{what} is {'released' if do == 'release' else 'discarded'}{caveat}"
 
 
 def _pause(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:
@@ -76,6 +98,7 @@ def _pause(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:
 
 def _resume(ws: Workspace, given: Resume, command: Event, at: int) -> str:
     workflow = workflow_named(ws, given.workflow)
+    require_state(f"`{workflow.id}`", "paused" if workflow.paused else "running", given.expected_state)
     hourly_caps.raise_caps(workflow, as_given(given.hourly_caps))
     workflow.paused = None
     workflow.apply(ws.policy)
@@ -83,17 +106,22 @@ def _resume(ws: Workspace, given: Resume, command: Event, at: int) -> str:
     hourly_caps.clear_counts(ws, workflow)
     data = {"workflow": workflow.id, "hourly_caps": workflow.raised_caps, "held": given.held}
     outputs.change(ws, "workflow.resumed", {**data, "initiated_by": command.source}, f"pause/{workflow.id}")
-    return f"`{workflow.id}` is resumed; " + let_go(ws, [workflow_queue(ws, workflow.code)], given.held, command)
+    return f"`{workflow.id}` is resumed; " + let_go(ws, [workflow_queue(ws, workflow.code)], given, command)
 
 
 def _reset(ws: Workspace, given: Reset, command: Event, at: int) -> str:
+    require_state("the breaker", ws.ledger.breaker, given.expected_state)
     breaker.move(ws, "reset_to_closed" if given.to == "closed" else "reset", PIPELINE)
     queues = [breaker.queue(ws), pacing.queue(ws)]
-    return f"the breaker is {ws.ledger.breaker}; " + let_go(ws, queues, given.held, command)
+    return f"the breaker is {ws.ledger.breaker}; " + let_go(ws, queues, given, command)
 
 
-def let_go(ws: Workspace, queues: list[str], held: Held, command: Event) -> str:
+def let_go(ws: Workspace, queues: list[str], given: LettingGo, command: Event) -> str:
     """Only the first queue is released: what is paced goes on by itself."""
+    held = given.held
+    if given.executions is not None:
+        releases.begin(ws, PIPELINE, "release", queues[:1], names=given.executions)
+        return "what was held among the listed executions is released"
     if held == "discard":
         releases.begin(ws, PIPELINE, "discard", queues, command.source)
         return "what was held is discarded"
@@ -106,5 +134,7 @@ def let_go(ws: Workspace, queues: list[str], held: Held, command: Event) -> str:
 PAUSE: Final = Command(OneWorkflow, _pause)
 RESUME: Final = Command(Resume, _resume)
 RESET: Final = Command(Reset, _reset)
-RELEASE: Final = Command(Chosen, lambda ws, given, command, at: _on_chosen("release", ws, given, command))
+RELEASE: Final = Command(
+    Release, lambda ws, given, command, at: _on_chosen("release", ws, given, command, given.excuse)
+)
 DISCARD: Final = Command(Chosen, lambda ws, given, command, at: _on_chosen("discard", ws, given, command))

@@ -5,8 +5,10 @@ from typing import Annotated, Any, Final, Self
 from pydantic import Field, model_validator
 
 from flowbrake.processors.commands.command import Command, OneWorkflow, Rejection, workflow_named
+from flowbrake.processors.commands.listing import Listed, require_any
 from flowbrake.processors.definitions.problems import Id, Strict
 from flowbrake.processors.definitions.templates import is_too_large
+from flowbrake.processors.definitions.written import UNSET
 from flowbrake.processors.executions import execution, lifecycle
 from flowbrake.processors.executions.execution import Execution, new_cascade
 from flowbrake.processors.executions.reasons import MANUAL
@@ -32,19 +34,32 @@ class Start(OneWorkflow):
 
 class Selection(Strict):
     execution: Id | None = None
+    executions: Listed = UNSET
     workflow: Id | None = None
     subject: Id | None = None
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if (self.execution is None) == (self.workflow is None) or (self.execution and self.subject):
-            raise ValueError("give either `execution`, or `workflow` with an optional `subject`")
+        ways = [way for way in (self.execution, self.executions, self.workflow) if way is not None]
+        if len(ways) != 1 or (self.subject and not self.workflow):
+            raise ValueError("give either `execution`, or `workflow` with an optional `subject`, or `executions`")
         if self.subject is None and "subject" in self.model_fields_set:
             raise ValueError("`subject` is empty: leave it out to cover every record")
         return self
 
     def __str__(self) -> str:
         return f"`{self.workflow}`" + (f" on {self.subject}" if self.subject else "")
+
+
+class Cancel(Selection):
+    event: Id = UNSET
+    event_source: Annotated[str, Field(min_length=1)] = UNSET
+
+    @model_validator(mode="after")
+    def _names_its_event_whole(self) -> Self:
+        if (self.event or self.event_source) and not (self.event and self.event_source and self.workflow):
+            raise ValueError("`event` and `event_source` go together, and with `workflow`")
+        return self
 
 
 def _start(ws: Workspace, given: Start, command: Event, at: int) -> str:
@@ -79,15 +94,20 @@ def _selected_workflow(ws: Workspace, given: Selection, command: Event) -> Deplo
     return workflow_named(ws, given.workflow or "")
 
 
-def _cancel(ws: Workspace, given: Selection, command: Event, at: int) -> str:
+def _cancel(ws: Workspace, given: Cancel, command: Event, at: int) -> str:
     detail = f"{command.source} canceled it"
     if given.execution is not None:
         lifecycle.finish(ws, _execution(ws, given.execution), MANUAL.verdict(detail))
         return "the execution is canceled"
+    if given.executions is not None:
+        require_any(ws, given.executions)
+        selections.cancel_listed(ws, given.executions, MANUAL, detail)
+        return "any unfinished executions among those listed are canceled"
     workflow = _selected_workflow(ws, given, command)
-    bulk.cancel_pending(ws, workflow, given.subject, MANUAL, detail)
-    selections.cancel(ws, selections.of_workflow(ws, workflow, given.subject), MANUAL, detail)
-    return f"any unfinished executions of {given} are canceled"
+    origin: selections.Origin | None = {"id": given.event, "source": given.event_source} if given.event else None
+    bulk.cancel_pending(ws, workflow, given.subject, MANUAL, detail, origin)
+    selections.cancel(ws, selections.of_workflow(ws, workflow, given.subject), MANUAL, detail, origin)
+    return f"any unfinished executions of {given}{f' that {given.event} started' if origin else ''} are canceled"
 
 
 def _restart(ws: Workspace, given: Selection, command: Event, at: int) -> str:
@@ -97,10 +117,14 @@ def _restart(ws: Workspace, given: Selection, command: Event, at: int) -> str:
             raise Rejection("execution_not_paused", f"the execution is {ex.status}, and needs no restart")
         admission.restart(ws, ex)
         return "the execution is restarted"
+    if given.executions is not None:
+        require_any(ws, given.executions)
+        selections.restart_listed(ws, given.executions)
+        return "any paused executions among those listed are restarted"
     selections.restart(ws, selections.of_workflow(ws, _selected_workflow(ws, given, command), given.subject))
     return f"any paused executions of {given} are restarted"
 
 
 START: Final = Command(Start, _start)
-CANCEL: Final = Command(Selection, _cancel)
+CANCEL: Final = Command(Cancel, _cancel)
 RESTART: Final = Command(Selection, _restart)

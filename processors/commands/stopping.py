@@ -1,9 +1,10 @@
 """The emergency stop of a whole workspace."""
 
-from typing import Final
+from typing import Final, Literal
 
 from flowbrake.processors.commands.command import Command, Rejection
-from flowbrake.processors.commands.held_work import Held, let_go
+from flowbrake.processors.commands.held_work import LettingGo, let_go
+from flowbrake.processors.commands.listing import require_state
 from flowbrake.processors.definitions.problems import Strict
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.notices import Notice
@@ -16,8 +17,8 @@ BY_OPERATOR: Final = Notice(
 )
 
 
-class Resume(Strict):
-    held: Held = "release"
+class Resume(LettingGo):
+    expected_state: Literal["paused"] | None = None
 
 
 def _is_operator(source: str | None) -> bool:
@@ -38,14 +39,13 @@ def _pause(ws: Workspace, given: Strict, command: Event, at: int) -> str:
 
 def _resume(ws: Workspace, given: Resume, command: Event, at: int) -> str:
     if _is_operator(ws.stopped_by) and not _is_operator(command.source):
-        raise Rejection(
-            "paused_by_operator", "the operator paused the workspace, and only they can resume it"
-        )
+        raise Rejection("paused_by_operator", "the operator paused the workspace, and only they can resume it")
+    require_state("the workspace", "paused" if ws.stopped_by else "running", given.expected_state)
     if ws.stopped_by is None:  # what is still in its queue has been released, and isn't this command's to discard
         return "the workspace wasn't paused"
     ws.stop(None)
     outputs.change(ws, "workspace.resumed", {"held": given.held, "initiated_by": command.source}, "pause")
-    return "the workspace is resumed; " + let_go(ws, [stopped.queue(ws)], given.held, command)
+    return "the workspace is resumed; " + let_go(ws, [stopped.queue(ws)], given, command)
 
 
 PAUSE: Final = Command(Strict, _pause)

@@ -8,9 +8,11 @@ from flowbrake.processors.executions import lifecycle
 from flowbrake.processors.executions.execution import new_cascade
 from flowbrake.processors.executions.reasons import DECLARED, Reason
 from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.values import digest
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import weigh
 from flowbrake.processors.pipeline import starts
+from flowbrake.processors.pipeline.selections import Origin
 from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.table import ExpiringTable, Table
 from flowbrake.processors.workspaces import jobs
@@ -41,7 +43,7 @@ class CancelMark(NamedTuple):
 
 
 SUBJECTS: Final = Table("S", Subjects)  # by the first serial
-CANCEL_MARKS: Final = ExpiringTable[dict[str, list[Any]]]("f")  # by record; a `CancelMark` for each workflow's code
+CANCEL_MARKS: Final = ExpiringTable[dict[str, list[Any]]]("f")  # by record; a `CancelMark` for each `_covered`
 
 
 def begin(ws: Workspace, workflow: Deployed, event: Event, subjects: list[str], at: int) -> None:
@@ -64,7 +66,8 @@ def work(ws: Workspace, job: BulkJob) -> bool:
     key = SUBJECTS.key(ws.scope, keys.number(job["first"]))
     row = SUBJECTS.require(ws, key)
     workflow = ws.workflow_or_remains(job["workflow"], job["version"])
-    weight = weigh(orjson.dumps(row.event))
+    weight, command = weigh(orjson.dumps(row.event)), Event(*row.event)
+    covered = [ANY, workflow.code, _covered(workflow, {"id": command.id, "source": command.source})]
     while job["started"] < len(row.subjects):
         if not ws.partition.may_go_on:
             return False
@@ -74,7 +77,7 @@ def work(ws: Workspace, job: BulkJob) -> bool:
         start = starts.new_start(workflow, event, cascade, job["at"])
         start.weight = weight
         job["started"] += 1
-        if canceled := _canceled_ahead(ws, workflow, event.subject, job["first"]):
+        if canceled := _canceled_ahead(ws, covered, event.subject, job["first"]):
             lifecycle.finish(ws, start, canceled)
         else:
             starts.OF_A_COMMAND.take(ws, start)
@@ -87,7 +90,20 @@ def is_pending(ws: Workspace) -> bool:
     return not jobs.BACKGROUND.is_empty(ws)
 
 
-def cancel_pending(ws: Workspace, workflow: Deployed | None, subject: str | None, reason: Reason, detail: str) -> None:
+def _covered(workflow: Deployed | None, origin: Origin | None) -> str:
+    if workflow is None:
+        return ANY
+    return workflow.code if origin is None else workflow.code + digest(keys.part(origin["source"]) + origin["id"])
+
+
+def cancel_pending(
+    ws: Workspace,
+    workflow: Deployed | None,
+    subject: str | None,
+    reason: Reason,
+    detail: str,
+    origin: Origin | None = None,
+) -> None:
     """A cancellation also covers the starts that a bulk start before it has not yet reached. None stands for any.
 
     It leaves a mark for them to find. The sweep keeps that for as long as older work is queued.
@@ -95,13 +111,13 @@ def cancel_pending(ws: Workspace, workflow: Deployed | None, subject: str | None
     if is_pending(ws):
         key = CANCEL_MARKS.key(ws.scope, subject or ANY)
         row = CANCEL_MARKS.edit(ws, key)
-        row[ANY if workflow is None else workflow.code] = list(CancelMark(ws.ledger.serial, reason.name, detail))
+        row[_covered(workflow, origin)] = list(CancelMark(ws.ledger.serial, reason.name, detail))
         CANCEL_MARKS.keep(ws, key, row, max(ws.now, ws.ledger.queued_since))
 
 
-def _canceled_ahead(ws: Workspace, workflow: Deployed, subject: str, serial: int) -> Verdict | None:
+def _canceled_ahead(ws: Workspace, covered: list[str], subject: str, serial: int) -> Verdict | None:
     rows = [CANCEL_MARKS.get(ws, CANCEL_MARKS.key(ws.scope, record)) for record in (subject, ANY)]
-    marks = [CancelMark(*row[code]) for row in rows if row for code in (ANY, workflow.code) if code in row]
+    marks = [CancelMark(*row[code]) for row in rows if row for code in covered if code in row]
     covering = [mark for mark in marks if mark.serial >= serial]
     if not covering:
         return None

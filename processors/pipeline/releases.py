@@ -1,5 +1,6 @@
-"""Jobs that empty queues of held executions, as far as they reached when the job began."""
+"""Jobs that empty queues of held executions, as far as they reached when the job began, or as far as a list says."""
 
+from collections.abc import Iterator
 from typing import Any, Final, NotRequired, TypedDict
 
 from flowbrake.processors.executions import holding, lifecycle
@@ -10,6 +11,7 @@ from flowbrake.processors.guards.kit.guard import Pipeline
 from flowbrake.processors.guards.order import guards_with
 from flowbrake.processors.model.values import digest
 from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.pipeline import listed
 from flowbrake.processors.tables import keys
 from flowbrake.processors.workspaces import jobs
 from flowbrake.processors.workspaces.workspace import Workspace
@@ -33,11 +35,12 @@ class Choice(TypedDict, total=False):
     held_before: int
 
 
-class ReleaseJob(jobs.Job):
+class ReleaseJob(listed.ListedJob):
     queues: list[str]
     by: str
     clearing: NotRequired[jobs.Progress]
     only: NotRequired[Choice]
+    unexcused: NotRequired[bool]
     verdict: NotRequired[dict[str, Any]]
 
 
@@ -46,17 +49,40 @@ def _job(ws: Workspace, do: str, queues: list[str], by: str = "") -> ReleaseJob:
 
 
 def _begin(ws: Workspace, pipeline: Pipeline, job: ReleaseJob) -> None:
-    queue = jobs.URGENT if job["do"] in ("discard", "thin") else jobs.BACKGROUND
-    jobs.begin(ws, queue, job, lambda ws, job: work(ws, job, pipeline))
+    is_urgent = job["do"] in ("discard", "thin") and not ("listed" in job and has_earlier_work(ws))
+    jobs.begin(ws, jobs.URGENT if is_urgent else jobs.BACKGROUND, job, lambda ws, job: work(ws, job, pipeline))
 
 
-def begin(ws: Workspace, pipeline: Pipeline, do: str, queues: list[str], by: str = "") -> None:
-    _begin(ws, pipeline, _job(ws, do, queues, by))
+def has_earlier_work(ws: Workspace) -> bool:
+    """A discard of listed executions waits for it, so as not to overtake a release that has yet to reach them."""
+    return not jobs.BACKGROUND.is_empty(ws)
 
 
-def begin_on_chosen(ws: Workspace, pipeline: Pipeline, do: str, queues: list[str], by: str, only: Choice) -> None:
+def begin(
+    ws: Workspace, pipeline: Pipeline, do: str, queues: list[str], by: str = "", names: list[str] | None = None
+) -> None:
+    job = _job(ws, do, queues, by)
+    if names is not None:
+        job["listed"] = names
+    _begin(ws, pipeline, job)
+
+
+def begin_on_chosen(
+    ws: Workspace,
+    pipeline: Pipeline,
+    do: str,
+    queues: list[str],
+    by: str,
+    only: Choice,
+    names: list[str] | None = None,
+    excuses: bool = True,
+) -> None:
     job = _job(ws, do, [queue for queue in queues if HELD_QUEUES.scan(ws, queue, 1)], by)
     job["only"] = only
+    if names is not None:
+        job["listed"] = names
+    if not excuses:
+        job["unexcused"] = True
     _begin(ws, pipeline, job)
 
 
@@ -68,9 +94,8 @@ def hold_again(ws: Workspace, pipeline: Pipeline, queue: str, verdict: Verdict) 
 
 def work(ws: Workspace, job: ReleaseJob, pipeline: Pipeline) -> bool:
     do, only = job["do"], job.get("only")
-    for key in jobs.walk(ws, job, job["queues"]):
-        held = HELD_QUEUES.load(ws, key)
-        if held is None or (only is not None and not _is_chosen(ws, held, only)):
+    for held in _held(ws, job):
+        if only is not None and not _is_chosen(ws, held, only):
             continue
         if do == "hold_again":
             held.idle_since = ws.now
@@ -82,12 +107,24 @@ def work(ws: Workspace, job: ReleaseJob, pipeline: Pipeline) -> bool:
         if only is None or do == "release":
             reason.on_release(ws, held)
         if do == "release":
-            _release(ws, held, reason, only is not None, pipeline)
+            _release(ws, held, reason, only is not None and "unexcused" not in job, pipeline)
         elif do == "discard":
             lifecycle.finish(ws, held, DISCARDED.verdict(f"{job['by']} discarded what was held"))
         else:
             _replace_earlier(ws, held, job["by"])
     return job["done"] and (do != "thin" or _clear_latest(ws, job.setdefault("clearing", {})))
+
+
+def _held(ws: Workspace, job: ReleaseJob) -> Iterator[Execution]:
+    if "listed" in job:
+        queues = set(job["queues"])
+        for ex in listed.walk(ws, job):
+            if ex.status == HELD and not queues.isdisjoint(hold_named(ex.reason).queues(ws, ex)):
+                yield ex
+    else:
+        for key in jobs.walk(ws, job, job["queues"]):
+            if (held := HELD_QUEUES.load(ws, key)) is not None:
+                yield held
 
 
 def _is_chosen(ws: Workspace, held: Execution, only: Choice) -> bool:

@@ -1,21 +1,30 @@
 """Jobs that cancel, restart or retime a workflow's unfinished executions."""
 
-from typing import Final
+from collections.abc import Iterator
+from typing import Final, TypedDict
 
 from flowbrake.processors.executions import execution, holding, lifecycle
 from flowbrake.processors.executions.execution import EXECUTIONS, IN_HAND_OFF, Execution
 from flowbrake.processors.executions.reasons import DECLARED, UNSAFE_EDIT, Reason
 from flowbrake.processors.executions.states import PAUSED
-from flowbrake.processors.pipeline import admission, retiming
+from flowbrake.processors.pipeline import admission, listed, retiming
 from flowbrake.processors.workspaces import jobs
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 JOBS: Final = ("cancel", "restart", "retime", "edit", "move")
 
 
-class SelectionJob(jobs.Job, total=False):
+class Origin(TypedDict):
+    """The event or command that started an execution."""
+
+    id: str
+    source: str
+
+
+class SelectionJob(listed.ListedJob, total=False):
     among: list[str]
     """Prefixes in `EXECUTIONS`, or in an index of them."""
+    origin: Origin
     reason: str
     detail: str
     workflow: str
@@ -36,8 +45,20 @@ def inside_workflow(ws: Workspace, workflow: Deployed) -> list[str]:
     return [*of_workflow(ws, workflow, None), IN_HAND_OFF.key(ws.scope, workflow.code)]
 
 
-def cancel(ws: Workspace, among: list[str], reason: Reason, detail: str) -> None:
+def cancel(ws: Workspace, among: list[str], reason: Reason, detail: str, origin: Origin | None = None) -> None:
     job: SelectionJob = {"do": "cancel", "among": among, "reason": reason.name, "detail": detail}
+    if origin is not None:
+        job["origin"] = origin
+    jobs.begin(ws, jobs.URGENT, job, work)
+
+
+def cancel_listed(ws: Workspace, names: list[str], reason: Reason, detail: str) -> None:
+    job: SelectionJob = {"do": "cancel", "listed": names, "reason": reason.name, "detail": detail}
+    jobs.begin(ws, jobs.URGENT, job, work)
+
+
+def restart_listed(ws: Workspace, names: list[str]) -> None:
+    job: SelectionJob = {"do": "restart", "listed": names}
     jobs.begin(ws, jobs.URGENT, job, work)
 
 
@@ -69,12 +90,16 @@ def follow(ws: Workspace, among: list[str]) -> None:
     jobs.URGENT.push(ws, job, ws.now)
 
 
-def work(ws: Workspace, job: SelectionJob) -> bool:
-    own = EXECUTIONS.key(ws.scope)
+def _selected(ws: Workspace, job: SelectionJob) -> Iterator[Execution]:
+    own, origin = EXECUTIONS.key(ws.scope), job.get("origin")
     for key in jobs.walk(ws, job, job["among"]):
         ex = execution.load(ws, key[len(own) :]) if key.startswith(own) else execution.load_indexed(ws, key)
-        if ex is None:
-            continue
+        if ex is not None and (origin is None or (ex.event.id, ex.event.source) == (origin["id"], origin["source"])):
+            yield ex
+
+
+def work(ws: Workspace, job: SelectionJob) -> bool:
+    for ex in listed.walk(ws, job) if "listed" in job else _selected(ws, job):
         if job["do"] == "cancel":
             lifecycle.finish(ws, ex, DECLARED[job["reason"]].verdict(job["detail"]))
         elif job["do"] == "edit":
