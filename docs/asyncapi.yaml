@@ -104,6 +104,12 @@ components:
         conversation: {$ref: "#/components/schemas/Id"}
         event_source: {type: string, minLength: 1, description: The tag of the event that started it.}
         held_before: {type: [string, number], description: "RFC 3339, or epoch seconds or milliseconds."}
+        executions:
+          description: Each is an execution's id, or the id of a log entry, which covers it only while that is its last.
+          type: array
+          maxItems: 10000
+          items: {$ref: "#/components/schemas/Id"}
+        excuse: {type: boolean, default: true, description: "For `held.release`: whether it passes the guard that held it."}
     Publication:
       description: What `workflow.publish` takes.
       type: object
