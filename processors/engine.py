@@ -80,7 +80,9 @@ class Engine:
     @property
     def has_changes(self) -> bool:
         """False if no more than the clock has changed."""
-        return self._state.has_changes or bool(self._partition.outputs or self._partition.strays)
+        return self._state.has_changes or bool(
+            self._partition.outputs or self._partition.strays or self._partition.facts
+        )
 
     @property
     def erasures(self) -> int:

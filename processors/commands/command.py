@@ -11,16 +11,25 @@ from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 class Rejection(Exception):
     """Raised before anything has changed."""
 
-    def __init__(self, reason: str, detail: str) -> None:
+    def __init__(self, reason: str, detail: str, cancels: int = 0) -> None:
         super().__init__(detail)
         self.reason = reason
         self.detail = detail
+        self.cancels = cancels
+
+
+class Answer(NamedTuple):
+    detail: str
+    cancels: int = 0
+    """The running executions that a change of a workflow cancels, or would."""
 
 
 class Command(NamedTuple):
     arguments: type[Strict]
-    carry_out: Callable[[Workspace, Any, Event, int], str]
+    carry_out: Callable[[Workspace, Any, Event, int], str | Answer]
     """Given the arguments, the command and its arrival time. Returns the answer's detail, or raises `Rejection`."""
+    is_for_twin: bool = True
+    """Once it is accepted, the workspace's twin is given it too."""
 
 
 class OneWorkflow(Strict):

@@ -58,4 +58,4 @@ def _set_policy(ws: Workspace, given: SetPolicy, command: Event, at: int) -> str
     return set_policy(ws, given.policy, command.source, given.expected_policy)
 
 
-SET_POLICY: Final = Command(SetPolicy, _set_policy)
+SET_POLICY: Final = Command(SetPolicy, _set_policy, is_for_twin=False)

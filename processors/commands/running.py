@@ -64,10 +64,12 @@ class Cancel(Selection):
 
 def _start(ws: Workspace, given: Start, command: Event, at: int) -> str:
     workflow = workflow_named(ws, given.workflow)
-    if not workflow.published:
+    if workflow.status == "draft":
         raise Rejection("workflow_not_published", f"`{workflow.id}` is a draft")
     if is_too_large(command.data):
         raise Rejection("too_large", "`data` is too large to be stored")
+    if not workflow.listens:
+        return f"`{workflow.id}` is in shadow, so it is started there and sends nothing"
     event = Event(*command.to_row())
     event.subject, event.conversation = given.subject or given.conversation or "", given.conversation
     event.data = given.data or {}

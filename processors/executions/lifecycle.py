@@ -83,7 +83,8 @@ def finish(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
 
 
 def _count(ws: Workspace, ex: Execution, change: int) -> None:
-    tally(ws.partition.executions, ex.status if ex.reason is None else f"{ex.status}/{ex.reason}", change)
+    if ws.live is None:
+        tally(ws.partition.executions, ex.status if ex.reason is None else f"{ex.status}/{ex.reason}", change)
     if ex.status == HELD:
         ws.ledger.held += change
 

@@ -4,7 +4,9 @@ from typing import Final, Literal, TypedDict
 
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.model.limits import HOUR
+from flowbrake.processors.model.names import Name
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -15,7 +17,12 @@ class Told(TypedDict, total=False):
     times: int
 
 
-TOLD: Final = ExpiringTable[Told]("o")  # by kind and matter
+def _is_of(name: Name, matter: str) -> bool:
+    """A matter may hold a guard's key. Erring here only tells the admin of something again."""
+    return matter.endswith(name.text) or keys.part(name.text) in matter or (name.is_distinctive and name.text in matter)
+
+
+TOLD: Final = ExpiringTable[Told]("o", names=_is_of)  # by kind and matter
 
 
 class Notice:

@@ -17,7 +17,7 @@ from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.model.clock import format_time
 from flowbrake.processors.model.events import BadInput, Event
 from flowbrake.processors.model.limits import DEAD_LETTER_BYTES, MAX_DETAIL_LENGTH
-from flowbrake.processors.model.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, STEPS, Json
+from flowbrake.processors.model.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, SHADOW_LABEL, STEPS, Json
 from flowbrake.processors.model.values import clip, to_json
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.workspaces.partition import Partition
@@ -59,6 +59,9 @@ def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
         more += f',"until":"{format_time(verdict.until - ws.partition.set_back)}"'
     if ex.began_paced:
         more += ',"paced":true'
+    label = verdict.label
+    if ws.live is not None:
+        more, timeline, label = more + ',"shadow":true', "false", SHADOW_LABEL + label
     if status != SKIPPED:
         more += story.opening(ws, ex, status) if ex.entries == 1 else ex.woken
     output = (
@@ -70,10 +73,12 @@ def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
         f'"cascade":"{ex.cascade}","parent":{to_json(ex.parent)},"depth":{ex.depth},"timeline":{timeline},'
         f'"steps":[{",".join(ex.logged)}]{more}}}}}'
     )
-    ws.partition.emit(LOG, ws.key, output.encode(), verdict.label)
+    ws.partition.emit(LOG, ws.key, output.encode(), label)
 
 
-def _announce(ws: Workspace, topic: str, type: str, data: Json, label: str) -> bytes:
+def _announce(ws: Workspace, topic: str, type: str, data: Json, label: str) -> bytes | None:
+    if ws.live is not None:  # a twin logs its executions, and says nothing else
+        return None
     ws.ledger.notices += 1
     gist = {name: value for name, value in data.items() if name != "detail"}  # which may hold the time
     output = {
@@ -90,15 +95,17 @@ def _announce(ws: Workspace, topic: str, type: str, data: Json, label: str) -> b
     return value
 
 
-def answer(ws: Workspace, command: Event, reason: str | None, detail: str) -> None:
+def answer(ws: Workspace, command: Event, reason: str | None, detail: str, cancels: int = 0) -> None:
     type = "command.accepted" if reason is None else "command.rejected"
-    data = {
+    data: Json = {
         "command": command.id,
         "command_type": command.type,
         "initiated_by": command.source,
         "reason": reason,
         "detail": clip(detail, MAX_DETAIL_LENGTH),
     }
+    if cancels:
+        data["cancels"] = cancels
     _announce(ws, LOG, type, data, type)
 
 
@@ -106,8 +113,16 @@ def change(ws: Workspace, type: str, data: Json, *facts: str) -> None:
     """Logs a change of state. Each of `facts` names something of which this entry is now the last word."""
     if ws.partition.set_back:  # or a reader would take an earlier entry, dated in the future, for the later
         data = {**data, "clock_set_back": ws.partition.set_back}
-    value = _announce(ws, LOG, type, data, type)
-    ws.partition.facts.extend((f"{ws.scope}/{fact}".encode(), value) for fact in facts)
+    _state(ws, facts, _announce(ws, LOG, type, data, type))
+
+
+def end_facts(ws: Workspace, *facts: str) -> None:
+    _state(ws, facts, None)
+
+
+def _state(ws: Workspace, facts: tuple[str, ...], value: bytes | None) -> None:
+    if ws.live is None:
+        ws.partition.facts.extend((f"{ws.scope}/{fact}".encode(), value) for fact in facts)
 
 
 def notify(ws: Workspace, kind: str, severity: str, detail: str, about: Json, action: Json | None) -> None:

@@ -94,3 +94,5 @@ RECORD_ARCHIVED: Final = Reason("record_archived", CANCELED, "Its record was arc
 UNSAFE_EDIT: Final = Reason("unsafe_edit", CANCELED, "The workflow was edited where it stood")
 BAD_TIME: Final = Reason("bad_time", FAILED, "A wait's time couldn't be read")
 TOO_LARGE: Final = Reason("too_large", FAILED, "A step or its state was too large")
+WAS_ERASED: Final = Reason("erased", CANCELED, "Its record, party or workspace was erased")
+LEFT_SHADOW: Final = Reason("left_shadow", CANCELED, "It ran in shadow, and its workflow no longer does")

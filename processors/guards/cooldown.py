@@ -19,7 +19,9 @@ from flowbrake.processors.guards.kit.windows import (
     without_opening,
 )
 from flowbrake.processors.model.limits import MINUTE
+from flowbrake.processors.model.names import Name
 from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.tables import naming
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -31,7 +33,14 @@ class Conversation(TypedDict, total=False):
     cooldown: list[int]
 
 
-CONVERSATIONS: Final = ExpiringTable[Conversation]("c")  # by workflow and conversation
+def _is_of(name: Name, conversation: str) -> bool:
+    """An event with no `subject` is on the record that has its conversation's id."""
+    return conversation == name.text or name.is_within(conversation)
+
+
+CONVERSATIONS: Final = ExpiringTable[Conversation](
+    "c", names=naming.by_workflow(_is_of)
+)  # by workflow and conversation
 
 
 def applies_to(type: str) -> bool:

@@ -18,7 +18,7 @@ from flowbrake.processors.model.limits import HOUR, TURN_UNITS
 from flowbrake.processors.model.lineage import Lineage, code_of, read_cause
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint
-from flowbrake.processors.tables import keys
+from flowbrake.processors.tables import keys, naming
 from flowbrake.processors.tables.table import ExpiringTable, Field
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
@@ -46,7 +46,7 @@ class WritesRow(TypedDict, total=False):
     """Each a `Write`, the oldest first."""
 
 
-WRITES: Final = ExpiringTable[WritesRow]("w")  # by record and change
+WRITES: Final = ExpiringTable[WritesRow]("w", names=naming.begins_with("subject"))  # by record and change
 LAST_STEP: Final = Field[list[Any]]("step")
 
 

@@ -10,6 +10,7 @@ from flowbrake.processors.guards.kit.guard import Action, Guard, Pipeline
 from flowbrake.processors.guards.kit.lines import Line
 from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.tables import naming
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -39,7 +40,10 @@ class Received(TypedDict, total=False):
     """The longest that any workflow has counted in."""
 
 
-RECEIVED: Final = ExpiringTable[Received]("g")  # by kind and recipient
+_RECIPIENT: Final = naming.after_a_colon(
+    naming.by_initials({"p": naming.ends_in("party"), "s": naming.ends_in("subject")})
+)
+RECEIVED: Final = ExpiringTable[Received]("g", names=_RECIPIENT)  # by kind and recipient
 
 
 class WaitsForRoom(Line):

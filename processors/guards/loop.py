@@ -32,7 +32,7 @@ from flowbrake.processors.guards.kit.watching import History, words_of
 from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.limits import DAY, HOUR
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.tables import keys
+from flowbrake.processors.tables import keys, naming
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces import timers
 from flowbrake.processors.workspaces.timers import Timer
@@ -89,7 +89,10 @@ class Pair(History, total=False):
     remember: int
 
 
-PAIRS: Final = ExpiringTable[Pair]("e")  # by workflow, attribute and value
+_FOLLOWED: Final = naming.by_initials(
+    {"ev": naming.begins_with("source"), **{by[:2]: naming.ends_in(by) for by in ("party", "conversation", "subject")}}
+)
+PAIRS: Final = ExpiringTable[Pair]("e", names=naming.by_workflow(_FOLLOWED))  # by workflow, attribute and value
 
 
 def _queue(ws: Workspace, key: str, *, known: bool) -> str:

@@ -12,13 +12,16 @@ from flowbrake.processors.executions.states import CANCELED, SKIPPED
 from flowbrake.processors.guards.kit.guard import EVERY_WAY, Guard, Pipeline
 from flowbrake.processors.guards.kit.paper import Foresight, Lap
 from flowbrake.processors.model.verdict import Verdict
+from flowbrake.processors.tables import naming
 from flowbrake.processors.tables.table import Table
 from flowbrake.processors.workspaces.workspace import Workspace
 
 ALREADY_RUNNING: Final = Reason("already_running", SKIPPED, "The workflow was already running on the record")
 ALREADY_RAN: Final = Reason("already_ran", SKIPPED, "The workflow had run on the record before")
 RESTARTED: Final = Reason("restarted", CANCELED, "A later start on the record took its place")
-HAS_RUN: Final = Table[int]("D")  # when, by workflow and record; kept for ever
+HAS_RUN: Final = Table[int](
+    "D", names=naming.by_workflow(naming.ends_in("subject"))
+)  # when, by workflow and record; kept for ever
 OLDEST: Final = 64  # of a record's executions. Any later ones are held behind these, and so have not begun.
 
 

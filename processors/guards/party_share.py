@@ -13,7 +13,7 @@ from flowbrake.processors.guards.kit.lines import Line
 from flowbrake.processors.model.limits import HOUR
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.tables import counters
+from flowbrake.processors.tables import counters, naming
 from flowbrake.processors.tables.counters import Counts
 from flowbrake.processors.tables.table import ExpiringTable, Table
 from flowbrake.processors.workspaces.workspace import Workspace
@@ -22,8 +22,10 @@ SETTING: Final = Setting(
     "party_share", written.or_switch(written.whole_number(1, 100)), False, count_or_none, adaptive=80
 )
 """In per cent of each cap."""
-USED: Final = ExpiringTable[Counts]("u")  # by workflow and party
-FLOODS: Final = ExpiringTable[Json]("F")  # likewise, until the party has been quiet for an hour
+USED: Final = ExpiringTable[Counts]("u", names=naming.by_workflow(naming.ends_in("party")))  # by workflow and party
+FLOODS: Final = ExpiringTable[Json](
+    "F", names=naming.by_workflow(naming.ends_in("party"))
+)  # likewise, until the party has been quiet for an hour
 
 
 def _share(ws: Workspace, ex: Execution, kind: str) -> int | None:

@@ -20,7 +20,7 @@ from flowbrake.processors.guards.kit.paper import Foresight, Leg, if_fast
 from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.limits import HOUR, MINUTE
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.tables import keys
+from flowbrake.processors.tables import keys, naming
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces import timers
 from flowbrake.processors.workspaces.timers import Timer
@@ -75,7 +75,8 @@ class Pair(TypedDict, total=False):
     first_ticket: int
 
 
-PAIRS: Final = ExpiringTable[Pair]("p")  # by workflow, attribute and value
+_FOLLOWED: Final = naming.by_initials({by[0]: naming.ends_in(by) for by in ("party", "conversation", "subject")})
+PAIRS: Final = ExpiringTable[Pair]("p", names=naming.by_workflow(_FOLLOWED))  # by workflow, attribute and value
 
 
 class Move(NamedTuple):

@@ -16,7 +16,7 @@ from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.values import fingerprint, quote, same
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.tables import keys
+from flowbrake.processors.tables import keys, naming
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -37,7 +37,9 @@ class Fight(TypedDict, total=False):
     """The step of `MEMORY`."""
 
 
-FIGHTS: Final = ExpiringTable[Fight]("t")  # by workflow, record and field or tag
+FIGHTS: Final = ExpiringTable[Fight](
+    "t", names=naming.by_workflow(naming.begins_with("subject"))
+)  # by workflow, record and field or tag
 
 
 class HeldInFight(Alarm):

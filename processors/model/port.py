@@ -22,6 +22,7 @@ Output = tuple[str, bytes, bytes, str]
 The label is from a small fixed set, for metrics: `status` or `status/reason` for an execution's entry, and the type for
 the log's other entries; the `do` of a step; the kind of a notification; the reason of a dead letter.
 """
+SHADOW_LABEL: Final = "shadow/"  # before that of an execution in shadow
 
 
 @dataclass(frozen=True)

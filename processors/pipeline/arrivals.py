@@ -13,9 +13,10 @@ from flowbrake.processors.guards.order import guards_with
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import COSTLY_EVENT_UNITS, FAN_OUT_UNITS, SLICE_UNITS
 from flowbrake.processors.model.lineage import read_cause
+from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import Meter
-from flowbrake.processors.pipeline import bulk, remembering, starts, waking
+from flowbrake.processors.pipeline import bulk, insights, remembering, starts, waking
 from flowbrake.processors.pipeline.fan_out import REMAINDERS, FanOut, take_up
 from flowbrake.processors.workspaces import rests
 from flowbrake.processors.workspaces.jobs import Progress, walk
@@ -27,15 +28,19 @@ _CHECKING: Final = guards_with("check_event")
 _TAKING: Final = guards_with("take_event")
 
 
-def arrive(ws: Workspace, sent: Event, at: int, cause: object, weight: int) -> bool:
+def arrive(ws: Workspace, sent: Event, at: int, cause: object, weight: int, insight: Json | None) -> bool:
     """False if it has more to do than one slice can take: it must then arrive again, before any other input."""
     arrival = Arrival(sent, at, cause, None if cause is None else read_cause(ws.seed, cause))
     arrival.weight = weight
+    if insight is not None:
+        insights.learn(ws, arrival, insight)
     partition = ws.partition
     began = partition.spent
     is_done = take_up(ws, arrival) if ws.ledger.queues and not REMAINDERS.is_empty(ws) else _begin(ws, arrival)
     if partition.spent - began > COSTLY_EVENT_UNITS:
         rests.begin(ws)
+    if is_done and ws.has_a_twin:
+        ws.for_twin = insights.gather(ws, arrival)
     return is_done
 
 
@@ -51,7 +56,7 @@ def _begin(ws: Workspace, arrival: Arrival) -> bool:
         if _first_objection(ws, arrival) is None:
             remembering.fold(ws, event, touched, arrival.at)
     is_news = touched is not None or reported is not None
-    triggers = ws.listeners.triggers.candidates(event, context)
+    triggers = [] if arrival.is_answer else ws.listeners.triggers.candidates(event, context)
     matched = _matching(ws, triggers, event, context) if triggers else triggers
     if matched is not None:
         triggers = matched

@@ -13,7 +13,7 @@ from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.model.work import weigh
 from flowbrake.processors.pipeline import starts
 from flowbrake.processors.pipeline.selections import Origin
-from flowbrake.processors.tables import keys
+from flowbrake.processors.tables import keys, naming
 from flowbrake.processors.tables.table import ExpiringTable, Table
 from flowbrake.processors.workspaces import jobs
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
@@ -43,7 +43,9 @@ class CancelMark(NamedTuple):
 
 
 SUBJECTS: Final = Table("S", Subjects)  # by the first serial
-CANCEL_MARKS: Final = ExpiringTable[dict[str, list[Any]]]("f")  # by record; a `CancelMark` for each `_covered`
+CANCEL_MARKS: Final = ExpiringTable[dict[str, list[Any]]](
+    "f", names=naming.ends_in("subject")
+)  # by record; a `CancelMark` for each `_covered`
 
 
 def begin(ws: Workspace, workflow: Deployed, event: Event, subjects: list[str], at: int) -> None:

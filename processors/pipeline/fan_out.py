@@ -90,7 +90,7 @@ class FanOut:
                 return False
             self.wakes, self.had_effect = None, self.had_effect or wakes["woke"]
             if wakes["is_taken"]:
-                self.triggers = []
+                self.triggers, self.arrival.is_answer = [], True
         if not self.cascade:
             if self.had_effect and self.refusal is None:
                 for guard in _REMEMBERING:

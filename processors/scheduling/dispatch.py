@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flowbrake.processors.commands import policies, publishing
+from flowbrake.processors.commands import policies, publishing, shadowing
 from flowbrake.processors.commands.catalog import COMMAND_TYPES
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.model.events import (
@@ -76,7 +76,8 @@ class Dispatcher:
             policies.set_policy(ws, policy, "system")
         for definition in definitions:
             partition.allowance = partition.spent + SLICE_UNITS
-            publishing.publish(ws, definition, None, "system", at=at + partition.set_back)
+            publishing.install(ws, definition, at + partition.set_back)
+        shadowing.follow(ws, at + partition.set_back)
         scheduler.reschedule(ws)
 
     def set_platform(self, document: Json, at: int) -> None:
@@ -108,7 +109,7 @@ class Dispatcher:
         """An entry's `reached` stays where its backlog began until that is empty, so ask how far the work has come."""
         clock = earliest = self.partition.clock
         for entry in self.partition.agenda.due_by(clock):
-            ws = self._residents.loaded.get(entry.workspace)
+            ws = self._residents.if_loaded(entry.workspace)
             earliest = min(earliest, entry.reached if ws is None else max(entry.reached, ws.now))
         return clock - earliest
 

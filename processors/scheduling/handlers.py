@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Final
 
-from flowbrake.processors.executions import execution, holding, lifecycle
+from flowbrake.processors.commands import wiping
+from flowbrake.processors.executions import execution, holding, lifecycle, outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.guards.kit.guard import Guard
 from flowbrake.processors.guards.order import GUARDS
@@ -32,6 +33,7 @@ ON_TIMER: Final[dict[str, Fire]] = {
     holding.EXPIRE.name: _on_execution(holding.expire),
     lifecycle.START_CHILD.name: starts.start_child,
     marks.HAS_HELD.name: watching.fire,
+    wiping.END_OF_FACT.name: outputs.end_facts,
     timetable.ITS_TIME.name: timetable.fire,
     **{guard.timer.name: _by_guard(guard) for guard in GUARDS if guard.timer is not None},
 }

@@ -2,7 +2,7 @@
 
 from flowbrake.processors.model.limits import DEFINITION_CACHE_BYTES, HEAVY_WORKSPACE_BYTES, HEAVY_WORKSPACE_IDLE
 from flowbrake.processors.workspaces.partition import Partition
-from flowbrake.processors.workspaces.workspace import Workspace
+from flowbrake.processors.workspaces.workspace import TWIN_MARK, Workspace
 
 
 class Residents:
@@ -12,12 +12,19 @@ class Residents:
         self.has_grown = False
         self._next_look = 0
 
-    def get(self, id: str) -> Workspace:
-        ws = self.loaded.get(id)
+    def get(self, name: str) -> Workspace:
+        """By its id or, for a twin, its name in the agenda."""
+        ws = self.loaded.get(name)
         if ws is None:
-            ws = self.loaded[id] = Workspace(self._partition, id)
+            if name.startswith(TWIN_MARK):
+                return self.get(name.removeprefix(TWIN_MARK)).twin
+            ws = self.loaded[name] = Workspace(self._partition, name)
             self.has_grown = True
         return ws
+
+    def if_loaded(self, name: str) -> Workspace | None:
+        ws = self.loaded.get(name.removeprefix(TWIN_MARK))
+        return ws.loaded_twin if ws is not None and name.startswith(TWIN_MARK) else ws
 
     def trim(self) -> None:
         """Only at a savepoint, when the store or the overlay has all that they hold.
@@ -27,13 +34,13 @@ class Residents:
         if not self.has_grown and self._partition.clock < self._next_look:
             return
         self.has_grown, self._next_look = False, self._partition.clock + HEAVY_WORKSPACE_IDLE
-        light = [ws for ws in self.loaded.values() if ws.memory < HEAVY_WORKSPACE_BYTES]
-        excess = sum(ws.memory for ws in light) - DEFINITION_CACHE_BYTES
+        light = [ws for ws in self.loaded.values() if ws.memory_with_twin < HEAVY_WORKSPACE_BYTES]
+        excess = sum(ws.memory_with_twin for ws in light) - DEFINITION_CACHE_BYTES
         for ws in light:
             if excess <= 0:
                 break
-            excess -= self.loaded.pop(ws.id).memory
+            excess -= self.loaded.pop(ws.id).memory_with_twin
         unused_since = self._partition.clock - HEAVY_WORKSPACE_IDLE
-        for ws in [ws for ws in self.loaded.values() if ws.memory >= HEAVY_WORKSPACE_BYTES]:
+        for ws in [ws for ws in self.loaded.values() if ws.memory_with_twin >= HEAVY_WORKSPACE_BYTES]:
             if ws.now < unused_since and not ws.ledger.queues:
                 del self.loaded[ws.id]

@@ -11,7 +11,7 @@ from typing import Any, Final
 
 import orjson
 
-from flowbrake.processors.commands import catalog, orders
+from flowbrake.processors.commands import catalog, orders, progress
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.guards import pacing
 from flowbrake.processors.model.events import BY_OPERATOR, BadInput, Event, read_document, read_event
@@ -33,17 +33,19 @@ COMMAND_FACTOR: Final = 12  # checking and compiling a command's data, against r
 INDEXING_UNITS: Final = 100  # for each MiB of compiled definitions, which are indexed anew after a change
 
 
-def deliver(ws: Workspace, event: Event, at: int, cause: object, is_command: bool, weight: int) -> bool:
+def deliver(
+    ws: Workspace, event: Event, at: int, cause: object, is_command: bool, weight: int, insight: Json | None
+) -> bool:
     """Acts on an input whose turn it is. False if it must be delivered again."""
     partition = ws.partition
     partition.allowance = partition.spent + SLICE_UNITS
     if not is_command:
-        return arrivals.arrive(ws, event, at, cause, weight)
+        return arrivals.arrive(ws, event, at, cause, weight, insight)
     began = partition.spent
-    catalog.obey(ws, event, at)
+    is_done = catalog.obey(ws, event, at)
     partition.spent += COMMAND_FACTOR * weight + ws.memory // MIB * INDEXING_UNITS
     _rest_if_costly(ws, began)
-    return True
+    return is_done
 
 
 def _deliver_input(ws: Workspace, parked: Parked) -> bool:
@@ -52,7 +54,17 @@ def _deliver_input(ws: Workspace, parked: Parked) -> bool:
     event = read_event(document, value, is_command=parked["is_command"])
     event.low, weight = parked["low"], weigh(value)
     ws.partition.spent += weight
-    return deliver(ws, event, parked["at"], document.get("cause"), parked["is_command"], weight)
+    cause, insight = document.get("cause"), parked.get("insight")
+    is_done = deliver(ws, event, parked["at"], cause, parked["is_command"], weight, insight)
+    _pass_to_twin(ws, parked)
+    return is_done
+
+
+def _pass_to_twin(ws: Workspace, parked: Parked) -> None:
+    if ws.for_twin is not None:
+        passed = parked.copy()
+        passed["insight"], ws.for_twin, ws.rescheduled = ws.for_twin, None, True
+        INBOX.push(ws.twin, passed, parked["at"])
 
 
 def _rest_if_costly(ws: Workspace, began: int) -> None:
@@ -85,8 +97,12 @@ class Scheduler:
         has_its_turn = not is_behind(ws) or (not rests.is_resting(ws) and self.catch_up(ws))
         if has_its_turn:
             ws.now = ws.partition.clock
-        if not (has_its_turn and deliver(ws, event, at, cause, is_command, weight)):
+        if not (has_its_turn and deliver(ws, event, at, cause, is_command, weight, None)):
             INBOX.push(ws, inbox.as_it_came(value, headers, at, ws.partition.clock, is_command, event.low), at)
+        elif ws.for_twin is not None:
+            _pass_to_twin(ws, inbox.as_it_came(value, headers, at, ws.now, is_command, event.low))
+            if not rests.is_resting(ws.twin):
+                self.catch_up(ws.twin)
         if ws.rescheduled:
             reschedule(ws)
 
@@ -119,6 +135,8 @@ class Scheduler:
 
     def _do_next(self, ws: Workspace, background: bool) -> bool:
         clock = ws.partition.clock
+        if ws.live is not None:  # it may not pass the inputs that it has yet to be given
+            clock = inbox.next_moment(ws.live) or clock
         if not REMAINDERS.is_empty(ws):
             return self._deliver_parked(ws, INBOX.head_key(ws) or "")
         if (key := URGENT.head_key(ws)) is not None:
@@ -160,6 +178,8 @@ class Scheduler:
                 return True
         elif not REMAINDERS.is_empty(ws):
             REMAINDERS.pop(ws)
+        else:
+            progress.forget(ws)
         INBOX.pop(ws)
         return True
 
@@ -186,7 +206,9 @@ def reschedule(ws: Workspace, *, to_the_back: bool = False) -> None:
     if ledger.queues or ledger.pacing:
         due, reached = clock, min(reached, ws.now, ledger.queued_since if ledger.queues else clock)
     if due is None:
-        agenda.set(ws.id, None)
-    elif to_the_back or not agenda.covers(ws.id, due, reached, clock):
+        agenda.set(ws.name, None)
+    elif to_the_back or not agenda.covers(ws.name, due, reached, clock):
         partition.turns += 1
-        agenda.set(ws.id, Entry(max(due, clock), partition.turns, ws.id, reached))
+        agenda.set(ws.name, Entry(max(due, clock), partition.turns, ws.name, reached))
+    if ws.loaded_twin is not None and ws.loaded_twin.rescheduled:
+        reschedule(ws.loaded_twin)

@@ -53,9 +53,13 @@ def _run(run: Run, frame: Frame, step: Step) -> bool:
         return _send(run, frame, step, attempt)
     if attempt["outcome"] != SUCCEEDED:
         return _after_failure(run, frame, step, attempt)
-    ex.attempt, ex.said = None, ""
-    results.end_streak(run.ws, ex.workflow, step.id)
-    return run.go_on(step, {"attempt": attempt["number"]})
+    return _succeed(run, step, attempt["number"])
+
+
+def _succeed(run: Run, step: Step, number: int) -> bool:
+    run.ex.attempt, run.ex.said = None, ""
+    results.end_streak(run.ws, run.ex.workflow, step.id)
+    return run.go_on(step, {"attempt": number})
 
 
 def _send(run: Run, frame: Frame, step: Step, last: Attempt | None) -> bool:
@@ -68,8 +72,11 @@ def _send(run: Run, frame: Frame, step: Step, last: Attempt | None) -> bool:
         waiting.save(ex, step, MISSING)
     if ended is not None:
         return ended
-    ex.attempt = {"number": number, "first": first, "id": id, "outcome": AWAITED, "error": "", "is_final": False}
     run.log(inner, {"attempt": number})
+    if ws.live is not None:  # no result can come in shadow, so it takes the usual way
+        waiting.save(ex, step, MISSING)
+        return _succeed(run, step, number)
+    ex.attempt = {"number": number, "first": first, "id": id, "outcome": AWAITED, "error": "", "is_final": False}
     results.AWAITED.file(ws, results.awaited_prefix(ws, id) + keys.number(ws.ledger.timers), ex)
     return _stand(run, _lateness(ws) + step.model.timeout, f"waits for the result of `{step.id}`")
 

@@ -5,6 +5,7 @@ that minute. The sweep deletes it then or, if it has been renewed, notes it agai
 verdict depends on when the sweep ran. A row without `x` stays.
 """
 
+from collections.abc import Callable
 from typing import Any, Final
 
 from flowbrake.processors.model.limits import EXPIRY_BUCKET, EXPIRY_CHUNK, EXPIRY_GRACE, SWEEP_ROWS
@@ -60,6 +61,14 @@ class Expiry:
         self._open[bucket] = chunk
         self._first_bucket = min(self._first_bucket, bucket)
         return chunk
+
+    def strike(self, key: str, is_gone: Callable[[str], bool]) -> None:
+        """Takes keys out of one chunk of the index."""
+        chunk: list[Any] = self._state.get(key)
+        kept = [noted for noted in chunk[1:] if not is_gone(noted)]
+        if len(kept) < len(chunk) - 1:
+            chunk[1:] = kept
+            self._state.put_in_order(key, chunk)
 
     def is_due(self, horizon: int) -> bool:
         return self._first_bucket * EXPIRY_BUCKET <= horizon - EXPIRY_GRACE

@@ -19,3 +19,9 @@ def number(value: int) -> str:
 
 def last_number(key: str) -> int:
     return int(key[-NUMBER_WIDTH:], 16)
+
+
+def split(text: str) -> tuple[str, str]:
+    """The id of the `part` with which it begins, and the rest. The id is empty if it begins with none."""
+    length, _, rest = text.partition(":")
+    return (rest[: int(length)], rest[int(length) :]) if length.isdecimal() else ("", text)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, Final, Generic, TypeVar, cast
 
 from flowbrake.processors.tables.expiry import EXPIRES, INDEX_LETTER, Expiry
+from flowbrake.processors.tables.naming import Naming
 from flowbrake.state.overlay import Overlay
 
 Row = TypeVar("Row")
@@ -15,6 +16,8 @@ Value = TypeVar("Value")
 
 TABLES: Final[dict[str, object]] = {INDEX_LETTER: Expiry}
 """By their letters. A letter is part of the stored format, so it is never changed or used again."""
+NAMINGS: Final[dict[str, Naming]] = {}
+"""Of the tables whose keys name a record or a party, but for the rows that go when their execution does."""
 
 
 class Owner:
@@ -43,10 +46,12 @@ class Owner:
 class Table(Generic[Row]):
     """Rows that are found by their key alone. For an array, `record` is the `NamedTuple` that names its fields."""
 
-    def __init__(self, letter: str, record: Callable[..., Row] | None = None) -> None:
+    def __init__(self, letter: str, record: Callable[..., Row] | None = None, names: Naming | None = None) -> None:
         if len(letter) != 1 or not letter.isascii() or not letter.isalnum() or letter in TABLES:
             raise ValueError(f"{letter!r} can't name a table: it takes a letter that is not among {sorted(TABLES)}")
         TABLES[letter] = self
+        if names is not None:
+            NAMINGS[letter] = names
         self.letter = letter
         self._record = record
 

@@ -5,18 +5,18 @@ from typing import Final
 from flowbrake.processors.workspaces.queues import Queue
 from flowbrake.processors.workspaces.workspace import Workspace
 
-_RESTS: Final = Queue[bool]("Z")  # one at most
+RESTS: Final = Queue[bool]("Z")  # one at most
 
 
 def begin(ws: Workspace) -> None:
-    if _RESTS.is_empty(ws):
-        _RESTS.push(ws, True, ws.now)
+    if RESTS.is_empty(ws):
+        RESTS.push(ws, True, ws.now)
 
 
 def is_resting(ws: Workspace) -> bool:
-    return not _RESTS.is_empty(ws)
+    return not RESTS.is_empty(ws)
 
 
 def end(ws: Workspace) -> None:
     if is_resting(ws):
-        _RESTS.pop(ws)
+        RESTS.pop(ws)

@@ -6,6 +6,7 @@ from flowbrake.processors.definitions.paths import Context, descend
 from flowbrake.processors.definitions.remembered import REMEMBER, REMEMBER_FOR
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import MISSING
+from flowbrake.processors.tables import naming
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -21,7 +22,7 @@ class Record(TypedDict, total=False):
     is_archived: bool
 
 
-REMEMBERED: Final = ExpiringTable[Record]("2")  # by record
+REMEMBERED: Final = ExpiringTable[Record]("2", names=naming.ends_in("subject"))  # by record
 FIRED: Final = ""
 
 

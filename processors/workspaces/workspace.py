@@ -97,6 +97,7 @@ class Workspace(Owner):
         self.name = id if live is None else TWIN_MARK + id
         self.live = live
         self.loaded_twin: Workspace | None = None
+        self.for_twin: Json | None = None  # where the twin is to get the input in hand, what goes with it
         self.id_json = to_json(id)
         self.key = id.encode()
         self.seed = xxh32_intdigest(self.key)
@@ -215,6 +216,10 @@ class Workspace(Owner):
             workflow.apply(self.policy)
 
     @property
+    def memory_with_twin(self) -> int:
+        return self.memory if self.loaded_twin is None else self.memory + self.loaded_twin.memory
+
+    @property
     def twin(self) -> "Workspace":
         if self.loaded_twin is None:
             self.loaded_twin = Workspace(self.partition, self.id, self)
@@ -251,6 +256,11 @@ class Listeners:
         self.watches = {mark: watch for one in watching for mark, watch in one.marks.items()}
         self.marks = list(self.watches)
         self.awaited = {step.awaits for one in workflows for step in one.steps if step.awaits is not None}
+        shadowed = [
+            trigger for one in workflows if one.status != "draft" and not one.listens for trigger in one.triggers
+        ]
+        canceling = [trigger for one in workflows for trigger in one.cancel_on]
+        self.heard_in_twin = {trigger.event for trigger in shadowed + canceling} | self.awaited
         made = {tuple(sorted(step.params.value)) for one in workflows for step in one.steps if step.creates_a_record}
         self.creations = sorted(made - {()}, key=lambda names: (-len(names), names))[:MAX_CREATIONS]
         """The names of the parameters with which steps make records."""

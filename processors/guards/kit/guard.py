@@ -30,6 +30,7 @@ class Arrival:
 
     must_be_taken: bool = False  # even if it starts and wakes nothing
     is_restored: bool = False
+    is_answer: bool = False  # a question has taken it
     key: str = ""  # which names it within its workspace
     echoed: Any = None
     weight: int = 0  # of the input, in units

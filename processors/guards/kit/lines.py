@@ -7,6 +7,7 @@ from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import HELD_QUEUES, Hold, guard_queue
 from flowbrake.processors.guards.kit.guard import Pipeline
 from flowbrake.processors.model.limits import HOUR, MINUTE
+from flowbrake.processors.model.names import Name
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.tables import counters, keys
 from flowbrake.processors.tables.table import ExpiringTable
@@ -31,7 +32,12 @@ class LineRow(TypedDict, total=False):
     """A counter over `FLOOD_WINDOW`, by when their events arrived: what a wait has bunched up is no flood."""
 
 
-LINES: Final = ExpiringTable[LineRow]("l")  # by line, while it isn't empty
+def _is_for(name: Name, line: str) -> bool:
+    """A line may be for the record at which steps are aimed, and so hold other records' executions."""
+    return name.is_in("subject", line.partition(":s")[2])
+
+
+LINES: Final = ExpiringTable[LineRow]("l", names=_is_for)  # by line, while it isn't empty
 
 
 class Line(Hold):

@@ -6,6 +6,7 @@ from typing import Final, Literal, TypedDict
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.guards.kit.rhythm import Suspicion
 from flowbrake.processors.model.limits import HOUR
+from flowbrake.processors.tables import naming
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -19,7 +20,9 @@ class Sample(TypedDict, total=False):
     finding: Finding
 
 
-SAMPLES: Final = ExpiringTable[Sample]("q")  # by workflow, the lap's size, and source
+SAMPLES: Final = ExpiringTable[Sample](
+    "q", names=naming.by_workflow(naming.after_a_colon(naming.ends_in("source")))
+)  # by workflow, the lap's size, and source
 
 
 def key_of(start: Execution, suspicion: Suspicion) -> str:

@@ -72,7 +72,10 @@ def emit(run: Run, frame: Frame, step: Step, attempt: int = 0, first_attempt: st
             goes_on = verdict.status == SKIPPED and not step.kind.waits
             return run.go_on_skipped(step, verdict) if goes_on else run.stop_before(verdict)
     more = f',"attempt":{attempt},"first_attempt":"{first_attempt}"' if attempt else ""
-    outputs.step_execution(ws, ex, frame.workflow, step, subject, cause, params_json, more)
+    if ws.live is None:
+        outputs.step_execution(ws, ex, frame.workflow, step, subject, cause, params_json, more)
+    else:
+        ex.seq, run.unsent = ex.seq + 1, {"subject": subject, "params": params}
     for guard in _REMEMBERING:
         guard.remember_action(ws, ex, asked)
     if ex.behind and step.kind.sender is not None and not _only_escalates(frame.workflow.steps, step):

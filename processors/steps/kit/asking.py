@@ -68,6 +68,8 @@ def _run(run: Run, frame: Frame, step: Step) -> bool:
 
 
 def _find(ws: Workspace, event: Event, intercepting: list[Trigger]) -> list[str]:
+    if ws.live is not None:  # a question in shadow was never asked
+        return []
     if event.conversation is None or event.is_own_message() or event.is_auto_reply() or intercepting:
         return []
     return [_prefix(ws, event.conversation)]

@@ -15,4 +15,6 @@ NOT_PUBLISHED: Final = Reason("workflow_not_published", FAILED, "A step named a 
 def unstartable(target: Workflow | None, name: str) -> Refusal | None:
     if target is None:
         return NOT_FOUND, f"there is no workflow `{name}`"
-    return None if target.published else (NOT_PUBLISHED, f"`{name}` is a draft")
+    if target.published:
+        return None
+    return NOT_PUBLISHED, f"`{name}` is {'in shadow' if target.is_shadow else 'a draft'}"

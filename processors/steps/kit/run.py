@@ -33,11 +33,12 @@ class Frame:
 class Run:
     """A method that ends a step returns what a handler then must: whether the execution goes on."""
 
-    __slots__ = ("ex", "frames", "ws")
+    __slots__ = ("ex", "frames", "unsent", "ws")
 
     def __init__(self, ws: Workspace, ex: Execution) -> None:
         self.ws = ws
         self.ex = ex
+        self.unsent: Json | None = None  # in shadow: what the step in hand would have emitted
         if ex.place is None:
             self.frames = [Frame(ex.workflow, 0, 0)]
             return
@@ -67,6 +68,8 @@ class Run:
     def log(self, step: Step, outcome: Json | None = None) -> None:
         """The step has run."""
         ex = self.ex
+        if self.unsent is not None:
+            outcome, self.unsent = {**(outcome or {}), **self.unsent}, None
         if len(self.frames) > 1:
             outcome = {**(outcome or {}), "workflow": self.frames[-1].workflow.id}
         entry = step.entry_json if outcome is None else to_json({**step.entry, **outcome})
