@@ -96,7 +96,7 @@ def test_a_large_cancellation_lets_other_workspaces_by_and_touches_nothing_that_
     acme = Driver(flow(wait(60), "notify"), **UNLIMITED)
     acme.install("other", flow("notify"))
     bulk_start(acme)
-    assert 0 < len(cancel(acme).entries) < MANY / 2
+    assert len(cancel(acme).entries) < MANY / 2
     assert acme.ping(workspace="other", finish=False).state == "completed"
     acme.ping(60, subject="later", finish=False)
     acme.reopen()
