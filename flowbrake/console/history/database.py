@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Final
 
 FORMAT_VERSION: Final = 1
+ADDITIONS: Final = ("additions.sql", "name_index.sql")
 BLOCK_BITS: Final = 16
 """A block of the log is 65,536 sequence numbers: its share of each index is a few megabytes, and stays in cache."""
 
@@ -51,7 +52,7 @@ class Database:
             self._writer.executescript(
                 f"BEGIN; {schema} INSERT INTO counter VALUES ({first}); PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )
-        additions = files(__package__).joinpath("additions.sql").read_text("utf-8")
+        additions = "".join(files(__package__).joinpath(name).read_text("utf-8") for name in ADDITIONS)
         self._writer.executescript(f"BEGIN; {additions} COMMIT;")
 
     @contextmanager

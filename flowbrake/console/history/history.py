@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from flowbrake.console.history import name_index
 from flowbrake.console.history.database import Database
 from flowbrake.console.history.fold import Fold, Record
 from flowbrake.console.history.platform import read_platform
@@ -28,12 +29,14 @@ class History:
         next offsets outright, for one that went on past its last record.
         """
         with self._database.writing() as connection:
-            return Fold(connection).apply(records, positions or {})
+            grown = Fold(connection).apply(records, positions or {})
+            name_index.catch_up(connection)
+            return grown
 
     def expire(self, before: int) -> bool:
-        """Drops one bounded slice of what is older than `before`. True if there is more: call it again."""
+        """Drops one bounded slice of what is older than `before`, and mends one of the index. True if there is more."""
         with self._database.writing() as connection:
-            return self._retention.sweep(connection, before)
+            return self._retention.sweep(connection, before) | name_index.catch_up(connection, stale=4)
 
     def of(self, workspace: str) -> Workspace:
         """All reading goes through this, so no query can reach another workspace."""

@@ -3,6 +3,7 @@
 import sqlite3
 from typing import Final
 
+from flowbrake.console.history.log import MAX_CURSOR
 from flowbrake.processors.model.limits import DAY, HOUR, MINUTE
 from flowbrake.streams.clocks import wall_clock
 
@@ -10,6 +11,8 @@ SLICE: Final = 5_000
 """Rows for each table in one transaction, during which nothing is folded."""
 ROLLUPS_KEPT: Final = {MINUTE: 3 * HOUR, HOUR: 9 * DAY, DAY: 90 * DAY}
 """Counts name no record, so they stay as long as a chart can show them, whatever the log's retention."""
+VERSIONS_KEPT: Final = 10
+"""Of a workflow that exists, however old: as many as `workspace-facts` has, and a rollback may ask for."""
 START: Final = (-(2**63), 0)
 
 
@@ -44,10 +47,19 @@ class Retention:
 
 
 def _sweep_versions(connection: sqlite3.Connection, before: int) -> None:
+    """An entry may name any version up to the moment of the next, whose own entry names it too, as what was changed."""
     connection.execute(
-        "DELETE FROM versions AS v WHERE time < ? AND NOT EXISTS (SELECT 1 FROM facts WHERE workspace = v.workspace"
-        " AND name = 'version' AND workflow = v.workflow AND value = CAST(v.version AS TEXT))",
-        (before,),
+        """DELETE FROM versions AS v WHERE time < ?1 AND NOT EXISTS (
+            SELECT 1 FROM facts WHERE workspace = v.workspace AND name = 'version' AND workflow = v.workflow
+            AND value != 'null' AND v.version BETWEEN CAST(value AS INTEGER) - ?2 + 1 AND CAST(value AS INTEGER)
+        ) AND NOT EXISTS (
+            SELECT 1 FROM kinds WHERE workspace = v.workspace AND workflow = v.workflow
+            AND (SELECT time FROM log WHERE kind = kinds.id ORDER BY seq LIMIT 1) <= coalesce((
+                SELECT min(time) FROM versions WHERE workspace = v.workspace AND workflow = v.workflow
+                AND version > v.version AND time >= v.time
+            ), ?3)
+        )""",
+        (before, VERSIONS_KEPT, MAX_CURSOR),
     )
 
 

@@ -1,0 +1,113 @@
+"""The names that occur in each span of the history, packed so that a search can run through millions of them.
+
+An index of trigrams would double the cost of folding. This one is made from stored rows, once a span is complete, and
+is made again whenever one of them changes. So it also covers what an earlier release stored, and outlasts no row.
+"""
+
+import sqlite3
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Final
+
+import orjson
+
+from flowbrake.processors.model.lineage import code_of
+from flowbrake.processors.model.names import ERASED
+
+SPAN_BITS: Final = 12
+"""A span is 4,096 sequence numbers. The triggers in `name_index.sql` have this number too."""
+
+RECORD, PARTY, EVENT, EXECUTION = "record", "party", "event", "execution"
+AIMED: Final = "aimed"
+"""The records at which another record's execution has aimed a step. Each is a `RECORD` too."""
+
+# UTF-8 has neither byte. A line is a name without its case and then, if that differs, the name as it is.
+BETWEEN_LINES: Final = b"\xff"
+BEFORE_ORIGINAL: Final = b"\xfe"
+_EVERY_BYTE: Final = bytes(range(256))
+
+Query = Callable[[str, Sequence[object]], list[Any]]
+
+_ENTRIES: Final = """SELECT workspace, '[' || group_concat(json_extract(
+    CAST(body AS TEXT), '$.subject', '$.party', '$.data.event', '$.data.woken_by.event', '$.data.execution'
+)) || ']' FROM log NOT INDEXED CROSS JOIN kinds ON kinds.id = kind
+WHERE seq BETWEEN ?1 AND ?2 AND status != '' AND workspace = coalesce(?3, workspace) GROUP BY workspace"""
+_STEPS: Final = """SELECT workspace, '[' || group_concat(json_extract(CAST(body AS TEXT), '$.subject', '$.cause')) || ']'
+FROM steps NOT INDEXED WHERE seq BETWEEN ?1 AND ?2 AND workspace = coalesce(?3, workspace) GROUP BY workspace"""
+
+
+def without_case(text: str) -> bytes:
+    if text.isascii():
+        return text.lower().encode()
+    # Case folding leaves the Turkish İ and ı apart from i, and nobody searching means that.
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    return folded.replace("i\N{COMBINING DOT ABOVE}", "i").replace("\N{LATIN SMALL LETTER DOTLESS I}", "i").encode()
+
+
+def line_of(name: str) -> bytes:
+    folded, original = without_case(name), name.encode()
+    return folded if folded == original else folded + BEFORE_ORIGINAL + original
+
+
+def name_on(line: bytes) -> str:
+    return line.rpartition(BEFORE_ORIGINAL)[2].decode()
+
+
+def bounds_of(span: int) -> tuple[int, int]:
+    return span << SPAN_BITS, ((span + 1) << SPAN_BITS) - 1
+
+
+def is_aimed_elsewhere(subject: object, cause: object) -> bool:
+    """A step doesn't name its execution's record, but the path in its cause ends in that record's code."""
+    return isinstance(subject, str) and isinstance(cause, str) and f"{code_of(subject)}." not in cause[-21:]
+
+
+def lines_in(query: Query, span: int, workspace: str | None = None) -> Iterator[tuple[str, str, bytes]]:
+    """(workspace, role, lines) from the span's rows, with the latest name last."""
+    arguments = (*bounds_of(span), workspace)
+    found: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
+    for each, entries in query(_ENTRIES, arguments):
+        for role, names in zip((RECORD, PARTY, EVENT, EVENT, EXECUTION), zip(*orjson.loads(entries), strict=True), strict=True):
+            found[each, role] += names
+    for each, steps in query(_STEPS, arguments):
+        found[each, AIMED] = [subject for subject, cause in orjson.loads(steps) if is_aimed_elsewhere(subject, cause)]
+        found[each, RECORD] += found[each, AIMED]
+    for (each, role), names in found.items():
+        if lines := _packed(names):
+            yield each, role, lines
+
+
+def _packed(names: Iterable[object]) -> bytes:
+    distinct = dict.fromkeys([name for name in names if isinstance(name, str) and name != ERASED])
+    if not distinct:
+        return b""
+    text = "\n".join(distinct)
+    if text.isascii() and text.count("\n") < len(distinct) and text == text.lower():  # as most ids are
+        return BETWEEN_LINES + text.encode().replace(b"\n", BETWEEN_LINES) + BETWEEN_LINES
+    return BETWEEN_LINES.join([b"", *map(line_of, distinct), b""])
+
+
+def catch_up(connection: sqlite3.Connection, stale: int = 0) -> bool:
+    """Indexes the spans that have become complete, and so many of the stale, newest first. True if any is left."""
+    reached, current = connection.execute(f"SELECT span, last >> {SPAN_BITS} FROM name_reach, counter").fetchone()
+    if reached < current:
+        connection.executemany("INSERT OR IGNORE INTO stale_spans VALUES (?)", zip(range(reached, current)))
+        connection.execute("UPDATE name_reach SET span = ?", (current,))
+    most = current - reached + stale
+    spans = connection.execute(
+        "SELECT span FROM stale_spans WHERE span < ? ORDER BY span DESC LIMIT ?", (current, most + 1)
+    ).fetchall()
+    for (span,) in spans[:most]:
+        found = lines_in(lambda query, arguments: connection.execute(query, arguments).fetchall(), span)
+        connection.execute("DELETE FROM names WHERE span = ?", (span,))
+        connection.executemany(
+            "INSERT INTO names VALUES (?, ?, ?, ?, ?)",
+            [(span, workspace, role, _letters_in(lines), lines) for workspace, role, lines in found],
+        )
+        connection.execute("DELETE FROM stale_spans WHERE span = ?", (span,))
+    return len(spans) > most
+
+
+def _letters_in(lines: bytes) -> bytes:
+    return _EVERY_BYTE.translate(None, _EVERY_BYTE.translate(None, lines))
