@@ -1,0 +1,38 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.console import event, publish
+
+pytestmark = pytest.mark.browser
+
+PARTY = "Zoë<x-injected>@example.org"
+
+
+def search(tab, text):
+    tab.get_by_role("searchbox").fill(text)
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_role("heading", level=1)).to_contain_text(text)
+
+
+def test_one_box_finds_a_recipient_a_party_an_event_and_an_execution(admin, serve, owner):
+    publish(owner, steps=[{"id": "dun", "do": "send_email", "subject": "{{ event.data.payer }}"}])
+    owner.post("/v1/events", json=event("vt-81", subject="invoice:9", party=PARTY, data={"payer": "contact:7"}))
+
+    search(admin, "TACT:")
+    admin.get_by_role("region", name="Records").get_by_role("link", name="contact:7").click()
+    aimed = admin.locator("section", has_text="Aimed at it")
+    expect(aimed).to_contain_text("dun send_email, by mail on invoice:9")
+    aimed.get_by_role("link", name="mail").click()
+    admin.wait_for_url("**/execution?*")
+    execution = admin.url.partition("id=")[2]
+
+    for text, kind in (("ZOË<", "Parties"), ("VT-8", "Events"), (execution[-9:].upper(), "Executions")):
+        search(admin, text)
+        admin.get_by_role("region", name=kind).get_by_role("link").click()
+        expect(admin.get_by_role("link", name="invoice:9").first).to_be_visible()
+        assert admin.locator("x-injected").count() == 0
+
+    search(admin, "nobody")
+    expect(admin.locator("main")).to_contain_text("Nothing has that in its name")
+    assert owner.get("/v1/search", params={"q": "zoË"}).json()["items"] == [{"kind": "party", "id": PARTY}]
+    assert serve.client("owner", "elsewhere").get("/v1/search", params={"q": "zoË"}).json()["items"] == []
