@@ -92,6 +92,7 @@ class Lot:
     def _blanked(outputs: list[Output]) -> tuple[list[str], bytes]:
         text = b"\n".join(value for _, _, value, _ in outputs)
         text = re.sub(rb'"time":"[^"]+"', b'"time":"WHEN"', text)
+        text = re.sub(rb'("event":"[^"]+)', rb"\1-0f8fad5b-d9cb-469f-NUMBER", text)  # about as long as a UUID
         # The end of an id, so that one lot's ids fall among every other's in an index.
         return [topic for topic, *_ in outputs], re.sub(rb'("[0-9a-f]{24,})[0-9a-f]{8}\b', rb"\1NUMBER", text)
 
@@ -158,6 +159,18 @@ def pages(workspace: Workspace, lots: int) -> Iterator[tuple[str, str, str]]:
     yield "a cascade", f"/cascade?id={widest.event['data']['cascade']}", "Everything that followed"
     for subject in (BUSY_RECORD, oldest.event["subject"]):
         yield "a record", f"/record?subject={subject}", "completed"
+    execution, event = (oldest.event["data"][key] for key in ("execution", "event"))
+    for text, words in (
+        ("COUNT:BU", BUSY_RECORD),
+        ("order", "There are more"),
+        (oldest.event["subject"], oldest.event["subject"]),
+        (execution, f"/execution?id={execution}"),
+        (event, "Search for"),
+        ("nobody@example.org", "Nothing has that"),
+        ("abcdef012", "Search for"),  # the worst: it has only the letters of ids, and is in none
+    ):
+        yield "search", f"/search?q={text}", words
+    yield "an event", f"/event?id={event}", "What this event"
     yield "loops", "/review", "would close a loop"
     yield "why didn't it run?", f"/explain?workflow=rule-0&subject={BUSY_RECORD}", "dedup"
     yield "why didn't it run?", f"/explain?workflow=import&subject={BUSY_RECORD}", "No event"

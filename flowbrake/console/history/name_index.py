@@ -8,6 +8,7 @@ import sqlite3
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any, Final
 
 import orjson
@@ -29,18 +30,20 @@ _EVERY_BYTE: Final = bytes(range(256))
 
 Query = Callable[[str, Sequence[object]], list[Any]]
 
-_ENTRIES: Final = """SELECT workspace, '[' || group_concat(json_extract(
-    CAST(body AS TEXT), '$.subject', '$.party', '$.data.event', '$.data.woken_by.event', '$.data.execution'
-)) || ']' FROM log NOT INDEXED CROSS JOIN kinds ON kinds.id = kind
-WHERE seq BETWEEN ?1 AND ?2 AND status != '' AND workspace = coalesce(?3, workspace) GROUP BY workspace"""
-_STEPS: Final = """SELECT workspace, '[' || group_concat(json_extract(CAST(body AS TEXT), '$.subject', '$.cause')) || ']'
-FROM steps NOT INDEXED WHERE seq BETWEEN ?1 AND ?2 AND workspace = coalesce(?3, workspace) GROUP BY workspace"""
+_ENTRIES: Final = """SELECT group_concat(json_extract(
+    CAST(body AS TEXT), '$.workspace', '$.subject', '$.party', '$.data.event', '$.data.woken_by.event',
+    '$.data.execution'
+)) FROM log NOT INDEXED CROSS JOIN kinds ON kinds.id = kind
+WHERE seq BETWEEN ?1 AND ?2 AND status != '' AND workspace = coalesce(?3, workspace)"""
+_ROLES_IN_ENTRIES: Final = (RECORD, PARTY, EVENT, EVENT, EXECUTION)
+_STEPS: Final = """SELECT group_concat(json_extract(CAST(body AS TEXT), '$.workspace', '$.subject', '$.cause'))
+FROM steps NOT INDEXED WHERE seq BETWEEN ?1 AND ?2 AND workspace = coalesce(?3, workspace)"""
 
 
 def without_case(text: str) -> bytes:
     if text.isascii():
         return text.lower().encode()
-    # Case folding leaves the Turkish İ and ı apart from i, and nobody searching means that.
+    # Case folding leaves the Turkish dotted and dotless I apart from i, and nobody searching means that.
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
     return folded.replace("i\N{COMBINING DOT ABOVE}", "i").replace("\N{LATIN SMALL LETTER DOTLESS I}", "i").encode()
 
@@ -67,15 +70,24 @@ def lines_in(query: Query, span: int, workspace: str | None = None) -> Iterator[
     """(workspace, role, lines) from the span's rows, with the latest name last."""
     arguments = (*bounds_of(span), workspace)
     found: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
-    for each, entries in query(_ENTRIES, arguments):
-        for role, names in zip((RECORD, PARTY, EVENT, EVENT, EXECUTION), zip(*orjson.loads(entries), strict=True), strict=True):
-            found[each, role] += names
-    for each, steps in query(_STEPS, arguments):
-        found[each, AIMED] = [subject for subject, cause in orjson.loads(steps) if is_aimed_elsewhere(subject, cause)]
-        found[each, RECORD] += found[each, AIMED]
+    entries: defaultdict[str, list[list[Any]]] = defaultdict(list)
+    for entry in _extracted(query(_ENTRIES, arguments)):
+        entries[entry[0]].append(entry)
+    for each, rows in entries.items():
+        for column, role in enumerate(_ROLES_IN_ENTRIES, 1):
+            found[each, role] += map(itemgetter(column), rows)
+    for each, subject, cause in _extracted(query(_STEPS, arguments)):
+        if is_aimed_elsewhere(subject, cause):
+            found[each, AIMED].append(subject)
+            found[each, RECORD].append(subject)
     for (each, role), names in found.items():
         if lines := _packed(names):
             yield each, role, lines
+
+
+def _extracted(rows: list[Any]) -> Any:
+    """SQLite parses and joins in one call, which takes half the time of a row for each, and lets other threads run."""
+    return orjson.loads(f"[{rows[0][0] or ''}]")
 
 
 def _packed(names: Iterable[object]) -> bytes:

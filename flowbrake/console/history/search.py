@@ -11,7 +11,16 @@ import orjson
 from flowbrake.console.history import name_index
 from flowbrake.console.history.database import Database
 from flowbrake.console.history.log import MAX_CURSOR, Item, LogFilter, select_entries
-from flowbrake.console.history.name_index import AIMED, BEFORE_ORIGINAL, BETWEEN_LINES, EVENT, EXECUTION, PARTY, RECORD, SPAN_BITS
+from flowbrake.console.history.name_index import (
+    AIMED,
+    BEFORE_ORIGINAL,
+    BETWEEN_LINES,
+    EVENT,
+    EXECUTION,
+    PARTY,
+    RECORD,
+    SPAN_BITS,
+)
 from flowbrake.processors.model.lineage import code_of
 
 KINDS: Final = (RECORD, PARTY, EVENT, EXECUTION)
@@ -82,7 +91,9 @@ class Search:
 
     def _is_execution(self, execution: str) -> bool:
         wanted = LogFilter(execution=execution)
-        return bool(self._database.rows(*select_entries(self._workspace, wanted, 0, MAX_CURSOR, newest_first=True, limit=1)))
+        return bool(
+            self._database.rows(*select_entries(self._workspace, wanted, 0, MAX_CURSOR, newest_first=True, limit=1))
+        )
 
     def entries_naming(self, role: str, name: str, *, before: int = 0, limit: int = 50) -> Occurrences:
         """The log entries of a party's executions, or of those that an event started or woke."""

@@ -8,6 +8,7 @@ from flowbrake.console.history.database import Database
 from flowbrake.console.history.holds import Holds
 from flowbrake.console.history.log import MAX_CURSOR, Item, LogFilter, Page, read_page, select_entries
 from flowbrake.console.history.rollups import Rollups
+from flowbrake.console.history.search import Search
 from flowbrake.console.history.traces import Traces
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.settings import Settings
@@ -93,6 +94,7 @@ class Workspace:
         self.rollups = Rollups(database, name)
         self.holds = Holds(database, name)
         self.traces = Traces(database, name)
+        self.search = Search(database, name)
         self._database = database
 
     def log(self, wanted: LogFilter = EVERYTHING, *, after: int = 0, limit: int = 100) -> Page:

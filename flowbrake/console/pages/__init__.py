@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter
 
-from flowbrake.console.pages import access, actions, executions, health, notifications, rendering, workflows
+from flowbrake.console.pages import access, actions, executions, health, notifications, rendering, search, workflows
 from flowbrake.console.pages.rendering import compile_templates, error_page
 
 router = APIRouter()
-for _part in (rendering, access, health, workflows, executions, notifications, actions):
+for _part in (rendering, access, health, workflows, executions, search, notifications, actions):
     router.include_router(_part.router)
 
 __all__ = ["compile_templates", "error_page", "router"]

@@ -9,6 +9,7 @@ from flowbrake.console.errors import Refused
 from flowbrake.console.history import LogFilter, explain
 from flowbrake.console.history.failures import with_failures
 from flowbrake.console.history.rollups import RESULT_FAILED
+from flowbrake.console.pages.aimed import aimed_at
 from flowbrake.console.pages.rendering import Visit, VisitDep, cursor
 from flowbrake.processors.executions.states import PARKED
 from flowbrake.processors.guards import cycle, old_news
@@ -44,11 +45,12 @@ def log(
 
 
 @router.get("/record")
-def record(visit: VisitDep, subject: str, before: str = "") -> Response:
+def record(visit: VisitDep, subject: str, before: str = "", aimed_before: str = "") -> Response:
     if not subject:
         raise Refused(422, "`subject` must name a record, such as deal:42.", "subject")
+    aimed = aimed_at(visit.workspace, subject, cursor(aimed_before, "aimed_before"))
     return visit.render(
-        "record.html", subject=subject, **_page(visit, LogFilter(subject=subject, timeline=True), before)
+        "record.html", subject=subject, **aimed, **_page(visit, LogFilter(subject=subject, timeline=True), before)
     )
 
 

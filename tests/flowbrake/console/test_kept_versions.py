@@ -12,7 +12,11 @@ MONTH = 30 * 86_400
 
 
 def edition(number):
-    return {"id": "w", "triggers": [{"event": "ping"}], "steps": [{"do": "wait", "for": "900d"}], "name": f"v{number}"}
+    return {
+        "id": "w",
+        "triggers": [{"event": "ping"}],
+        "steps": [{"do": "wait", "for": "900d"}, {"do": "notify", "text": f"v{number}"}],
+    }
 
 
 @pytest.fixture

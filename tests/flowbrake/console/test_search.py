@@ -18,7 +18,7 @@ REMIND = {
 }
 FILL = {"id": "fill", "triggers": [{"event": "ping"}], "steps": [{"do": "add_tag", "tag": "x"}]}
 NO_LIMITS = {"hourly_caps": False, "breaker": False}
-ODD = "Straße:ÉCOLE/İzmir\n100%_\"\\"
+ODD = 'Straße:ÉCOLE/İzmir\n100%_"\\'
 
 
 @pytest.fixture(scope="module")
