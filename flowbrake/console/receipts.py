@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import orjson
 
+from flowbrake.console.access import Principal
 from flowbrake.console.database import Database, now
 from flowbrake.processors.model.port import Json
 
@@ -12,17 +13,19 @@ class Receipts:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def mark_read(self, workspace: str, notification_ids: Iterable[str]) -> None:
+    def mark_read(self, reader: Principal, notification_ids: Iterable[str]) -> None:
+        marks = [(reader.workspace, f"{reader.id}/{each}", now()) for each in notification_ids]
         with self._database.transaction() as rows:
-            rows.executemany(
-                "INSERT OR IGNORE INTO read VALUES (?, ?, ?)", [(workspace, each, now()) for each in notification_ids]
-            )
+            rows.executemany("INSERT OR IGNORE INTO read VALUES (?, ?, ?)", marks)
 
-    def read(self, workspace: str) -> set[str]:
-        """The ids of the notifications that someone in the workspace has marked as read."""
-        return {
-            each for (each,) in self._database.query("SELECT notification FROM read WHERE workspace = ?", workspace)
-        }
+    def unread(self, reader: Principal, notification_ids: list[str]) -> set[str]:
+        """Each token has its own marks. One that names no token is from when they were shared, and counts for all."""
+        statement = (
+            "SELECT value FROM json_each(?) WHERE NOT EXISTS"
+            " (SELECT 1 FROM read WHERE workspace = ? AND notification IN (value, ? || '/' || value))"
+        )
+        listed = orjson.dumps(notification_ids).decode()
+        return {each for (each,) in self._database.query(statement, listed, reader.workspace, reader.id)}
 
     def queue_mail(self, workspace: str, address: str, notifications: Iterable[Json]) -> None:
         """Each is queued once, however often it is offered. The copy here outlasts the history's retention."""

@@ -6,6 +6,7 @@ which is what makes a revocation by another process immediate.
 
 import hashlib
 import secrets
+import threading
 from collections.abc import Iterable
 from typing import Any, Final
 
@@ -26,15 +27,19 @@ _IN_WORKSPACE: Final = "(?1 IS NULL OR workspace = ?1)"
 class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._revoking = threading.Lock()
 
     def create(
-        self, workspace: str, role: Role, grants: Iterable[Grant] = (), name: str | None = None
+        self, workspace: str, role: Role, grants: Iterable[Grant] = (), name: str | None = None, request: str = ""
     ) -> tuple[Principal, str]:
-        """The new token and its secret, which can't be had again. Without a name it goes by its id."""
+        """The new token and its secret, which can't be had again. Without a name it goes by its id.
+
+        A `request` that has made a token is refused if it comes again.
+        """
         if role is Role.OPERATOR:
             raise Refused(403, "An operator token is for all workspaces, and only the command line makes one.", "role")
         _check_label("workspace", workspace, MAX_ID_LENGTH)
-        return self._add("tokens", workspace, role, frozenset(grants), name)
+        return self._add("tokens", workspace, role, frozenset(grants), name, request)
 
     def create_for_all(
         self, role: Role, grants: Iterable[Grant] = (), name: str | None = None
@@ -47,9 +52,9 @@ class Tokens:
         return self._add("platform_tokens", None, role, frozenset(grants), name)
 
     def _add(
-        self, table: str, workspace: str | None, role: Role, grants: frozenset[Grant], name: str | None
+        self, table: str, workspace: str | None, role: Role, grants: frozenset[Grant], name: str | None, request: str = ""
     ) -> tuple[Principal, str]:
-        token_id = secrets.token_hex(6)
+        token_id = _hash(f"{workspace}/{request}").hex()[:12] if request else secrets.token_hex(6)
         name = (name or "").strip() or token_id
         _check_label("name", name, MAX_NAME_LENGTH)
         if not grants <= ROLE_GRANTS.get(role, frozenset()):
@@ -60,7 +65,10 @@ class Tokens:
         row = (token_id, workspace, role, " ".join(sorted(grants)), name, now())
         secret = f"fb_{token_id}_{secrets.token_hex(32)}"
         with self._database.transaction() as rows:
-            rows.execute(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", (*row, _hash(secret)))
+            statement = f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?, NULL)"
+            if not rows.execute(statement, (*row, _hash(secret))).rowcount:
+                problem = f"That form has made the token {token_id} already. If you lack its secret, revoke it."
+                raise Refused(409, problem, "request")
         return _principal(row), secret
 
     def live(self, workspace: str | None = None) -> list[Principal]:
@@ -78,6 +86,16 @@ class Tokens:
             return any(
                 rows.execute(f"UPDATE {each} {change}", (workspace, now(), token_id)).rowcount for each in _TABLES
             )
+
+    def revoke_for(self, asker: Principal, token_id: str) -> bool:
+        """As `revoke`, in the asker's workspace, which its own tokens can't leave with no owner."""
+        owners = "SELECT id FROM tokens WHERE workspace = ? AND role = ? AND revoked IS NULL"
+        with self._revoking:  # or two owners could revoke each other at once
+            is_last = self._database.query(owners, asker.workspace, Role.OWNER) == [(token_id,)]
+            if is_last and not asker.all_workspaces:
+                problem = "This is the workspace's only owner token. Make another first, or nobody could manage tokens."
+                raise Refused(409, problem, "token_id")
+            return self.revoke(token_id, asker.workspace)
 
     def revoke_all(self, workspace: str, made_by: int) -> None:
         """Ends a deleted workspace's tokens. One that was made after that time is for a new tenant of the same name."""

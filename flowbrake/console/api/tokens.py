@@ -71,8 +71,8 @@ def create_token(console: ConsoleDep, owner: Owner, wanted: TokenRequest) -> New
     return NewToken(token=secret, **Token.of(token).model_dump())
 
 
-@router.delete("/tokens/{token_id}", status_code=204, responses=problems(404))
+@router.delete("/tokens/{token_id}", status_code=204, responses=problems(404, 409))
 def revoke_token(console: ConsoleDep, owner: Owner, token_id: str) -> None:
-    """Ends a token and its sessions, at once."""
-    if not console.tokens.revoke(token_id, owner.workspace):
+    """Ends a token and its sessions, at once. The only owner token can't be revoked."""
+    if not console.tokens.revoke_for(owner, token_id):
         raise Refused(404, "This workspace has no token in force with that id.", "token_id")

@@ -1,5 +1,6 @@
 """The history's file: one writer, any number of readers, and the format version."""
 
+import copy
 import sqlite3
 import threading
 import time
@@ -62,15 +63,32 @@ class Database:
             self._writer.execute("BEGIN IMMEDIATE")
             yield self._writer
 
-    def rows(self, query: str, arguments: Sequence[object] = ()) -> list[Any]:
+    def _take_reader(self) -> sqlite3.Connection:
         try:
-            reader = self._idle_readers.pop()
+            return self._idle_readers.pop()
         except IndexError:
             reader = self._connect()
             reader.executescript("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY;")
+            return reader
+
+    def rows(self, query: str, arguments: Sequence[object] = ()) -> list[Any]:
+        reader = self._take_reader()
         try:
             return reader.execute(query, arguments).fetchall()
         finally:
+            self._idle_readers.append(reader)
+
+    @contextmanager
+    def snapshot(self) -> Iterator["Database"]:
+        """For one thread at a time, whose reads all see the file as the first of them does."""
+        view, reader = copy.copy(self), self._take_reader()
+        view._idle_readers = [reader]
+        reader.execute("BEGIN")
+        try:
+            yield view
+        finally:
+            view._idle_readers = self._idle_readers
+            reader.rollback()
             self._idle_readers.append(reader)
 
     def close(self) -> None:

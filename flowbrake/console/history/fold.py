@@ -160,7 +160,7 @@ class Fold:
             self._unfinished[workspace, execution] = Unfinished(
                 seq, workspace, execution, kind, pile, subject, ran or had_begun
             )
-            if reason in holds.ALARMS:
+            if reason in holds.BY_WHOM:
                 event = orjson.loads(body)
                 whom = (_text(event, "party"), subject, _text(event, "conversation"), _text(data, "initiated_by"))
                 self._alarmed[seq] = (seq, kind, *whom)

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
+from pydantic import BaseModel
 
 from flowbrake.console.access import Grant, Role
 from flowbrake.console.context import Owner, close_session, open_session, require_same_origin
@@ -40,33 +41,41 @@ def sign_out(request: Request) -> Response:
     return response
 
 
+class NewToken(BaseModel):
+    role: Role
+    name: str = ""
+    grants: list[Grant] = []
+    request: str = ""
+    """Drawn with the form, so that a double click or a reload makes no second token."""
+
+
 @router.get("/tokens")
 def tokens(visit: VisitDep, _owner: Owner) -> Response:
     return _tokens_page(visit)
 
 
 @router.post("/tokens")
-def create_token(
-    visit: VisitDep,
-    owner: Owner,
-    role: Annotated[Role, Form()],
-    name: Annotated[str, Form()] = "",
-    grants: Annotated[list[Grant] | None, Form()] = None,
-) -> Response:
+def create_token(visit: VisitDep, owner: Owner, form: Annotated[NewToken, Form()]) -> Response:
     try:
-        _, secret = visit.console.tokens.create(owner.workspace, role, grants or (), name)
+        _, secret = visit.console.tokens.create(owner.workspace, form.role, form.grants, form.name, form.request)
     except Refused as refusal:
-        return _tokens_page(visit, refusal.status, problem=refusal.detail)
+        if refusal.field == "request":
+            return _tokens_page(visit, refusal.status, notice=refusal.detail)
+        return _tokens_page(visit, refusal.status, form=form, problem=refusal.detail)
     return _tokens_page(visit, secret=secret)
 
 
 @router.post("/tokens/revoke")
 def revoke_token(visit: VisitDep, owner: Owner, token: Annotated[str, Form()]) -> Response:
-    if not visit.console.tokens.revoke(token, owner.workspace):
-        raise Refused(404, "This workspace has no such token.", "token")
-    return redirect("/tokens")
+    try:
+        if visit.console.tokens.revoke_for(owner, token):
+            return redirect("/tokens")
+    except Refused as refusal:
+        return _tokens_page(visit, refusal.status, notice=refusal.detail)
+    return _tokens_page(visit, 404, notice="This workspace has no such token. It may have been revoked already.")
 
 
-def _tokens_page(visit: Visit, status: int = 200, secret: str | None = None, problem: str | None = None) -> Response:
+def _tokens_page(visit: Visit, status: int = 200, **values: object) -> Response:
     live = visit.console.tokens.live(visit.workspace.name)
-    return visit.render("tokens.html", status, tokens=live, grants=list(Grant), secret=secret, problem=problem)
+    blank = {"form": NewToken(role=Role.AGENT), "secret": None, "problem": None, "notice": None}
+    return visit.render("tokens.html", status, tokens=live, grants=list(Grant), **blank | values)

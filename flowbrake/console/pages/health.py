@@ -2,8 +2,10 @@
 
 from fastapi import APIRouter, Response
 
+from flowbrake.console.history.workspace import Pile
 from flowbrake.console.pages.activity import PERIODS, Activity, PeriodName
 from flowbrake.console.pages.alarms import Alarms
+from flowbrake.console.pages.firing import find_firing
 from flowbrake.console.pages.leaks import find_leaks
 from flowbrake.console.pages.presets import offer
 from flowbrake.console.pages.rendering import Visit, VisitDep
@@ -19,10 +21,15 @@ def health(visit: VisitDep, period: PeriodName = "24h") -> Response:
     rollups = visit.workspace.rollups
     situation = Situation(visit.workspace, visit.now)
     activity = Activity(rollups, PERIODS[period], visit.now)
+
+    def waiting(workflow: str) -> Pile:
+        return situation.resumable.get(workflow, Pile())
+
     return visit.render(
         "health.html",
         situation=situation,
-        to_resume=sorted(filter(situation.needs_resume, situation.workflows), key=situation.held, reverse=True),
+        to_resume=sorted(filter(situation.needs_resume, situation.workflows), key=waiting, reverse=True),
+        firing=find_firing(situation),
         alarms=Alarms(situation),
         activity=activity,
         offer=offer(situation, activity),

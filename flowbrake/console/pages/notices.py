@@ -6,6 +6,7 @@ import orjson
 
 from flowbrake.console.history import Item, LogFilter
 from flowbrake.console.history.failures import last_open_failure
+from flowbrake.console.history.holds import ATTRIBUTES, PING_PONG, remedied_by
 from flowbrake.console.pages.situation import Situation
 from flowbrake.processors.executions import results
 from flowbrake.processors.executions.holding import EXPIRED, EXPIRING, REMIND, TOO_MUCH_HELD
@@ -31,13 +32,20 @@ class Notice:
         self.data: Json = event["data"]
         self.workflow: str = self.data.get("workflow") or ""
         self.is_reminder = self.kind == EXPIRING.kind
-        # An overflow's action is that of whatever was to be held last, so it says little of what would make room.
-        action: Json = {"type": MAKE_ROOM} if self.kind == TOO_MUCH_HELD.kind else self.data.get("action") or {}
+        action = self._action()
         self.remedy: str | None = action.get("type")
         self.only: Json = action.get("data") or {}
         about = [self.data.get(key) for key in ("reason", "field")]
         self.matter = orjson.dumps([self.kind, self.workflow, *about, self.only])
         """The same for notifications of which only the newest needs buttons."""
+
+    def _action(self) -> Json:
+        if self.kind == TOO_MUCH_HELD.kind:  # its own is that of whatever was to be held last
+            return {"type": MAKE_ROOM}
+        if self.kind == PING_PONG:  # its own would take every customer's replies, and resume the workflow
+            robot = {name: self.data[name] for name in ATTRIBUTES if name in self.data}
+            return {"type": "held.discard", "data": {"workflow": self.workflow, "reason": PING_PONG, **robot}}
+        return self.data.get("action") or {}
 
     @property
     def executions(self) -> int:
@@ -57,25 +65,29 @@ class Notice:
         return "expired" if self.is_reminder and self._has_expired() else "mended"
 
     def _stands(self) -> bool:
-        situation, holds = self._situation, self._situation.workspace.holds
+        """The same trouble, coming after this was mended, is another notification's."""
+        situation, holds, told = self._situation, self._situation.workspace.holds, parse_time(self.time)
         if self.is_reminder:  # what was held since has time yet
             first = holds.entry({**self.only, "workflow": self.workflow, "reason": self.data["reason"]}, latest=False)
-            return first is not None and parse_time(first["time"]) < parse_time(self.time)
+            return first is not None and parse_time(first["time"]) < told
         if self.kind == STEPS_FAILING:
             return self._still_fails()
         if self.remedy in ON_HELD_WORK:
-            return self.executions > 0
+            return holds.have_stood_since(self.only, told)
         match self.remedy:
             case "breaker.reset":
-                return situation.workspace.breaker().state == "open"
+                state, since = situation.workspace.breaker()
+                return state == "open" and (since or 0) <= told
             case "workflow.resume":
-                return situation.needs_resume(self.workflow)
+                ends = LogFilter(workflow=self.workflow, type=("workflow.resumed", "workflow.deleted"))
+                ended = [parse_time(item.event["time"]) for item in situation.workspace.latest_log(ends, limit=1).items]
+                return situation.is_paused(self.workflow) and max(ended, default=0) <= told
             case "workflow.pause":  # a stopgap: only an edit puts it right
-                state = situation.workflows.get(self.workflow)
-                return state is not None and state.time <= parse_time(self.time)
+                edited = situation.workflows.get(self.workflow)
+                return edited is not None and edited.time <= told
             case "execution.restart":
-                return self.workflow in situation.restartable
-        return self.remedy == MAKE_ROOM and situation.by_status["held"] > 0
+                return holds.have_stood_since({"workflow": self.workflow, "reason": remedied_by(self.remedy)}, told)
+        return self.remedy == MAKE_ROOM and situation.is_full()
 
     def _still_fails(self) -> bool:
         situation = self._situation

@@ -4,11 +4,13 @@ from typing import Annotated, Final
 
 from fastapi import APIRouter, Form, Response
 
+from flowbrake.console.pages.alarms import Alarms
 from flowbrake.console.pages.notices import Notice
 from flowbrake.console.pages.rendering import VisitDep, cursor, redirect
 from flowbrake.console.pages.situation import Situation
 
 PAGE_SIZE: Final = 30
+MARKED_AT_ONCE: Final = 1000
 
 router = APIRouter()
 
@@ -18,19 +20,23 @@ def notifications(visit: VisitDep, before: str = "") -> Response:
     items = visit.workspace.latest_notifications(before=cursor(before, "before"), limit=PAGE_SIZE + 1).items
     situation = Situation(visit.workspace, visit.now)
     notices = [Notice(item, situation) for item in items[:PAGE_SIZE]]
+    on_earlier_pages = Alarms(situation).newest if before else {}
+    newest = {notice.matter: notice for notice in reversed(notices)} | on_earlier_pages
     return visit.render(
         "notifications.html",
         notices=notices,
-        newest_of={notice.matter: notice.id for notice in reversed(notices)},
+        newest_of={matter: notice.id for matter, notice in newest.items()},
+        new=visit.console.receipts.unread(visit.principal, [notice.id for notice in notices]),
         situation=situation,
-        newest=items[0].cursor if items else 0,
         older=items[PAGE_SIZE - 1].cursor if len(items) > PAGE_SIZE else None,
     )
 
 
 @router.post("/notifications/read")
 def mark_read(visit: VisitDep, through: Annotated[str, Form()]) -> Response:
-    """Only as far as the page showed, so that one that has come since stays unread."""
-    seen = visit.workspace.latest_notifications(before=cursor(through, "through") + 1).items
-    visit.console.receipts.mark_read(visit.workspace.name, [item.event["id"] for item in seen])
+    """On every page, but only as far as there were any when it was drawn: one that has come since stays unread."""
+    before = cursor(through, "through") + 1
+    while (page := visit.workspace.latest_notifications(before=before, limit=MARKED_AT_ONCE)).items:
+        visit.console.receipts.mark_read(visit.principal, [item.event["id"] for item in page.items])
+        before = page.next
     return redirect("/notifications")

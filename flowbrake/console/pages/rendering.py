@@ -1,6 +1,7 @@
 """What every page shares: the templates, the static files, and the visit that a page is drawn for."""
 
 import uuid
+from collections.abc import AsyncIterator
 from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated, Final
@@ -18,10 +19,10 @@ from flowbrake.console.history import BadCursor, parse_cursor
 from flowbrake.console.history.describing import describe_condition, describe_trigger, name_trigger
 from flowbrake.console.history.holds import BY_ITSELF
 from flowbrake.console.pages import times, wording
+from flowbrake.console.pages.outcomes import Outcome, obstacle_in
 from flowbrake.processors.model.clock import format_duration
 
 MAX_UNREAD_COUNTED: Final = 100
-OF_AN_ANSWER: Final = ("answer",)
 STATIC_FILES: Final = {path.name: path for path in (Path(__file__).parent / "static").iterdir()}
 
 router = APIRouter()
@@ -43,6 +44,7 @@ templates = Environment(
 )
 templates.globals.update(
     link=link,
+    obstacle_in=obstacle_in,
     Permission=Permission,
     REASONS=wording.REASONS,
     HEADINGS=wording.HEADINGS,
@@ -82,31 +84,41 @@ class Visit:
 
     def unread(self) -> set[str]:
         newest = self.workspace.latest_notifications(limit=MAX_UNREAD_COUNTED).items
-        return {item.event["id"] for item in newest} - self.console.receipts.read(self.workspace.name)
+        return self.console.receipts.unread(self.principal, [item.event["id"] for item in newest])
 
-    def render(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    def render(
+        self, template: str, status: int = 200, /, *, outcome: Outcome | None = None, **values: object
+    ) -> HTMLResponse:
         # A button leads back here with its command's id, and the answer is read from the history.
-        answered = self.request.query_params.get("answer")
-        answer = self.workspace.answer(answered, self.principal.source) if answered else None
-        query = self.request.query_params.multi_items()
+        outcome = outcome or Outcome.of(self.request.query_params)
         shared = {
             "principal": self.principal,
             "now": self.now,
             "here": _address(self.request),
-            "answer_query": urlencode([each for each in query if each[0] in OF_AN_ANSWER]),
+            "position": self.workspace.holds.position(),
             "behind": self.console.link.why_unready(),
             "unread": self.unread(),
             "breaker": self.workspace.breaker(),
-            "answer": wording.answer(answer) if answer else None,
+            "answer": outcome.banner(self.workspace, self.principal.source),
+            "answer_query": urlencode(outcome.query()),
         }
         return HTMLResponse(templates.get_template(template).render(shared | values), status)
 
 
-VisitDep = Annotated[Visit, Depends()]
+async def _visiting(visit: Annotated[Visit, Depends()]) -> AsyncIterator[Visit]:
+    """A page is drawn from one moment of the history, so that its buttons cover just what their counts say."""
+    if visit.request.method != "GET":
+        yield visit
+        return
+    with visit.console.history.snapshot_of(visit.workspace.name) as visit.workspace:
+        yield visit
+
+
+VisitDep = Annotated[Visit, Depends(_visiting, scope="function")]
 
 
 def _address(request: Request) -> str:
-    query = [each for each in request.query_params.multi_items() if each[0] not in (*OF_AN_ANSWER, "token")]
+    query = [each for each in request.query_params.multi_items() if each[0] not in (*Outcome._fields, "token")]
     return f"{request.url.path}?{urlencode(query)}" if query else request.url.path
 
 
@@ -117,10 +129,14 @@ def cursor(text: str, field: str) -> int:
         raise Refused(422, f"`{field}` is not a place in this list: go back to its first page.", field) from error
 
 
-def redirect(back: str, **query: str) -> RedirectResponse:
-    """To a page of the console. Anything that could lead elsewhere leads home."""
+def own_address(back: str) -> str:
+    """Anything that could lead out of the console leads home."""
     ours = back.startswith("/") and not back.startswith("//") and "\\" not in back and back.isprintable()
-    target = urlsplit(back if ours else "/")
+    return back if ours else "/"
+
+
+def redirect(back: str, **query: str) -> RedirectResponse:
+    target = urlsplit(own_address(back))
     joined = "&".join(filter(None, (target.query, urlencode(query))))
     return RedirectResponse(f"{target.path}?{joined}" if joined else target.path, 303)
 
@@ -129,10 +145,16 @@ def sign_in_page(back: str, problem: str | None = None, status: int = 200) -> HT
     return HTMLResponse(templates.get_template("sign_in.html").render(back=back, problem=problem), status)
 
 
+def _page_of_form(request: Request) -> str:
+    """The referrer, unless that was itself the reply to a form."""
+    page = "/" + request.headers.get("referer", "").partition("://")[2].partition("/")[2]
+    return "/" if page.startswith(("/actions/", "/tokens/")) else page
+
+
 def error_page(request: Request, status: int, detail: str) -> HTMLResponse:
     if status == 401:
         brought_something = request.cookies or "authorization" in request.headers
-        back = _address(request) if request.method == "GET" else "/"
+        back = _address(request) if request.method == "GET" else _page_of_form(request)
         return sign_in_page(back, detail if brought_something else None, status)
     page = templates.get_template("error.html").render(heading=HTTPStatus(status).phrase, detail=detail)
     return HTMLResponse(page, status)

@@ -2,21 +2,26 @@
 
 from collections import Counter, defaultdict
 from functools import cached_property
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from flowbrake.console.history import Workspace
-from flowbrake.console.history.holds import BY_ITSELF
+from flowbrake.console.history.holds import BY_ITSELF, PING_PONG, remedied_by, whom
 from flowbrake.console.history.workspace import Pile, Standing
-from flowbrake.console.pages import wording
+from flowbrake.console.pages import gates, wording
 from flowbrake.console.pages.timing import Hours, describe_calendars
 from flowbrake.processors.definitions.program import Workflow
 from flowbrake.processors.definitions.remembered import REMEMBER, REMEMBER_FOR
 from flowbrake.processors.definitions.settings import Settings
+from flowbrake.processors.executions.holding import MAX_HELD
 from flowbrake.processors.executions.states import WAITING
-from flowbrake.processors.guards import breaker, hourly_caps
+from flowbrake.processors.guards import breaker, hourly_caps, loop
 from flowbrake.processors.guards.paused import Pause
 from flowbrake.processors.language import LANGUAGE, REASONS
 from flowbrake.processors.model.port import Json
+
+MAX_REPLIES_READ: Final = 1000
+CONFIRMED: Final = "It waits for an admin"
+"""How an entry of `ping_pong` ends once the guard has made sure."""
 
 
 class CapUse(NamedTuple):
@@ -41,6 +46,35 @@ class Load(NamedTuple):
     window: int
 
 
+class Behind(NamedTuple):
+    """The work behind a gate of the whole workspace."""
+
+    is_shut: bool
+    pile: Pile
+    by_workflow: list[tuple[str, int]]
+
+
+def behind(workspace: Workspace, gate: gates.Gate) -> Behind:
+    reasons, counts = gate.only["reason"], Counter[str]()
+    for each in workspace.standing():
+        if each.reason in reasons:
+            counts[each.workflow] += each.executions
+    return Behind(gate.shut_as is not None, _pile(workspace, gate), counts.most_common())
+
+
+def _pile(workspace: Workspace, gate: gates.Gate) -> Pile:
+    """The history keeps count of all that the gate's command could cover. Of a part, the smaller side is read."""
+    executions = workspace.holds.count(gate.only)
+    if not executions:
+        return Pile()
+    piles = [pile for id, pile in workspace.piles(gate.command).items() if gate.scope.get("workflow", id) == id]
+    if 2 * executions < sum(pile.executions for pile in piles):
+        return Pile(executions, workspace.holds.records(gate.only))
+    others = [name for name, reason in REASONS.items() if reason.remedy == gate.command]
+    rest = {**gate.scope, "reason": [name for name in others if name not in gate.only["reason"]]}
+    return Pile(executions, sum(pile.records for pile in piles) - workspace.holds.records_of_their_own(rest))
+
+
 class Situation:
     def __init__(self, workspace: Workspace, now: int) -> None:
         self.workspace = workspace
@@ -52,13 +86,15 @@ class Situation:
         self.standing = workspace.standing()
         self.resumable = workspace.piles("workflow.resume")
         self.restartable = workspace.piles("execution.restart")
-        piles = workspace.piles("breaker.reset").values()
-        self.resettable = Pile(sum(pile.executions for pile in piles), sum(pile.records for pile in piles))
+        self._robots: dict[str, list[tuple[Json, str]]] = {}
         self.by_status: Counter[str] = Counter()
         self.by_workflow: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for each in self.standing:
             self.by_status[each.status] += each.executions
             self.by_workflow[each.workflow][each.status] += each.executions
+
+    def is_paused(self, workflow: str) -> bool:
+        return workflow in self.workflows and self.workflows[workflow].pause is not None
 
     def needs_resume(self, workflow: str) -> bool:
         state = self.workflows.get(workflow)
@@ -67,24 +103,46 @@ class Situation:
     @cached_property
     def held_in_part(self) -> dict[str, str]:
         """The workflows of which a guard holds some work for `workflow.resume`, each with the reason."""
-        reasons = ((each.workflow, REASONS.get(each.reason)) for each in self.standing)
-        return {
-            workflow: reason.name
-            for workflow, reason in reasons
-            if reason and reason.remedy == "workflow.resume"
-            if not isinstance(reason, Pause) and reason.name not in BY_ITSELF
-        }
+        reasons = set(remedied_by("workflow.resume")) - BY_ITSELF
+        return {each.workflow: each.reason for each in self.standing if each.reason in reasons}
 
     def why_held(self, workflow: str) -> str:
         """For one that `needs_resume`."""
         if pause := self.workflows[workflow].pause:
             return str(pause["detail"] or wording.REASONS.get(pause["reason"], ""))
         reason = self.held_in_part[workflow]
+        if isinstance(REASONS[reason], Pause):
+            return "It has been resumed. This was held while it was paused, and has not been let go yet."
         latest = self.workspace.holds.entry({"workflow": workflow, "reason": reason}, latest=True)
         return f"{REASONS[reason].words}: {latest['data']['detail']}." if latest else REASONS[reason].words
 
     def goes_on_by_itself(self, standing: Standing) -> bool:
-        return standing.reason in BY_ITSELF
+        return standing.reason in BY_ITSELF or (standing.reason == PING_PONG and not self.robots(standing.workflow))
+
+    def robots(self, workflow: str) -> list[tuple[Json, str]]:
+        """What picks out each loop that `ping_pong` has confirmed, with the proof. The rest that it holds is probed."""
+        if workflow not in self._robots:
+            whole, found = {"workflow": workflow, "reason": PING_PONG}, {}
+            for entry in self.workspace.holds.latest_entries(whole, MAX_REPLIES_READ):
+                if entry["data"]["detail"].endswith(CONFIRMED):
+                    by = entry["data"]["setting"].partition("by: ")[2].partition(",")[0]
+                    found[by, whom(entry)[by]] = entry["data"]["detail"]
+            self._robots[workflow] = [({**whole, by: value}, proof) for (by, value), proof in found.items()]
+        return self._robots[workflow]
+
+    @cached_property
+    def under_test(self) -> list[str]:
+        """The workflows of which a guard holds replies back, to see whether they are in a loop."""
+        probed = (each for each in self.standing if each.reason in (PING_PONG, loop.PROBE.name))
+        return list(dict.fromkeys(each.workflow for each in probed if self.goes_on_by_itself(each)))
+
+    @cached_property
+    def behind_breaker(self) -> Behind:
+        return behind(self.workspace, gates.of_breaker(self.workspace))
+
+    @cached_property
+    def behind_stop(self) -> Behind:
+        return behind(self.workspace, gates.of_stop(self.workspace))
 
     @cached_property
     def waiting_for_admin(self) -> set[str]:
@@ -93,7 +151,8 @@ class Situation:
         return {each.workflow for each in stopped if not self.goes_on_by_itself(each)}
 
     def held(self, workflow: str) -> Pile:
-        return self.resumable.get(workflow, Pile())
+        """What its Resume, Latest and Discard cover."""
+        return _pile(self.workspace, gates.of_workflow(workflow, self.is_paused(workflow)))
 
     @cached_property
     def _used(self) -> dict[str, dict[str, int]]:
@@ -132,6 +191,11 @@ class Situation:
     def all_cap_use(self) -> list[CapUse]:
         uses = [use for workflow in self._used if workflow in self.workflows for use in self.cap_use(workflow)]
         return sorted(uses, key=lambda use: -use.share)
+
+    def is_full(self) -> bool:
+        """Whether the workspace holds all that it may."""
+        limit = MAX_HELD.of(LANGUAGE.settings(self._policy))
+        return limit is not None and self.by_status["held"] >= limit
 
     def breaker_load(self) -> Load | None:
         """None where the policy switches the breaker off."""

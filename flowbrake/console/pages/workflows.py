@@ -13,7 +13,6 @@ from ruamel.yaml import YAML
 
 from flowbrake.analysis import Edge, Finding, TriggerGraph, find_warnings
 from flowbrake.console.errors import Refused
-from flowbrake.console.pages.actions import Start
 from flowbrake.console.pages.activity import PERIODS, Activity, PeriodName
 from flowbrake.console.pages.alarms import Alarms
 from flowbrake.console.pages.graph import draw
@@ -122,9 +121,3 @@ def _yaml(definition: Json) -> list[str]:
     text = StringIO()
     YAML().dump(definition, text)
     return text.getvalue().splitlines()
-
-
-@router.get("/start")
-def start_form(visit: VisitDep, workflow: str, subject: str = "") -> Response:
-    form = Start(workflow=workflow, subjects=subject, back=link("/log", workflow=workflow))
-    return visit.render("start.html", form=form, problem=None)

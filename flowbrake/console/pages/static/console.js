@@ -5,10 +5,15 @@ const REFRESH_MS = 4000;
 const PATIENCE_MS = 15000;
 const ANSWER_SHOWN_MS = 30000;
 const SCROLL_SETTLES_MS = 500;
+const REPEAT_MS = 2000;
 
+const sentAt = new WeakMap();
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  // A second click would replace the reply to the first, which may show a secret that can't be had again.
+  const isRepeat = event.timeStamp - (sentAt.get(event.target) ?? -Infinity) < REPEAT_MS;
+  if (isRepeat || (question && !confirm(question))) event.preventDefault();
+  if (!event.defaultPrevented && event.target.method === "post") sentAt.set(event.target, event.timeStamp);
 });
 
 let scrolledAt = -Infinity;
@@ -58,11 +63,13 @@ async function keepUpToDate(main, stale, toggle) {
   const isLive = document.querySelector("[data-live]") !== null;
   const wanted = toggle.querySelector("input");
   const { answerQuery, bannersAt, here } = main.dataset;
+  let answeredAt = 0;
   if (answerQuery) history.replaceState(null, "", here); // or a reload would bring the answer back
 
   async function update(isAsked) {
     const address = new URL(isLive ? here : bannersAt, location.href);
-    if (performance.now() < ANSWER_SHOWN_MS || main.querySelector("[data-unanswered]")) {
+    if (main.querySelector("[data-unanswered]")) answeredAt = performance.now();
+    if (performance.now() - answeredAt < ANSWER_SHOWN_MS) {
       new URLSearchParams(answerQuery).forEach((value, name) => address.searchParams.set(name, value));
     }
     const ids = ["banners", "unread", ...(isLive ? ["content"] : [])].filter((id) => document.getElementById(id));
