@@ -327,6 +327,10 @@ components:
             properties:
               command: {type: string, description: The command's id.}
               command_type: {type: string}
+              bulk:
+                description: Of an accepted bulk start.
+                type: object
+                properties: {workflow: {type: string}, records: {type: integer}, first_execution: {type: string}}
               initiated_by: {type: string, description: The command's source.}
               reason: {type: [string, "null"]}
               detail: {type: string}

@@ -52,7 +52,13 @@ class Tokens:
         return self._add("platform_tokens", None, role, frozenset(grants), name)
 
     def _add(
-        self, table: str, workspace: str | None, role: Role, grants: frozenset[Grant], name: str | None, request: str = ""
+        self,
+        table: str,
+        workspace: str | None,
+        role: Role,
+        grants: frozenset[Grant],
+        name: str | None,
+        request: str = "",
     ) -> tuple[Principal, str]:
         token_id = _hash(f"{workspace}/{request}").hex()[:12] if request else secrets.token_hex(6)
         name = (name or "").strip() or token_id

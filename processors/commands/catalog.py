@@ -53,14 +53,14 @@ def obey(ws: Workspace, command: Event, at: int, known: dict[str, Command] = COM
         outputs.answer(ws, command, "duplicate", f"this command came before, and was {seen['answer']} then")
     else:
         try:
-            reason, (detail, cancels) = None, _carry_out(ws, command, at, known)
+            reason, (detail, cancels, bulk) = None, _carry_out(ws, command, at, known)
         except Unfinished:
             return False
         except Rejection as rejection:
-            reason, detail, cancels = rejection.reason, rejection.detail, rejection.cancels
+            reason, detail, cancels, bulk = rejection.reason, rejection.detail, rejection.cancels, None
             if reason == "execution_not_found" and shadowing.twin_has(ws, command.data.get("execution")):
                 reason, detail = None, "the execution is in shadow, where the command is carried out"
-        outputs.answer(ws, command, reason, detail, cancels)
+        outputs.answer(ws, command, reason, detail, cancels, bulk)
         seen = SEEN.edit(ws, key)
         seen["answer"] = "accepted" if reason is None else f"rejected as {reason}"
         SEEN.keep(ws, key, seen, max(at, ws.now) + COMMAND_MEMORY)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from flowbrake.processors.definitions.problems import Id, Strict, unknown
 from flowbrake.processors.model.events import Event
+from flowbrake.processors.model.port import Json
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 
@@ -22,6 +23,8 @@ class Answer(NamedTuple):
     detail: str
     cancels: int = 0
     """The running executions that a change of a workflow cancels, or would."""
+    bulk: Json | None = None
+    """By which the executions of a bulk start can be told from others."""
 
 
 class Command(NamedTuple):

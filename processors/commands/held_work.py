@@ -98,7 +98,7 @@ def _pause(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:
 
 def _resume(ws: Workspace, given: Resume, command: Event, at: int) -> str:
     workflow = workflow_named(ws, given.workflow)
-    require_state(f"`{workflow.id}`", "paused" if workflow.paused else "running", given.expected_state)
+    require_state(ws, f"`{workflow.id}`", "paused" if workflow.paused else "running", given.expected_state)
     hourly_caps.raise_caps(workflow, as_given(given.hourly_caps))
     workflow.paused = None
     workflow.apply(ws.policy)
@@ -110,7 +110,7 @@ def _resume(ws: Workspace, given: Resume, command: Event, at: int) -> str:
 
 
 def _reset(ws: Workspace, given: Reset, command: Event, at: int) -> str:
-    require_state("the breaker", ws.ledger.breaker, given.expected_state)
+    require_state(ws, "the breaker", ws.ledger.breaker, given.expected_state)
     breaker.move(ws, "reset_to_closed" if given.to == "closed" else "reset", PIPELINE)
     queues = [breaker.queue(ws), pacing.queue(ws)]
     return f"the breaker is {ws.ledger.breaker}; " + let_go(ws, queues, given, command)
@@ -119,7 +119,7 @@ def _reset(ws: Workspace, given: Reset, command: Event, at: int) -> str:
 def let_go(ws: Workspace, queues: list[str], given: LettingGo, command: Event) -> str:
     """Only the first queue is released: what is paced goes on by itself."""
     held = given.held
-    if given.executions is not None:
+    if given.executions is not None and ws.live is None:  # nobody lists a twin's
         releases.begin(ws, PIPELINE, "release", queues[:1], names=given.executions)
         return "what was held among the listed executions is released"
     if held == "discard":

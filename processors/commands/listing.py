@@ -17,6 +17,7 @@ def require_any(ws: Workspace, names: list[str]) -> None:
         raise Rejection("state_changed", "each of the listed executions has ended or moved on")
 
 
-def require_state(what: str, state: str, expected: str | None) -> None:
-    if expected not in (None, state):
+def require_state(ws: Workspace, what: str, state: str, expected: str | None) -> None:
+    """A twin follows the live workspace, whatever its own state."""
+    if expected not in (None, state) and ws.live is None:
         raise Rejection("state_changed", f"{what} is no longer {expected}")

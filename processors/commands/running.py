@@ -4,7 +4,7 @@ from typing import Annotated, Any, Final, Self
 
 from pydantic import Field, model_validator
 
-from flowbrake.processors.commands.command import Command, OneWorkflow, Rejection, workflow_named
+from flowbrake.processors.commands.command import Answer, Command, OneWorkflow, Rejection, workflow_named
 from flowbrake.processors.commands.listing import Listed, require_any
 from flowbrake.processors.definitions.problems import Id, Strict
 from flowbrake.processors.definitions.templates import is_too_large
@@ -62,7 +62,7 @@ class Cancel(Selection):
         return self
 
 
-def _start(ws: Workspace, given: Start, command: Event, at: int) -> str:
+def _start(ws: Workspace, given: Start, command: Event, at: int) -> str | Answer:
     workflow = workflow_named(ws, given.workflow)
     if workflow.status == "draft":
         raise Rejection("workflow_not_published", f"`{workflow.id}` is a draft")
@@ -75,8 +75,9 @@ def _start(ws: Workspace, given: Start, command: Event, at: int) -> str:
     event.data = given.data or {}
     if given.subjects is not None:
         event.low = True
-        bulk.begin(ws, workflow, event, given.subjects, at)
-        return f"`{workflow.id}` starts on {len(given.subjects):,} records, at low priority"
+        first, records = bulk.begin(ws, workflow, event, given.subjects, at), len(given.subjects)
+        detail = f"`{workflow.id}` starts on {records:,} records, at low priority"
+        return Answer(detail, bulk={"workflow": workflow.id, "records": records, "first_execution": first})
     ws.ledger.serial += 1
     start = starts.new_start(workflow, event, new_cascade(ws.ledger.serial, f"{event.source}:{event.id}"), at)
     starts.OF_A_COMMAND.take(ws, start)

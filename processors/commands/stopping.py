@@ -40,7 +40,7 @@ def _pause(ws: Workspace, given: Strict, command: Event, at: int) -> str:
 def _resume(ws: Workspace, given: Resume, command: Event, at: int) -> str:
     if _is_operator(ws.stopped_by) and not _is_operator(command.source):
         raise Rejection("paused_by_operator", "the operator paused the workspace, and only they can resume it")
-    require_state("the workspace", "paused" if ws.stopped_by else "running", given.expected_state)
+    require_state(ws, "the workspace", "paused" if ws.stopped_by else "running", given.expected_state)
     if ws.stopped_by is None:  # what is still in its queue has been released, and isn't this command's to discard
         return "the workspace wasn't paused"
     ws.stop(None)

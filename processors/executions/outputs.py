@@ -95,7 +95,9 @@ def _announce(ws: Workspace, topic: str, type: str, data: Json, label: str) -> b
     return value
 
 
-def answer(ws: Workspace, command: Event, reason: str | None, detail: str, cancels: int = 0) -> None:
+def answer(
+    ws: Workspace, command: Event, reason: str | None, detail: str, cancels: int = 0, bulk: Json | None = None
+) -> None:
     type = "command.accepted" if reason is None else "command.rejected"
     data: Json = {
         "command": command.id,
@@ -106,6 +108,8 @@ def answer(ws: Workspace, command: Event, reason: str | None, detail: str, cance
     }
     if cancels:
         data["cancels"] = cancels
+    if bulk is not None:
+        data["bulk"] = bulk
     _announce(ws, LOG, type, data, type)
 
 

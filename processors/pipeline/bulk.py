@@ -48,8 +48,8 @@ CANCEL_MARKS: Final = ExpiringTable[dict[str, list[Any]]](
 )  # by record; a `CancelMark` for each `_covered`
 
 
-def begin(ws: Workspace, workflow: Deployed, event: Event, subjects: list[str], at: int) -> None:
-    """`event` is what each start sees, but for its subject."""
+def begin(ws: Workspace, workflow: Deployed, event: Event, subjects: list[str], at: int) -> str:
+    """`event` is what each start sees, but for its subject. Returns the id of the first, whose serial is the least."""
     first = ws.ledger.serial + 1
     ws.ledger.serial += len(subjects)
     SUBJECTS.put(ws, SUBJECTS.key(ws.scope, keys.number(first)), Subjects(event.to_row(), subjects))
@@ -62,6 +62,7 @@ def begin(ws: Workspace, workflow: Deployed, event: Event, subjects: list[str], 
         "started": 0,
     }
     jobs.begin(ws, jobs.BACKGROUND, job, work)
+    return workflow.code + new_cascade(first, f"{event.source}:{event.id}")
 
 
 def work(ws: Workspace, job: BulkJob) -> bool:

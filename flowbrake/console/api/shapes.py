@@ -19,7 +19,7 @@ PROBLEMS: Final = {
     401: "No token, or one that is unknown or revoked.",
     403: "The token's role or workspace doesn't allow this.",
     404: "The token's workspace has no such thing.",
-    409: "An agent's `expected_version` is past the current version.",
+    409: "An agent's `expected_version` is past the current version, or the token is the only owner's.",
     413: "The body, or an input in it, is too large.",
     422: "A field is missing or wrong.",
     503: "The input may not have been stored. Send it again with the same id.",

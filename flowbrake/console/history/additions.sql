@@ -14,15 +14,6 @@ CREATE INDEX IF NOT EXISTS alarmed_by_subject ON alarmed (kind, subject);
 CREATE INDEX IF NOT EXISTS alarmed_by_conversation ON alarmed (kind, conversation);
 CREATE INDEX IF NOT EXISTS alarmed_by_source ON alarmed (kind, event_source);
 
--- An older file lacks those that `ping_pong` holds.
-INSERT OR IGNORE INTO alarmed
-SELECT seq, kind, coalesce(json_extract(entry, '$.party'), ''), subject,
-    coalesce(json_extract(entry, '$.conversation'), ''), coalesce(json_extract(entry, '$.data.initiated_by'), '')
-FROM (
-    SELECT u.seq, u.kind, u.subject, CAST(body AS TEXT) AS entry FROM kinds
-    CROSS JOIN unfinished AS u ON u.kind = kinds.id CROSS JOIN log ON log.seq = u.seq WHERE reason = 'ping_pong'
-);
-
 CREATE TRIGGER IF NOT EXISTS forget_alarmed AFTER DELETE ON unfinished BEGIN
     DELETE FROM alarmed WHERE seq = old.seq;
 END;

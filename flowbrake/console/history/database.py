@@ -1,6 +1,5 @@
 """The history's file: one writer, any number of readers, and the format version."""
 
-import copy
 import sqlite3
 import threading
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any, Final
 
 FORMAT_VERSION: Final = 1
-ADDITIONS: Final = ("additions.sql", "name_index.sql")
+ADDITIONS: Final = ("additions.sql", "name_index.sql", "holds.sql")
 BLOCK_BITS: Final = 16
 """A block of the log is 65,536 sequence numbers: its share of each index is a few megabytes, and stays in cache."""
 
@@ -79,15 +78,12 @@ class Database:
             self._idle_readers.append(reader)
 
     @contextmanager
-    def snapshot(self) -> Iterator["Database"]:
-        """For one thread at a time, whose reads all see the file as the first of them does."""
-        view, reader = copy.copy(self), self._take_reader()
-        view._idle_readers = [reader]
+    def snapshot(self) -> Iterator["Snapshot"]:
+        reader = self._take_reader()
         reader.execute("BEGIN")
         try:
-            yield view
+            yield Snapshot(reader)
         finally:
-            view._idle_readers = self._idle_readers
             reader.rollback()
             self._idle_readers.append(reader)
 
@@ -96,3 +92,13 @@ class Database:
             while self._idle_readers:
                 self._idle_readers.pop().close()
             self._writer.close()
+
+
+class Snapshot(Database):
+    """Only for reading, by one thread at a time. Every read sees the file as the first of them did."""
+
+    def __init__(self, reader: sqlite3.Connection) -> None:
+        self._reader = reader
+
+    def rows(self, query: str, arguments: Sequence[object] = ()) -> list[Any]:
+        return self._reader.execute(query, arguments).fetchall()

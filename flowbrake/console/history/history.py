@@ -1,7 +1,6 @@
 """The history as its users hold it."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from flowbrake.console.history import name_index
@@ -42,12 +41,6 @@ class History:
     def of(self, workspace: str) -> Workspace:
         """All reading goes through this, so no query can reach another workspace."""
         return Workspace(self._database, workspace)
-
-    @contextmanager
-    def snapshot_of(self, workspace: str) -> Iterator[Workspace]:
-        """As `of`, but what is folded meanwhile isn't seen."""
-        with self._database.snapshot() as database:
-            yield Workspace(database, workspace)
 
     def platform(self) -> Json:
         """For the operator alone: it names every tenant that has terms of its own."""

@@ -1,15 +1,17 @@
 """Unfinished work as a command picks it out: how much there is, and which of it a page has shown."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
 import orjson
 
 from flowbrake.console.history.database import Database
 from flowbrake.console.history.log import BLOCKS
+from flowbrake.processors.executions.execution import SERIAL_WIDTH
 from flowbrake.processors.executions.reasons import Hold
 from flowbrake.processors.guards import ping_pong
 from flowbrake.processors.language import NOTICES, REASONS
+from flowbrake.processors.model.lineage import CODE_WIDTH
 from flowbrake.processors.model.port import Json
 
 BY_ITSELF: Final = frozenset(name for name, hold in REASONS.items() if isinstance(hold, Hold) and hold.by_itself)
@@ -20,6 +22,7 @@ BY_WHOM: Final = ALARMS | {PING_PONG}
 """Reasons whose work can be picked out by `ATTRIBUTES`."""
 ATTRIBUTES: Final = ("party", "subject", "conversation", "event_source")
 MAX_HELD_AT_ONCE_READ: Final = 200
+MAX_BULK_STARTS_READ: Final = 500
 
 
 def remedied_by(command: str) -> list[str]:
@@ -39,8 +42,16 @@ class Parked(NamedTuple):
     subject: str
 
 
+class BulkStart(NamedTuple):
+    command: str
+    source: str
+    time: str
+    records: int
+    unfinished: int
+
+
 class Holds:
-    """Each `only` has a `reason`, or a list of them, and mostly a `workflow`. For `BY_WHOM` it may have `ATTRIBUTES`."""
+    """Each `only` has a `reason`, or a list of them, and mostly a `workflow`. For `BY_WHOM`, `ATTRIBUTES` too."""
 
     def __init__(self, database: Database, workspace: str) -> None:
         self._database = database
@@ -68,7 +79,9 @@ class Holds:
     def records(self, only: Json) -> int:
         """Each counts once for each workflow. It reads them all: `Workspace.piles` has the usual counts ready."""
         chosen, arguments = self._chosen(only)
-        return int(self._database.rows(f"SELECT count(*) FROM (SELECT DISTINCT pile, subject {chosen})", arguments)[0][0])
+        return int(
+            self._database.rows(f"SELECT count(*) FROM (SELECT DISTINCT pile, subject {chosen})", arguments)[0][0]
+        )
 
     def records_of_their_own(self, only: Json) -> int:
         """Those on which nothing else of the same pile stands."""
@@ -101,7 +114,9 @@ class Holds:
         if first is None:
             return False
         kinds, arguments = self._kinds(only)
-        query = f"SELECT seq, body FROM log INDEXED BY log_by_time WHERE time = ? AND kind IN (SELECT id {kinds}) LIMIT ?"
+        query = (
+            f"SELECT seq, body FROM log INDEXED BY log_by_time WHERE time = ? AND kind IN (SELECT id {kinds}) LIMIT ?"
+        )
         for seq, body in self._database.rows(query, [time, *arguments, MAX_HELD_AT_ONCE_READ]):
             entry = orjson.loads(body)
             if all(only.get(name, value) == value for name, value in whom(entry).items()):
@@ -115,6 +130,24 @@ class Holds:
         )
         return {execution for (execution,) in self._database.rows(query, (after, before, _listed(executions)))}
 
+    def bulk_starts(self, workflow: str) -> Iterator[BulkStart]:
+        """Those with unfinished executions, the latest first. Their ids are a range, since their serials are a run."""
+        answers = self._database.rows(
+            """SELECT body FROM answers INDEXED BY bulk_starts WHERE workspace = ? AND instr(body, '"bulk":{')"""
+            " AND json_extract(CAST(body AS TEXT), '$.data.bulk.workflow') = ? ORDER BY time DESC LIMIT ?",
+            (self._workspace, workflow, MAX_BULK_STARTS_READ),
+        )
+        count = (
+            "SELECT count(*) FROM unfinished INDEXED BY unfinished_by_execution"
+            " WHERE execution >= ? AND execution < ? AND workspace = ?"
+        )
+        for answer in (orjson.loads(body) for (body,) in answers):
+            data, records = answer["data"], answer["data"]["bulk"]["records"]
+            first = data["bulk"]["first_execution"][: CODE_WIDTH + SERIAL_WIDTH]
+            end = f"{first[:CODE_WIDTH]}{int(first[CODE_WIDTH:], 16) + records:0{SERIAL_WIDTH}x}"
+            if unfinished := self._database.rows(count, (first, end, self._workspace))[0][0]:
+                yield BulkStart(data["command"], data["initiated_by"], answer["time"], records, unfinished)
+
     def position(self) -> int:
         """The cursor up to which a page that is drawn now shows things."""
         return int(self._database.rows("SELECT last FROM counter")[0][0])
@@ -125,7 +158,7 @@ class Holds:
         rows = self._database.rows(
             "SELECT json_extract(CAST(body AS TEXT), '$.id'), workflow, subject FROM log"
             f" CROSS JOIN kinds ON kinds.id = kind WHERE seq IN (SELECT seq {chosen} AND seq <= ?)"
-            " ORDER BY substr(execution, 13, 8), seq",  # the serial of the input that started it
+            f" ORDER BY substr(execution, {CODE_WIDTH + 1}, {SERIAL_WIDTH}), seq",
             [*arguments, position],
         )
         return [Parked(*row) for row in rows]

@@ -1,5 +1,7 @@
 """Everything that can be read of one workspace."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Final, NamedTuple
 
 import orjson
@@ -96,6 +98,12 @@ class Workspace:
         self.traces = Traces(database, name)
         self.search = Search(database, name)
         self._database = database
+
+    @contextmanager
+    def snapshot(self) -> Iterator["Workspace"]:
+        """One that doesn't see what is folded meanwhile."""
+        with self._database.snapshot() as database:
+            yield Workspace(database, self.name)
 
     def log(self, wanted: LogFilter = EVERYTHING, *, after: int = 0, limit: int = 100) -> Page:
         """Entries after a cursor, oldest first."""

@@ -2,11 +2,21 @@
 
 from fastapi import APIRouter
 
-from flowbrake.console.pages import access, actions, executions, health, notifications, rendering, search, workflows
+from flowbrake.console.pages import (
+    access,
+    actions,
+    executions,
+    health,
+    notifications,
+    rendering,
+    search,
+    starting,
+    workflows,
+)
 from flowbrake.console.pages.rendering import compile_templates, error_page
 
 router = APIRouter()
-for _part in (rendering, access, health, workflows, executions, search, notifications, actions):
+for _part in (rendering, access, health, workflows, executions, search, notifications, actions, starting):
     router.include_router(_part.router)
 
 __all__ = ["compile_templates", "error_page", "router"]

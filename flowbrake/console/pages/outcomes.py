@@ -10,7 +10,14 @@ from flowbrake.processors.commands.held_work import AFTER_EARLIER_RELEASES
 CHANGED: Final = "changed"
 BAD_CAP: Final = "bad-cap"
 UNANSWERED: Final = "unanswered"
-SET_WORK_GOING: Final = ("workspace.resume", "workflow.resume", "workflow.start", "held.release", "execution.restart", "breaker.reset")
+SET_WORK_GOING: Final = (
+    "workspace.resume",
+    "workflow.resume",
+    "workflow.start",
+    "held.release",
+    "execution.restart",
+    "breaker.reset",
+)
 
 
 class Banner(NamedTuple):

@@ -41,7 +41,9 @@ def read_records(text: str, way: str = "") -> Reading:
     else:
         cells = [cell for row in rows for cell in (row if way == VALUES else row[int(way) - 1 : int(way)])]
     cells = list(filter(None, cells))
-    has_heading = way != LINES and len(rows) > 1 and len(cells) > 1 and not _kind(cells[0]) and all(map(_kind, cells[1:]))
+    has_heading = (
+        way != LINES and len(rows) > 1 and len(cells) > 1 and not _kind(cells[0]) and all(map(_kind, cells[1:]))
+    )
     heading = cells.pop(0) if has_heading else None
     subjects = list(dict.fromkeys(cells))
     _check(subjects)

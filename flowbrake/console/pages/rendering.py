@@ -110,11 +110,11 @@ async def _visiting(visit: Annotated[Visit, Depends()]) -> AsyncIterator[Visit]:
     if visit.request.method != "GET":
         yield visit
         return
-    with visit.console.history.snapshot_of(visit.workspace.name) as visit.workspace:
+    with visit.workspace.snapshot() as visit.workspace:
         yield visit
 
 
-VisitDep = Annotated[Visit, Depends(_visiting, scope="function")]
+VisitDep = Annotated[Visit, Depends(_visiting)]
 
 
 def _address(request: Request) -> str:

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from functools import cached_property
+from itertools import islice
 from typing import Final, NamedTuple
 
 from flowbrake.console.history import Workspace
-from flowbrake.console.history.holds import BY_ITSELF, PING_PONG, remedied_by, whom
+from flowbrake.console.history.holds import BY_ITSELF, PING_PONG, BulkStart, remedied_by, whom
 from flowbrake.console.history.workspace import Pile, Standing
 from flowbrake.console.pages import gates, wording
 from flowbrake.console.pages.timing import Hours, describe_calendars
@@ -19,6 +20,7 @@ from flowbrake.processors.guards.paused import Pause
 from flowbrake.processors.language import LANGUAGE, REASONS
 from flowbrake.processors.model.port import Json
 
+MAX_BULK_STARTS_SHOWN: Final = 5
 MAX_REPLIES_READ: Final = 1000
 CONFIRMED: Final = "It waits for an admin"
 """How an entry of `ping_pong` ends once the guard has made sure."""
@@ -191,6 +193,9 @@ class Situation:
     def all_cap_use(self) -> list[CapUse]:
         uses = [use for workflow in self._used if workflow in self.workflows for use in self.cap_use(workflow)]
         return sorted(uses, key=lambda use: -use.share)
+
+    def bulk_starts(self, workflow: str) -> list[BulkStart]:
+        return list(islice(self.workspace.holds.bulk_starts(workflow), MAX_BULK_STARTS_SHOWN))
 
     def is_full(self) -> bool:
         """Whether the workspace holds all that it may."""

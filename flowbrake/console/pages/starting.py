@@ -71,17 +71,22 @@ def _page(visit: Visit, form: Start, reading: Reading | None, refusal: Refused |
         chosen_for=_digest(form.subjects.splitlines()),
         problem=refusal and refusal.detail,
         why_not=_why_not(state),
-        obstacle=obstacle_in(visit.workspace) or (state and state.pause and "the workflow is paused, so they will be held"),
+        obstacle=obstacle_in(visit.workspace) or (state and _obstacle_of(state)),
     )
 
 
 def _why_not(state: WorkflowState | None) -> str | None:
     if state is None:
         return "This workspace has no such workflow. It may have been deleted."
-    if not state.published:
-        how = "in shadow" if state.definition.get("status") == "shadow" else "a draft"
-        return f"This workflow is {how}, so it can't be started until it is published."
+    if state.definition.get("status") == "draft":
+        return "This workflow is a draft, so it can't be started until it is published."
     return None
+
+
+def _obstacle_of(state: WorkflowState) -> str | None:
+    if not state.published:
+        return "the workflow is in shadow, so nothing is sent"
+    return "the workflow is paused, so they will be held" if state.pause else None
 
 
 def _digest(lines: list[str]) -> str:

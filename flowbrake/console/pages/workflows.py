@@ -16,7 +16,7 @@ from flowbrake.console.errors import Refused
 from flowbrake.console.pages.activity import PERIODS, Activity, PeriodName
 from flowbrake.console.pages.alarms import Alarms
 from flowbrake.console.pages.graph import draw
-from flowbrake.console.pages.rendering import Visit, VisitDep, link
+from flowbrake.console.pages.rendering import Visit, VisitDep
 from flowbrake.console.pages.situation import Situation
 from flowbrake.console.pages.timing import next_starts
 from flowbrake.processors.definitions.program import Workflow
