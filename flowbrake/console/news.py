@@ -18,10 +18,10 @@ class News:
     def __init__(self) -> None:
         self.ended = False
         self._reading = asyncio.Semaphore(READS_AT_ONCE)
-        self._grown: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self._grown: defaultdict[str | None, asyncio.Event] = defaultdict(asyncio.Event)
 
-    def announce(self, workspaces: Iterable[str]) -> None:
-        for workspace in workspaces:
+    def announce(self, workspaces: Iterable[str | None]) -> None:
+        for workspace in (*workspaces, None):
             if grown := self._grown.pop(workspace, None):
                 grown.set()
 
@@ -31,9 +31,12 @@ class News:
         self.announce(list(self._grown))
 
     async def wait(
-        self, workspace: str, read: Callable[[], T], seconds: float, until: Callable[[T], object] = bool
+        self, workspace: str | None, read: Callable[[], T], seconds: float, until: Callable[[T], object] = bool
     ) -> T:
-        """Reads, on a thread, now and after each piece of news. Returns the first result that will do, or the last."""
+        """Reads, on a thread, now and after each piece of news. Returns the first result that will do, or the last.
+
+        With no `workspace`, anyone's news counts.
+        """
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
         while True:

@@ -2,11 +2,12 @@
 
 from fastapi import APIRouter
 
-from flowbrake.console.api import platform, reading, search, sending, tokens
+from flowbrake.console.api import hosts, platform, reading, search, sending, tokens
 from flowbrake.console.api.shapes import problems
 
 router = APIRouter(prefix="/v1", responses=problems(401, 403, 422))
 router.include_router(sending.router)
+router.include_router(hosts.router)
 router.include_router(reading.router)
 router.include_router(search.router)
 router.include_router(tokens.router)

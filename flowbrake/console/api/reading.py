@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Final, Literal
+from typing import Annotated, Final, Literal, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from flowbrake.console import history
-from flowbrake.console.access import Permission, Principal
+from flowbrake.console.access import Principal
 from flowbrake.console.api.shapes import Explanation, Page, Status, Workflow, WorkflowList, problems, reply
-from flowbrake.console.context import Console, ConsoleDep, Reader, allowed_to
+from flowbrake.console.context import Console, ConsoleDep, Reader
 from flowbrake.console.errors import Refused
 from flowbrake.console.history.fold import REMEDIES
 from flowbrake.console.history.holds import BY_ITSELF
@@ -22,6 +22,8 @@ from flowbrake.processors.model.port import Json
 
 MAX_PAGE_ITEMS: Final = 10_000
 MAX_WAIT_SECONDS: Final = 300
+
+T = TypeVar("T")
 
 router = APIRouter(tags=["read"])
 
@@ -37,17 +39,22 @@ class Paging:
     wait: float
     long_polls: Shares
 
-    async def page(self, console: Console, reader: Principal, read: Callable[..., history.Page]) -> Response:
+    async def page(
+        self, console: Console, reader: Principal, read: Callable[..., history.Page], *, cursors: bool = False
+    ) -> Response:
+        page = await self.poll(console, reader, partial(read, after=self.after, limit=self.limit), lambda p: p.items)
+        items = b",".join(item.body for item in page.items)
+        more = b',"cursors":[%b]' % b",".join(b'"%d"' % item.cursor for item in page.items) if cursors else b""
+        return Response(b'{"items":[%b],"next":"%d"%b}' % (items, page.next, more), media_type="application/json")
+
+    async def poll(self, console: Console, reader: Principal, read: Callable[[], T], until: Callable[[T], object]) -> T:
         if self.wait and not self.long_polls.has_room(reader.workspace, 1):
             raise Refused(503, "Too many long polls are waiting: try again, or leave out `wait`.", "wait")
         with self.long_polls.holding(reader.workspace, 1 if self.wait else 0):
-            page = await console.news.wait(
-                reader.workspace, partial(read, after=self.after, limit=self.limit), self.wait, lambda page: page.items
-            )
+            result = await console.news.wait(None if reader.is_across else reader.workspace, read, self.wait, until)
         if self.wait and not console.tokens.is_live(reader.id):
             raise Refused(401, "That token was revoked while this request waited.")
-        items = b",".join(item.body for item in page.items)
-        return Response(b'{"items":[%b],"next":"%d"}' % (items, page.next), media_type="application/json")
+        return result
 
 
 async def paging(
@@ -63,14 +70,6 @@ async def paging(
 
 
 PagingDep = Annotated[Paging, Depends(paging)]
-
-
-@router.get("/steps", response_model=Page)
-async def read_steps(
-    console: ConsoleDep, host: Annotated[Principal, allowed_to(Permission.READ_STEPS)], paging: PagingDep
-) -> Response:
-    """The step executions that the host must carry out, of both priorities. Reading removes none."""
-    return await paging.page(console, host, console.history.of(host.workspace).steps)
 
 
 @router.get("/log", response_model=Page)

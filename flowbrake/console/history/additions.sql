@@ -50,3 +50,7 @@ CREATE INDEX IF NOT EXISTS answered_by_subject ON answered (workspace, subject_h
 CREATE TRIGGER IF NOT EXISTS forget_answered AFTER DELETE ON log WHEN EXISTS (SELECT 1 FROM answered) BEGIN
     DELETE FROM answered WHERE seq = old.seq;
 END;
+
+-- What hosts wait to hear of, among far more facts. `discarded` has the time at which a pause ended in a discard.
+CREATE INDEX IF NOT EXISTS facts_for_hosts ON facts (workspace, workflow)
+WHERE name IN ('stop', 'pause', 'discarded') AND value != 'null';

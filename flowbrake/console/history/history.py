@@ -6,6 +6,7 @@ from pathlib import Path
 from flowbrake.console.history import name_index
 from flowbrake.console.history.database import Database
 from flowbrake.console.history.fold import Fold, Record
+from flowbrake.console.history.hosts import Hosts
 from flowbrake.console.history.platform import read_platform
 from flowbrake.console.history.retention import Retention
 from flowbrake.console.history.workspace import Workspace
@@ -17,6 +18,7 @@ class History:
         """Opens the file, or makes it. Raises `UnusableHistory`."""
         self._database = Database(path)
         self._retention = Retention()
+        self.hosts = Hosts(self._database)
 
     def positions(self) -> dict[str, int]:
         """The next offset to read, for each source that has been folded."""

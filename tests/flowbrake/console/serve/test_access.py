@@ -64,6 +64,7 @@ def order(kind, allowed, **data):
 CALLS = [
     Call("POST /v1/events", OWNER | HOSTS, event(9)),
     Call("GET /v1/steps", ANYONE, {}),
+    Call("GET /v1/pauses", ANYONE, {}),
     Call("GET /v1/me", ANYONE, {}),
     *(Call(f"GET /v1/{name}", READERS, {}) for name in ("log", "notifications", "status", "workflows")),
     Call("GET /v1/workflows/{workflow}", READERS, {}),

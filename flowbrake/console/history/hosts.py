@@ -1,0 +1,62 @@
+"""What a host reads, of one workspace or of all: steps, and the pauses that it should heed."""
+
+import sqlite3
+from typing import Final
+
+from flowbrake.console.history.database import Database
+from flowbrake.console.history.log import Page, read_page
+from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.port import Json
+
+# The first term is that of the index `facts_for_hosts`. What an hourly cap let through is honest work, and goes on.
+_FOR_HOSTS: Final = "name IN ('stop', 'pause', 'discarded') AND value != 'null'"
+_HEEDED: Final = "(name = 'stop' OR (name = 'pause' AND json_extract(value, '$.reason') = 'paused'))"
+
+
+def note_discard(connection: sqlite3.Connection, workspace: str, event_type: str, time: int, data: Json) -> None:
+    """Before the entry is applied. A pause that ends in a discard or a deletion takes the steps that it kept back."""
+    workflow = data.get("workflow", "")
+    if event_type == "workflow.deleted":
+        paused = (workflow, "")
+    elif event_type in ("workspace.resumed", "workflow.resumed") and data.get("held") == "discard":
+        paused = (workflow, workflow)
+    else:
+        return
+    connection.execute(
+        f"REPLACE INTO facts SELECT ?1, 'discarded', ?2, ?3, 'true' FROM facts WHERE workspace = ?1"
+        f" AND workflow IN (?4, ?5) AND time <= ?3 AND {_FOR_HOSTS} AND {_HEEDED} LIMIT 1",
+        (workspace, workflow, time, *paused),
+    )
+
+
+class Hosts:
+    """A `workspace` of None stands for all, and is only for a token that covers them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def latest(self) -> int:
+        """The cursor after everything so far."""
+        return int(self._database.rows("SELECT last FROM counter")[0][0])
+
+    def all_steps(self, *, after: int, limit: int) -> Page:
+        selection = "SELECT seq FROM steps WHERE seq > ? ORDER BY seq LIMIT ?"
+        return read_page(self._database, "steps", selection, [after, limit], after)
+
+    def pauses(self, workspace: str | None) -> list[Json]:
+        rows = self._database.rows(
+            "SELECT workspace, workflow, max(name != 'discarded'), max(iif(name = 'discarded', time, NULL))"
+            f" FROM facts INDEXED BY facts_for_hosts WHERE {_FOR_HOSTS}"
+            f" AND ({_HEEDED} OR (name = 'discarded' AND time > (SELECT min(time) FROM steps)))"
+            f" {'' if workspace is None else 'AND workspace = ?'} GROUP BY 1, 2 ORDER BY 1, 2",
+            () if workspace is None else (workspace,),
+        )
+        return [
+            {
+                "workspace": name,
+                "workflow": workflow or None,
+                "paused": bool(paused),
+                "discarded_before": None if discarded is None else format_time(discarded),
+            }
+            for name, workflow, paused, discarded in rows
+        ]
