@@ -3,7 +3,8 @@
     python examples/host.py --broker 127.0.0.1:9092
     FLOWBRAKE_TOKEN=... python examples/host.py --url http://127.0.0.1:8080
 
-It prints one JSON line for each step. Messages and emails are printed, and not sent.
+It prints one JSON line for each step. Messages and emails are printed, and not sent. The steps of a paused workspace or
+workflow wait until it is resumed.
 """
 
 import argparse
@@ -82,9 +83,12 @@ async def serve(options: argparse.Namespace) -> None:
     options.data.mkdir(parents=True, exist_ok=True)
     client: Client
     if options.broker:
-        client = KafkaClient(options.broker, prefix=options.prefix, group="example-host")
+        client = KafkaClient(
+            options.broker, prefix=options.prefix, group="example-host", start=options.start, heed_pauses=True
+        )
     else:
-        client = HttpClient(options.url, os.environ.get("FLOWBRAKE_TOKEN", ""), bookmark=options.data / "bookmark")
+        token, bookmark = os.environ.get("FLOWBRAKE_TOKEN", ""), options.data / "bookmark"
+        client = HttpClient(options.url, token, bookmark=bookmark, start=options.start, heed_pauses=True)
     with closing(sqlite3.connect(options.data / "host.sqlite")) as database:
         async with client:
             await client.consume(Host(database, client).handle)
@@ -96,6 +100,7 @@ def main() -> None:
     transport.add_argument("--broker", metavar="HOST:PORT", help="Kafka")
     transport.add_argument("--url", help="the address of `flowbrake serve`; the token is read from FLOWBRAKE_TOKEN")
     parser.add_argument("--prefix", default="", help="the prefix of the topics")
+    parser.add_argument("--start", choices=("oldest", "latest"), default="oldest", help="where a new host begins")
     parser.add_argument("--data", type=Path, default=Path("host-data"), help="the folder for this host's records")
     # Stopping in good order leaves the consumer group at once, so that the next host needn't wait for this one.
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it

@@ -32,12 +32,12 @@ __all__ = [
 ]
 
 if TYPE_CHECKING or find_spec("aiokafka"):
-    from .kafka import Gap, KafkaClient, Sasl
+    from .kafka import Gap, KafkaClient, OAuth, Sasl
 
-    __all__ += ["Gap", "KafkaClient", "Sasl"]
+    __all__ += ["Gap", "KafkaClient", "OAuth", "Sasl"]
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("Gap", "KafkaClient", "Sasl"):
+        if name in ("Gap", "KafkaClient", "OAuth", "Sasl"):
             return getattr(import_module(".kafka", __name__), name)  # its import says what to install
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
-from typing import Final, NoReturn, Self
+from typing import Final, Literal, NoReturn, Self
 
 from .lineage import acting_for
 from .messages import Event, Step
@@ -19,6 +19,8 @@ DEFAULT_CONCURRENCY: Final = 8
 _RETRY_SECONDS: Final = 1
 
 StepHandler = Callable[[Step], Awaitable[object]]
+Start = Literal["oldest", "latest"]
+"""Where a host that has no place yet begins."""
 
 
 class ClientError(Exception):
@@ -31,6 +33,12 @@ class Unavailable(ClientError):
 
 class Refused(ClientError):
     """The answer was no, and trying again won't change it: a wrong token, a missing topic, a bad event."""
+
+
+def begins_at_latest(start: Start) -> bool:
+    if start not in ("oldest", "latest"):
+        raise ValueError(f"start must be 'oldest' or 'latest', not {start!r}.")
+    return start == "latest"
 
 
 class Client(ABC):

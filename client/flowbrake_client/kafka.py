@@ -3,26 +3,34 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, field
+from contextlib import AsyncExitStack
 from functools import partial
 from ssl import SSLContext
-from typing import Any, Final, Literal, NoReturn, Self
+from typing import Any, Final, NoReturn, Self
 
-from .base import Client, ClientError, Refused, StepHandler, Unavailable
+from .base import Client, Refused, Start, StepHandler, Unavailable, begins_at_latest
+from .keeping import Keeping
 from .messages import Event, Step
+from .pauses import Pauses, following
 from .pool import Pool
-from .probe import probe
-from .tasks import first_error
+from .tasks import first_error, stop_soon
 
 try:
-    from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
-    from aiokafka.errors import KafkaConnectionError, KafkaError, OutOfOrderSequenceNumber, UnknownProducerId
+    from aiokafka import AIOKafkaConsumer, TopicPartition
+    from aiokafka.errors import KafkaError
 
+    from . import facts
+    from .brokers import Brokers
+    from .brokers import Sasl as Sasl
+    from .heeding_lane import HeedingLane
     from .lane import SETTINGS, GapHandler, Lane, SerialLane
     from .lane import Gap as Gap
+    from .oauth import OAuth as OAuth
+    from .places import begin_at_end
     from .pooled_lane import PooledLane
     from .producer import Producer
     from .rebootstrap import RebootstrappingConsumer, RebootstrappingProducer
+    from .rereading import Rereader
     from .resets import survive_resets
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
@@ -34,25 +42,8 @@ log = logging.getLogger(__name__)
 
 _LANE_SUFFIX: Final = {"regular": "", "low": "-bulk"}
 _STRUCTURED: Final = [("content-type", b"application/cloudevents+json")]
-# aiokafka doesn't call these retriable, though a later call may well go through.
-_OUTAGES: Final = (
-    errors.KafkaTimeoutError,
-    errors.KafkaUnavailableError,
-    errors.BrokerNotAvailableError,
-    errors.ReplicaNotAvailableError,
-    errors.ProducerClosed,
-)
-# These pass, since a new producer follows.
-_PRODUCER_LOST: Final = (OutOfOrderSequenceNumber, UnknownProducerId)
 
 _LaneMaker = Callable[[AIOKafkaConsumer], Lane]
-
-
-@dataclass(frozen=True)
-class Sasl:
-    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
-    username: str
-    password: str = field(repr=False)
 
 
 class KafkaClient(Client):
@@ -60,6 +51,9 @@ class KafkaClient(Client):
 
     Hosts with the same `group` share the steps, and the broker remembers how far they have come. If it has
     removed steps that they had yet to read, `consume` logs that and awaits `on_gap`, which may raise to end it.
+
+    A group with no place yet begins at `start`: the oldest step kept, or the latest when the client is opened. With
+    `heed_pauses`, the steps of a paused workspace or workflow are kept back until it is resumed.
     """
 
     _producer: Producer
@@ -72,39 +66,35 @@ class KafkaClient(Client):
         prefix: str = "",
         group: str = "host",
         tls: SSLContext | None = None,
-        sasl: Sasl | None = None,
+        sasl: Sasl | OAuth | None = None,
         timeout: float = 30,
         on_gap: GapHandler | None = None,
+        start: Start = "oldest",
+        heed_pauses: bool = False,
     ) -> None:
         survive_resets()
         self._broker = broker
         self._prefix = prefix
-        self._group = group
-        self._tls = tls
-        self._sasl = sasl
+        self._group = prefix + group
         self._timeout = timeout
         self._on_gap = on_gap
         self._topics: set[str] = set()
-        protocol = "SSL" if tls else "PLAINTEXT"
-        self._settings: dict[str, Any] = {
-            "client_id": "flowbrake-client",
-            "request_timeout_ms": round(timeout * 1000),
-            "security_protocol": f"SASL_{protocol}" if sasl else protocol,
-            "ssl_context": tls,
-        }
-        if sasl:
-            self._settings.update(
-                sasl_mechanism=sasl.mechanism, sasl_plain_username=sasl.username, sasl_plain_password=sasl.password
-            )
+        self._brokers = Brokers(broker, tls, sasl, timeout)
+        self._at_latest = begins_at_latest(start)
+        self._heed_pauses = heed_pauses
 
     async def __aenter__(self) -> Self:
         self._lookup = asyncio.Lock()
         # aiokafka's default partitioner is murmur2, as the workers expect. Idempotence keeps the order through retries.
-        make = partial(
-            RebootstrappingProducer, bootstrap_servers=self._broker, enable_idempotence=True, **self._settings
-        )
-        self._producer = Producer(make, self._start, self._timeout)
+        make = partial(RebootstrappingProducer, enable_idempotence=True, **self._brokers.settings)
+        self._producer = Producer(make, self._brokers.start, self._timeout)
         await self._producer.started()
+        if self._at_latest:
+            try:
+                await self._begin_at_latest()
+            except BaseException:
+                await self._producer.stop(self._timeout)
+                raise
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -124,11 +114,13 @@ class KafkaClient(Client):
                 ]
                 await self._producer.send(records, headers=_STRUCTURED)
         except TimeoutError:
-            raise Unavailable(f"Kafka at {self._broker} didn't confirm the events in {self._timeout:g} s.") from None
+            raise self._silence("confirm the events") from None
         except KafkaError as error:
-            raise self._failure(error) from error
+            raise self._brokers.failure(error) from error
 
     async def consume(self, handler: StepHandler, *, concurrency: int | None = None) -> NoReturn:
+        if self._heed_pauses:
+            await self._consume_heeding(Pool(handler, 1 if concurrency is None else concurrency))
         if concurrency is not None:
             pool = Pool(handler, concurrency)
             pooled = partial(PooledLane, pool=pool, on_gap=self._on_gap, seconds=self._timeout)
@@ -144,24 +136,57 @@ class KafkaClient(Client):
 
         await self._read_lanes(partial(SerialLane, handler=in_turn, on_gap=self._on_gap))
 
+    async def _consume_heeding(self, pool: Pool) -> NoReturn:
+        keeping = Keeping(Pauses(), pool, self._timeout)
+        # A fetch that waits at the end of one partition would hold up the next, of another.
+        rereader = Rereader(partial(self._brokers.consumer, **SETTINGS, fetch_max_wait_ms=20), self._on_gap)
+        lane = partial(HeedingLane, keeping=keeping, rereader=rereader, on_gap=self._on_gap)
+        try:
+            async with AsyncExitStack() as stack:
+                stack.push_async_callback(stop_soon, rereader.close, self._timeout)
+                partitions = await self._partitions("workspace-facts")
+                consumer = await self._brokers.consumer(**facts.SETTINGS)
+                stack.push_async_callback(stop_soon, consumer.stop, self._timeout)
+                known = facts.Facts(consumer, keeping.pauses)
+                await known.load(partitions)
+                async with following(known.follow(), pool.fail):
+                    await self._read_lanes(lane, pool.failure())
+        except KafkaError as error:
+            raise self._brokers.failure(error) from error
+
+    async def _begin_at_latest(self) -> None:
+        """Committed at once, so that a restart before the first step skips nothing."""
+        try:
+            async with asyncio.timeout(self._timeout):
+                for suffix in _LANE_SUFFIX.values():
+                    partitions = await self._partitions("step-executions" + suffix)
+                    consumer = await self._brokers.consumer(group_id=self._group + suffix, **SETTINGS)
+                    try:
+                        await begin_at_end(consumer, partitions)
+                    finally:
+                        await stop_soon(consumer.stop, self._timeout)
+        except TimeoutError:
+            raise self._silence("give the group its place") from None
+        except KafkaError as error:
+            raise self._brokers.failure(error) from error
+
+    def _silence(self, what: str) -> Unavailable:
+        cause = self._brokers.login_trouble()
+        return Unavailable(str(cause or f"Kafka at {self._broker} didn't {what} in {self._timeout:g} s."))
+
     async def _read_lanes(self, make: _LaneMaker, *beside: Coroutine[Any, Any, NoReturn]) -> NoReturn:
         try:
             await first_error(*(self._read_lane(suffix, make) for suffix in _LANE_SUFFIX.values()), *beside)
         except KafkaError as error:
-            raise self._failure(error) from error
+            raise self._brokers.failure(error) from error
 
     async def _read_lane(self, suffix: str, make: _LaneMaker) -> NoReturn:
         topic = await self._topic("step-executions" + suffix)
         while True:
-            consumer = RebootstrappingConsumer(
-                bootstrap_servers=self._broker,
-                group_id=self._prefix + self._group + suffix,
-                **SETTINGS,
-                **self._settings,
-            )
+            consumer = RebootstrappingConsumer(group_id=self._group + suffix, **SETTINGS, **self._brokers.settings)
             lane = make(consumer)
             try:
-                await lane.join(topic, self._start)
+                await lane.join(topic, self._brokers.start)
                 await lane.run()
             finally:
                 await lane.close(self._timeout)
@@ -180,48 +205,14 @@ class KafkaClient(Client):
             )
         return topic
 
+    async def _partitions(self, name: str) -> list[TopicPartition]:
+        topic, producer = await self._topic(name), await self._producer.started()
+        return [TopicPartition(topic, number) for number in await producer.partitions_for(topic)]
+
     async def _all_topics(self) -> set[str]:
         # Only a consumer can list them.
-        consumer = AIOKafkaConsumer(bootstrap_servers=self._broker, **self._settings)
+        consumer = await self._brokers.consumer()
         try:
-            await self._start(consumer)
             return set(await consumer.topics())
         finally:
             await consumer.stop()
-
-    async def _start(self, client: AIOKafkaProducer | AIOKafkaConsumer) -> None:
-        try:
-            async with asyncio.timeout(self._timeout):
-                await client.start()
-        except (KafkaConnectionError, TimeoutError) as error:
-            raise await self._why_unreachable() from error
-        except KafkaError as error:
-            raise self._failure(error) from error
-
-    async def _why_unreachable(self) -> ClientError:
-        """aiokafka says "Unable to bootstrap" whatever the cause, so connect once more to learn it."""
-        try:
-            await probe(self._broker, self._tls, self._timeout)
-        except OSError as error:
-            return Unavailable(f"Can't connect to Kafka at {self._broker}. Check the address and TLS: {error!r}")
-        if self._sasl and await self._login_fails():
-            return Refused(
-                f"Kafka at {self._broker}: Authentication failed with SASL mechanism {self._sasl.mechanism}. "
-                "Check the username and password, and that this address offers the mechanism."
-            )
-        return Unavailable(f"Kafka at {self._broker} doesn't answer. Check whether it expects TLS or SASL.")
-
-    async def _login_fails(self) -> bool:
-        """Tried anew once the broker has answered, since it may have been starting the first time."""
-        producer = AIOKafkaProducer(bootstrap_servers=self._broker, **self._settings)
-        try:
-            await asyncio.wait_for(producer.start(), self._timeout)
-        except (KafkaError, TimeoutError) as error:
-            return isinstance(error, KafkaError)
-        finally:
-            await producer.stop()
-        return False
-
-    def _failure(self, error: KafkaError) -> ClientError:
-        kind = Unavailable if error.retriable or isinstance(error, _PRODUCER_LOST + _OUTAGES) else Refused
-        return kind(f"Kafka at {self._broker}: {error}")

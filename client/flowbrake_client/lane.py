@@ -5,7 +5,7 @@ import json
 import logging
 import time
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Final
@@ -54,6 +54,18 @@ class Gap:
 GapHandler = Callable[[Gap], Awaitable[object]]
 
 
+async def report_gap(gap: Gap, on_gap: GapHandler | None) -> None:
+    log.error(
+        "Steps may be lost: Kafka no longer has offset %d of %s/%d. The oldest that it keeps is %d.",
+        gap.offset,
+        gap.topic,
+        gap.partition,
+        gap.oldest,
+    )
+    if on_gap:
+        await on_gap(gap)
+
+
 class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
     """What a member of the group does, however it runs the steps. No step is kept past a rebalance."""
 
@@ -63,7 +75,7 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
         self._busy = asyncio.Lock()
         self._owned: Collection[TopicPartition] = ()
         self._reached: dict[TopicPartition, int] = {}
-        self._saved: dict[TopicPartition, int] = {}
+        self._saved: dict[TopicPartition, object] = {}
         self._saved_at = time.monotonic()
         self._beginning = False
 
@@ -105,7 +117,7 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
                 await self._finish()
                 await self._save()
             finally:
-                self._owned, self._reached, self._saved = (), {}, {}
+                self._let_go()
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._owned = assigned
@@ -118,6 +130,13 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _finish(self) -> None:
         """Waits for any steps that run outside `_deliver`."""
+
+    def _let_go(self) -> None:
+        self._owned, self._reached, self._saved = (), {}, {}
+
+    def _places(self) -> Mapping[TopicPartition, object]:
+        """As they are committed."""
+        return self._reached
 
     async def _rest(self) -> None:
         """Saves the place after any transaction markers, or their removal would look like a gap."""
@@ -146,14 +165,7 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
                 if partition not in self._owned:
                     continue
                 gap = Gap(partition.topic, partition.partition, offset, await self._seek_oldest(partition))
-                log.error(
-                    "Steps may be lost: Kafka no longer has offset %d of %s/%d. The oldest that it keeps is %d.",
-                    offset,
-                    *partition,
-                    gap.oldest,
-                )
-                if self._on_gap:
-                    await self._on_gap(gap)
+                await report_gap(gap, self._on_gap)
                 await self._save_place(partition, gap.oldest)
 
     async def _seek_oldest(self, partition: TopicPartition) -> int:
@@ -165,7 +177,7 @@ class Lane(ConsumerRebalanceListener):  # type: ignore[misc]
         await self._save()
 
     async def _save(self) -> None:
-        if moved := dict(self._reached.items() - self._saved.items()):
+        if moved := dict(self._places().items() - self._saved.items()):
             try:
                 await self._consumer.commit(moved)
             except (CommitFailedError, IllegalStateError):

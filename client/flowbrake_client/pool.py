@@ -55,6 +55,11 @@ class Pool:
         assert self.error is not None
         raise self.error
 
+    def fail(self, error: BaseException) -> None:
+        """As if a handler had raised it."""
+        self.error = self.error or error
+        self.advance()
+
     async def until(self, holds: Callable[[], bool], seconds: float | None = None) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -64,6 +69,9 @@ class Pool:
     def advance(self) -> None:
         while self.error is None and len(self.running) < self._concurrency and self._start_one():
             pass
+        self.wake()
+
+    def wake(self) -> None:
         self._changed.set()
         self._changed.clear()
 
@@ -114,6 +122,17 @@ class Backlog(Generic[Place]):
         self._remove(behind)
         self._pool.advance()
         return [job.place for job in behind if job.place is not None]
+
+    def withdraw(self, chosen: Callable[[Step, Place], bool]) -> list[Place]:
+        """The chosen steps that haven't begun never will, and their places can be passed. Gives those places."""
+        jobs = [job for job in self._jobs if job.state is _State.WAITING and job.step and chosen(job.step, job.place)]
+        for job in jobs:
+            job.step, job.state = None, _State.FINISHED
+        self._pool.wake()
+        return [job.place for job in jobs]
+
+    def begun(self) -> list[tuple[Step, Place]]:
+        return [(job.step, job.place) for job in self._jobs if job.step and job.state is not _State.WAITING]
 
     async def progress(self, seconds: float | None = None) -> None:
         """Waits until a place can be passed."""

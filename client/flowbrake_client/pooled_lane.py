@@ -41,9 +41,11 @@ class PooledLane(Lane):
 
     async def _deliver(self, fetched: dict[TopicPartition, list[Any]]) -> None:
         for partition, records in fetched.items():
-            items = [(Step.from_json(json.loads(each.value)), (partition, each.offset + 1)) for each in records]
-            self._backlog.add(*items, stream=partition)
+            self._add(partition, [(each.offset, Step.from_json(json.loads(each.value))) for each in records])
         await self._save_if_due()
+
+    def _add(self, partition: TopicPartition, items: list[tuple[int, Step | None]]) -> None:
+        self._backlog.add(*[(step, (partition, offset + 1)) for offset, step in items], stream=partition)
 
     async def _rest(self) -> None:
         await (self._save() if self._backlog else super()._rest())

@@ -1,7 +1,7 @@
 """Runs endless coroutines together, without the exception group that a TaskGroup would raise at the host."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
 
@@ -15,3 +15,10 @@ async def first_error(*endless: Coroutine[Any, Any, NoReturn]) -> NoReturn:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def stop_soon(stop: Callable[[], Coroutine[Any, Any, None]], seconds: float) -> None:
+    """In a task of its own, since aiokafka's `stop` may wait for a dead broker, or raise a CancelledError."""
+    stopping = asyncio.create_task(stop())
+    await asyncio.wait([stopping], timeout=seconds)
+    stopping.cancel()

@@ -46,6 +46,11 @@ def broker_options(*, required: bool = True) -> Callable[[Command], Command]:
         setting("--sasl-mechanism", type=click.Choice(SASL_MECHANISMS, case_sensitive=False), help="Log in with SASL."),
         setting("--sasl-username", help="The SASL user."),
         setting("--sasl-password", help="Prefer the variable: other users of a machine can see a flag."),
+        setting("--sasl-token-url", metavar="URL", help="For OAUTHBEARER: where to ask for tokens."),
+        setting("--sasl-client-id", help="For OAUTHBEARER: the client that asks."),
+        setting("--sasl-client-secret", help="Its secret. Prefer the variable."),
+        setting("--sasl-scope", help="The scope to ask for."),
+        setting("--sasl-extensions", metavar="NAME=VALUE,...", help="Sent to the broker with the token."),
     ]
 
     def decorate(command: Command) -> Command:

@@ -9,12 +9,13 @@ from typing import Any, Final
 
 from aiokafka import errors
 
+from flowbrake.client.oauth import LoginFailed, OAuth, Tokens
 from flowbrake.streams.kafka.partitioner import partition_of as partition_of
 from flowbrake.streams.kafka.tuning import SEND_RETRY_MS
 from flowbrake.streams.kafka.wire import fixes
-from flowbrake.streams.kafka.wire.probe import probe
+from flowbrake.streams.kafka.wire.probe import NoTransactions, probe
 
-SASL_MECHANISMS: Final = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+SASL_MECHANISMS: Final = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
 CONNECT_TIMEOUT_MS: Final = 5_000
 MAX_PREFIX_LENGTH: Final = 200  # Kafka allows a topic 249 characters
 
@@ -37,6 +38,12 @@ class Connection:
     sasl_mechanism: str | None = None
     sasl_username: str | None = None
     sasl_password: str | None = field(default=None, repr=False)
+    sasl_token_url: str | None = None
+    sasl_client_id: str | None = None
+    sasl_client_secret: str | None = field(default=None, repr=False)
+    sasl_scope: str | None = None
+    sasl_extensions: str | None = None
+    """NAME=VALUE, or several with commas between."""
 
     def __post_init__(self) -> None:
         for server in self.servers:
@@ -46,11 +53,23 @@ class Connection:
                 raise KafkaUnusable("--broker must be HOST:PORT, or several with commas between, like localhost:9092.")
         if not re.fullmatch(rf"[A-Za-z0-9._-]{{0,{MAX_PREFIX_LENGTH}}}", self.prefix):
             raise KafkaUnusable(f"--prefix may hold up to {MAX_PREFIX_LENGTH} letters, digits, '.', '_' and '-'.")
-        sasl = (self.sasl_mechanism, self.sasl_username, self.sasl_password)
-        if any(sasl) and not all(sasl):
-            raise KafkaUnusable("SASL needs all of --sasl-mechanism, --sasl-username and FLOWBRAKE_SASL_PASSWORD.")
+        self._require_one_login()
         if self.tls_key and not self.tls_cert:
             raise KafkaUnusable("--tls-key needs --tls-cert.")
+
+    def _require_one_login(self) -> None:
+        sasl = (self.sasl_mechanism, self.sasl_username, self.sasl_password)
+        oauth = (self.sasl_token_url, self.sasl_client_id, self.sasl_client_secret)
+        if self.sasl_mechanism == "OAUTHBEARER":
+            if not all(oauth) or self.sasl_username or self.sasl_password:
+                raise KafkaUnusable(
+                    "OAUTHBEARER needs all of --sasl-token-url, --sasl-client-id and FLOWBRAKE_SASL_CLIENT_SECRET, "
+                    "and takes no user name or password."
+                )
+        elif any((*oauth, self.sasl_scope, self.sasl_extensions)):
+            raise KafkaUnusable("A token URL, client, scope or SASL extension needs --sasl-mechanism OAUTHBEARER.")
+        elif any(sasl) and not all(sasl):
+            raise KafkaUnusable("SASL needs all of --sasl-mechanism, --sasl-username and FLOWBRAKE_SASL_PASSWORD.")
 
     @property
     def servers(self) -> list[str]:
@@ -75,6 +94,8 @@ class Connection:
         for server in self.servers:
             try:
                 await probe(server, self._security(), CONNECT_TIMEOUT_MS)
+            except LoginFailed as error:
+                raise KafkaUnusable(error.sentence) from None
             except (OSError, errors.KafkaError) as error:
                 failures.append(error)
             else:
@@ -83,6 +104,10 @@ class Connection:
 
     def _explain(self, error: Exception) -> str:
         match error:
+            case NoTransactions():
+                return "has no transactions: Flowbrake needs a broker of Kafka 0.11 or later"
+            case errors.SaslAuthenticationFailed() if self._tokens:
+                return f"refused the token of the client {self.sasl_client_id!r}: check the scope and --sasl-extensions"
             case errors.SaslAuthenticationFailed():
                 return f"refused the {self.sasl_mechanism} user name or password for {self.sasl_username!r}"
             case errors.UnsupportedSaslMechanismError():
@@ -116,6 +141,23 @@ class Connection:
             raise KafkaUnusable(f"The TLS files ({files}) can't be read as unencrypted PEM: {error}") from error
         return context
 
+    @cached_property
+    def _tokens(self) -> Tokens | None:
+        url, client, secret = self.sasl_token_url, self.sasl_client_id, self.sasl_client_secret
+        if not (url and client and secret):
+            return None
+        pairs = [each.partition("=") for each in (self.sasl_extensions or "").split(",") if each.strip()]
+        extensions = {name.strip(): value.strip() for name, _, value in pairs}
+        trust = None
+        if self.tls_ca and self.ssl_context:  # a broker with an authority of its own may use a public token server
+            trust = ssl.create_default_context()
+            trust.load_verify_locations(self.tls_ca)
+        try:
+            login = OAuth(url, client, secret, self.sasl_scope, extensions, trust)
+        except ValueError as error:
+            raise KafkaUnusable(str(error)) from None
+        return Tokens(login)
+
     def _security(self) -> dict[str, Any]:
         transport = "SSL" if self.ssl_context else "PLAINTEXT"
         if not self.sasl_mechanism:
@@ -126,4 +168,5 @@ class Connection:
             "sasl_mechanism": self.sasl_mechanism,
             "sasl_plain_username": self.sasl_username,
             "sasl_plain_password": self.sasl_password,
+            "sasl_oauth_token_provider": self._tokens,
         }

@@ -174,6 +174,8 @@ async def _create(admin: Admin, connection: Connection, topics: list[Topic], par
         for topic in topics
     }
     for name, code, message in await admin.create(wanted, partitions, replication):
+        if code == errors.InvalidReplicationFactorError.errno and replication == BROKER_DEFAULT:
+            raise KafkaUnusable(f"The topic {name} can't be created without --replication: {message}")
         if code not in (errors.NoError.errno, errors.TopicAlreadyExistsError.errno):
             raise KafkaUnusable(f"The topic {name} can't be created: {message or errors.for_code(code).__name__}")
 

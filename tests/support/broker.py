@@ -24,10 +24,13 @@ from confluent_kafka.admin import AdminClient
 
 KAFKA_VERSION = "4.3.0"
 LOG4J_VERSION = "2.25.3"
-JARS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / f"kafka-{KAFKA_VERSION}"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+JARS = CACHE / f"kafka-{KAFKA_VERSION}"
 START_SECONDS = 120
 
 USER, PASSWORD = "flowbrake", "correct-horse-battery"
+SCOPE = "kafka"
+"""What an OAUTHBEARER token must have. The broker takes unsigned ones."""
 SECURE_LISTENERS = {"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_PLAINTEXT", "SASLTLS": "SASL_SSL"}
 
 
@@ -51,32 +54,37 @@ def classpath():
     """Kafka's jars, fetched on first use."""
     if not shutil.which("java"):
         raise NoKafka("no Java 17 to run Kafka with")
-    JARS.mkdir(parents=True, exist_ok=True)
-    with (JARS / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (JARS / "done").exists():
-            _fetch_jars()
-    return f"{JARS}/*"
-
-
-def _fetch_jars():
-    if not shutil.which("mvn"):
-        raise NoKafka("no Maven to fetch Kafka with")
     artifacts = [("org.apache.kafka", name, KAFKA_VERSION) for name in ("kafka_2.13", "kafka-tools", "kafka-streams")]
     artifacts += [
         ("org.apache.logging.log4j", f"log4j-{name}", LOG4J_VERSION) for name in ("api", "core", "slf4j-impl")
     ]
+    return jars(JARS, artifacts)
+
+
+def jars(folder, artifacts):
+    """The class path of these (group, artifact, version) and what they need, which are fetched into `folder` once."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "done").exists():
+            _fetch_jars(folder, artifacts)
+    return f"{folder}/*"
+
+
+def _fetch_jars(folder, artifacts):
+    if not shutil.which("mvn"):
+        raise NoKafka("no Maven to fetch Kafka with")
     coordinates = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
     dependencies = "".join(f"<dependency>{coordinates.format(*each)}</dependency>" for each in artifacts)
-    (JARS / "pom.xml").write_text(
+    (folder / "pom.xml").write_text(
         f"<project><modelVersion>4.0.0</modelVersion>{coordinates.format('test', 'broker', 1)}"
         f"<dependencies>{dependencies}</dependencies></project>"
     )
-    maven = ["mvn", "-q", "-B", "-f", JARS / "pom.xml", "dependency:copy-dependencies", f"-DoutputDirectory={JARS}"]
+    maven = ["mvn", "-q", "-B", "-f", folder / "pom.xml", "dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
     fetched = subprocess.run(maven, capture_output=True, text=True)
     if fetched.returncode:
         raise NoKafka(f"Maven couldn't fetch Kafka: {fetched.stdout[-500:]}")
-    (JARS / "done").touch()
+    (folder / "done").touch()
 
 
 class Cluster:
@@ -209,6 +217,8 @@ class Cluster:
             "plain": f'{modules}.plain.PlainLoginModule required user_{USER}="{PASSWORD}";',
             "scram-sha-256": f"{modules}.scram.ScramLoginModule required;",
             "scram-sha-512": f"{modules}.scram.ScramLoginModule required;",
+            "oauthbearer": f"{modules}.oauthbearer.OAuthBearerLoginModule required"
+            f' unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="{SCOPE}";',
         }
         return {
             "ssl.keystore.type": "PEM",

@@ -7,7 +7,7 @@ from flowbrake_client import BlockingClient, Event, HttpClient, changes
 from helpdesk.models import FollowUp, Ticket
 from helpdesk.signals import new_ticket_done, update_ticket_done
 
-flowbrake = BlockingClient(HttpClient(**settings.FLOWBRAKE))
+flowbrake = BlockingClient(HttpClient(**settings.FLOWBRAKE, heed_pauses=True))
 STATUSES = [None, "open", "reopened", "resolved", "closed", "duplicate"]
 
 
