@@ -16,7 +16,7 @@ from benchmarks.bench import Bench, note
 from benchmarks.checks import BenchError
 from benchmarks.contenders import Worker
 from benchmarks.earlier import worker_at
-from benchmarks.measures import commandline, isolation, latency, state, throughput
+from benchmarks.measures import applying, commandline, isolation, latency, state, throughput
 from benchmarks.peers.launch import PEERS
 from tests.support.broker import Cluster
 
@@ -35,6 +35,7 @@ MEASURES = {
     "two-workers": throughput.two_workers,
     "run": commandline.run,
     "console": commandline.console,
+    "apply": applying.apply,
     "isolation": isolation.isolation,
     "recovery": state.recovery,
     "expiry": state.expiry,

@@ -70,7 +70,7 @@ class Document:
 
     def __init__(self, path: Path | str, usual_key: str = "`workflows:`") -> None:
         self.file = str(path)
-        self._text = _read_text(Path(path))
+        self.text = _read_text(Path(path))
         self._lines: dict[KeyPath, int] | None = None  # JSON's are looked for only when they are needed
         try:
             value = self._parse()
@@ -99,7 +99,7 @@ class Document:
         # JSON is YAML too, but its own parser is a hundred times faster. What it balks at, the YAML parser explains.
         with suppress(ValueError, TypeError, RecursionError):
             value = json.loads(
-                self._text, object_pairs_hook=_without_repeats, parse_constant=self._refuse_word, parse_float=_finite
+                self.text, object_pairs_hook=_without_repeats, parse_constant=self._refuse_word, parse_float=_finite
             )
             orjson.dumps(value)  # refuses lone surrogates and huge whole numbers
             if not nests_deeper(value, MAX_DEPTH):
@@ -109,12 +109,12 @@ class Document:
 
     def _refuse_word(self, word: str) -> NoReturn:
         """Some programs write NaN or Infinity into JSON, and YAML would take those for text."""
-        line = self._text.count("\n", 0, self._text.find(word)) + 1
+        line = self.text.count("\n", 0, self.text.find(word)) + 1
         raise BadYaml(line, f"{word} isn't a JSON number. Write null or, if it is text, put it in quotes.")
 
     def _tree(self) -> yamltree.Tree:
-        is_json = self._text.lstrip().startswith("{")  # which may be indented with tabs
-        text = self._text.replace("\t", " ") if is_json else self._text
+        is_json = self.text.lstrip().startswith("{")  # which may be indented with tabs
+        text = self.text.replace("\t", " ") if is_json else self.text
         if len(text) <= SHORT_FILE:
             return yamltree.parse(text)
         oversize.skim(text)
@@ -122,7 +122,7 @@ class Document:
 
     @cached_property
     def _json_places(self) -> JsonPlaces:
-        return JsonPlaces(self._text)
+        return JsonPlaces(self.text)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:

@@ -147,7 +147,11 @@ class _Builder:
         return event
 
     def _node(self, event: Any, path: KeyPath) -> Any:
-        if isinstance(event, self._kinds.AliasEvent):
+        kind = type(event)
+        if kind is self._kinds.ScalarEvent and event.anchor is None and event.tag is None:  # as most nodes are
+            self._grow(VALUE_WEIGHT + len(event.value), len(path))
+            return self._text(event.value) if event.style else self._plain(event.value)
+        if kind is self._kinds.AliasEvent:
             return self._alias(event.anchor, len(path))
         if event.anchor is None:
             return self._content(event, path)
@@ -168,7 +172,8 @@ class _Builder:
 
     def _grow(self, weight: int, depth: int) -> None:
         self._weight += weight
-        self._deepest = max(self._deepest, depth)
+        if depth > self._deepest:
+            self._deepest = depth
         if depth > MAX_DEPTH:
             raise BadYaml(self.line, f"This is nested more than {MAX_DEPTH} levels deep.")
         if self._weight > MAX_WEIGHT:

@@ -82,7 +82,14 @@ def check_workspace(document: object, platform: Platform | None = None) -> None:
 
 
 def workspace_schema() -> Json:
-    schema = LANGUAGE.schema()
+    return _for_editors(LANGUAGE.schema(), "Flowbrake workspace")
+
+
+def platform_schema() -> Json:
+    return _for_editors(LANGUAGE.platform_schema(), "Flowbrake platform")
+
+
+def _for_editors(schema: Json, title: str) -> Json:
     for key in (key for model in schema["$defs"].values() for key in model.get("properties", {}).values()):
         # A duration's default is held in milliseconds, and an editor would offer that number, which means seconds.
         if key.get("anyOf") == [{"type": "string"}, {"type": "number"}] and isinstance(key.get("default"), int):
@@ -91,5 +98,5 @@ def workspace_schema() -> Json:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,
-        "title": "Flowbrake workspace",
+        "title": title,
     }

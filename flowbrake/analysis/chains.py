@@ -22,6 +22,8 @@ def deep_chains(graph: TriggerGraph) -> Iterator[Finding]:
     level = _beginnings(graph)
     cut: Level = {}
     for reached in range(2, max(limits.values(), default=0) + 2):
+        if not level:
+            break
         level = _with_hand_offs(graph, level)
         too_deep = {node for node, limit in limits.items() if reached > limit}
         # A start that goes on round a loop is reported with that loop.
@@ -64,7 +66,7 @@ def _why_refused(graph: TriggerGraph, step: Step) -> str:
     if target is None:
         return f"will fail as `workflow_not_found`: there is no workflow {step.model.workflow} in this workspace file"
     if not target.published:
-        return f"will fail as `workflow_not_published`: {target.id} is a draft"
+        return f"will fail as `workflow_not_published`: {target.id} is {'in shadow' if target.is_shadow else 'a draft'}"
     return f"will fail as `step_not_found`: {target.id} has no step {step.model.step}"
 
 

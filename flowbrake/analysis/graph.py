@@ -103,10 +103,18 @@ def _reachable(workflow: Workflow, firsts: Iterable[int]) -> list[Step]:
 
 
 class TriggerGraph:
-    def __init__(self, workspace: Json, *, is_stored: bool = False) -> None:
-        """Raises `InvalidDefinition` for a document that can't be published, or with `is_stored`, loaded."""
-        self.workflows = compile_workspace(workspace, is_stored=is_stored)
-        policy = LANGUAGE.read_policy(workspace.get("policy"))
+    def __init__(
+        self, workspace: Json, *, is_stored: bool = False, compiled: dict[str, Workflow] | None = None
+    ) -> None:
+        """Raises `InvalidDefinition` for a document that can't be published, or with `is_stored`, loaded.
+
+        Workflows that are `compiled` already stand in for the document's, and are put under its policy.
+        """
+        self.workflows = compile_workspace(workspace, is_stored=is_stored) if compiled is None else compiled
+        self._written_policy = workspace.get("policy")
+        policy = LANGUAGE.read_policy(self._written_policy)
+        for workflow in (compiled or {}).values():
+            workflow.settings = LANGUAGE.settings(policy, workflow.guards)
         self.remembered = REMEMBER.of(LANGUAGE.settings(policy))
         self.calendars: list[str] = list(policy.get(CALENDARS.name) or ())
         self.nodes = self._find_nodes()
@@ -123,6 +131,16 @@ class TriggerGraph:
             causes = frozenset().union(*(hearing.effects for hearing in heard))
             self.starters[target] = sorted({effect.origin for effect in causes if not effect.is_hand_off})
             self.callers[target] = sorted({effect.origin for effect in causes if effect.is_hand_off})
+
+    @cached_property
+    def once_live(self) -> "TriggerGraph | None":
+        """The graph with the shadow workflows published, if there are any."""
+        live = {
+            id: Workflow(LANGUAGE, workflow.definition | {"status": "published"}, {})
+            for id, workflow in self.workflows.items()
+            if workflow.is_shadow
+        }
+        return TriggerGraph({"policy": self._written_policy}, compiled=self.workflows | live) if live else None
 
     def edges(self) -> Iterator[Edge]:
         """One for each pair of workflows and each way between them. There may be a million."""

@@ -33,7 +33,7 @@ def to_mermaid(graph: TriggerGraph) -> str:
 
 
 def _label(workflow: Workflow) -> str:
-    remarks = [f"schedule {it.expression}" for it in workflow.schedules] if workflow.published else ["draft"]
+    remarks = [f"schedule {it.expression}" for it in workflow.schedules] if workflow.published else [workflow.status]
     return f"{workflow.id} ({', '.join(remarks)})" if remarks else workflow.id
 
 

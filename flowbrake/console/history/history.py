@@ -48,5 +48,11 @@ class History:
         """For the operator alone: it names every tenant that has terms of its own."""
         return read_platform(self._database)
 
+    def defined_workspaces(self) -> list[str]:
+        """For the operator alone: those that have a workflow or a policy."""
+        defining = "name IN ('version', 'policy') AND value NOT IN ('null', '{}')"
+        rows = self._database.rows(f"SELECT DISTINCT workspace FROM facts WHERE {defining}", ())
+        return sorted(name for (name,) in rows)
+
     def close(self) -> None:
         self._database.close()

@@ -190,6 +190,11 @@ class Workspace:
         )
         return [Version(version, time, author, _load(definition) or {}) for version, time, author, definition in rows]
 
+    def version(self, workflow: str, number: int) -> Version | None:
+        query = "SELECT time, author, definition FROM versions WHERE workspace = ? AND workflow = ? AND version = ?"
+        rows = self._database.rows(query, (self.name, workflow, number))
+        return next((Version(number, time, author, _load(definition) or {}) for time, author, definition in rows), None)
+
     def policy(self) -> Json:
         return self._fact("policy")[0] or {}
 

@@ -68,6 +68,8 @@ CALLS = [
     Call("GET /v1/me", ANYONE, {}),
     *(Call(f"GET /v1/{name}", READERS, {}) for name in ("log", "notifications", "status", "workflows")),
     Call("GET /v1/workflows/{workflow}", READERS, {}),
+    Call("GET /v1/workflows/{workflow}/versions/{version}", READERS, {}),
+    Call("GET /v1/definitions", READERS, {}),
     Call("GET /v1/explain", READERS, ON_RECORD),
     Call("GET /v1/platform", OPERATOR, {}),
     Call("GET /v1/tokens", OWNER, {}),
