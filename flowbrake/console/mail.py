@@ -120,7 +120,7 @@ def compose(notification: Json, sender: str, address: str, url: str) -> EmailMes
         lines.append(f"Workflow: {data['workflow']}")
     lines += [f"Ran most: {top['workflow']}, {top['executions']:,} times" for top in data.get("top_workflows") or ()]
     lines += [f"Kind: {notification['type'].removeprefix('notification.')}", f"Time: {notification['time']}", ""]
-    lines.append(f"{'Put it right' if data.get('action') else 'See it'}: {url}/notifications")
+    lines.append(f"{'Put it right' if data.get('action') else 'See it'}: {url}/notifications?id={notification['id']}")
     message.set_content("\n".join(lines))
     return message
 

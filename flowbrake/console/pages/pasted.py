@@ -28,11 +28,11 @@ def read_records(text: str, way: str = "") -> Reading:
     delimiter = next((mark for mark in "\t;," if any(mark in line for line in lines)), ",")
     rows = [_cells(line, delimiter) for line in lines]
     columns = min(max(map(len, rows), default=0), MAX_COLUMNS_OFFERED)
-    ways = {VALUES: "each value is a record"}
+    ways = {VALUES: "each value"}
     if columns > 1:
-        ways |= {str(n + 1): f"column {n + 1} has the records" for n in range(columns)}
+        ways |= {str(n + 1): f"column {n + 1}" for n in range(columns)}
     if any(row != [line.strip(_BLANK)] for row, line in zip(rows, lines, strict=True)):
-        ways[LINES] = "each whole line is a record"
+        ways[LINES] = "each whole line"
     if way not in ways:
         way = VALUES if columns < 2 else _likeliest(rows, columns, delimiter)
 

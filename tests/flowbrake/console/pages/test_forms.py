@@ -24,7 +24,7 @@ def test_start_shows_what_it_read_before_it_starts_and_again_after_an_edit(admin
     admin.get_by_label("Records").fill("\ndeal:3\tcontact:7\ndeal:4\tcontact:8\ndeal:5\tcontact:8\n")
     button(admin, "Start on 2 records").click()
     expect(read(admin)).to_have_text(["deal:3", "deal:4", "deal:5"])
-    admin.get_by_label("Read as if").select_option("2")
+    admin.get_by_label("Take the names from").select_option("2")
     button(admin, "Start on 3 records").click()
     expect(admin.get_by_text("Left out: 1 repeat")).to_be_visible()
     assert sent(owner) == []

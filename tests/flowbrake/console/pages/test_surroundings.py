@@ -4,6 +4,7 @@ import asyncio
 import re
 import ssl
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from email import message_from_bytes, policy
 
@@ -18,6 +19,13 @@ from tests.support.console import Serve, publish
 from tests.support.workers import eventually
 
 pytestmark = pytest.mark.browser
+
+
+@pytest.fixture
+def kafka(new_installation):
+    """Made in another thread, since Playwright's event loop runs in this one."""
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(new_installation).result()
 
 
 def test_beside_kafka_a_button_that_no_worker_answers_says_so_and_later_does_what_it_showed(tab, tmp_path, kafka):
@@ -60,7 +68,8 @@ def tls_proxy(port, upstream):
 
     async def pass_on(reader, writer):
         replies, requests = await asyncio.open_connection("127.0.0.1", upstream)
-        await asyncio.gather(pump(reader, requests), pump(replies, writer))
+        with suppress(asyncio.CancelledError):
+            await asyncio.gather(pump(reader, requests), pump(replies, writer))
 
     async def run():
         server = await asyncio.start_server(pass_on, "127.0.0.1", port, ssl=tls)

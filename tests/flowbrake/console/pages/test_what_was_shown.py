@@ -55,7 +55,7 @@ def test_what_a_resume_left_behind_is_released_under_the_cap(admin, owner, serve
     post(owner, range(1, 6))
     button(admin, "Resume and release 1").click()
     admin.get_by_role("button", name="Release 5", exact=True).click()
-    expect(admin.get_by_text("paused again").or_(admin.get_by_text("reached its cap")).first).to_be_visible()
+    expect(admin.get_by_text("reached its cap of 3")).to_be_visible()
     assert tally(owner) == {"completed": 3, "held/rate_cap": 3}
 
 
@@ -71,7 +71,8 @@ def test_a_notification_s_buttons_leave_later_work_and_it_still_stands(admin, ow
 
 
 def test_restart_leaves_what_failed_since(admin, owner, serve):
-    publish(owner, steps=MAIL["steps"] * 2, guards={"max_steps": 1})
+    accepted(command(owner, "policy.set", policy={"max_steps": 1}))
+    publish(owner, steps=MAIL["steps"] * 2)
     post(owner, [0])
     freeze(admin, serve.url)
     post(owner, [1])
