@@ -58,7 +58,8 @@ class Facts:
             case "workflow.paused" if data["reason"] == _BY_COMMAND:
                 pauses.paused.add(scope)
             case "workspace.resumed" | "workflow.resumed" | "workflow.paused":
-                if scope in pauses.paused and data.get("held") == "discard":
+                # Only a paused workspace is resumed, so that counts also where compaction has removed the pause.
+                if data.get("held") == "discard" and (scope in pauses.paused or scope[1] is None):
                     pauses.discarded_before[scope] = datetime.fromisoformat(entry["time"])
                 pauses.paused.discard(scope)
             case "workflow.deleted":

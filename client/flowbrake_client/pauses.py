@@ -43,8 +43,13 @@ async def following(
     follow: Coroutine[Any, Any, NoReturn], fail: Callable[[BaseException], None]
 ) -> AsyncIterator[None]:
     """Runs `follow` to the very end of the block, since a host that is stopping still carries out steps."""
+
+    def ended(task: asyncio.Task[NoReturn]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            fail(error)
+
     task = asyncio.create_task(follow)
-    task.add_done_callback(lambda _: task.cancelled() or fail(task.exception() or RuntimeError()))
+    task.add_done_callback(ended)
     try:
         yield
     finally:

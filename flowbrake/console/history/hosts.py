@@ -11,22 +11,25 @@ from flowbrake.processors.model.port import Json
 # The first term is that of the index `facts_for_hosts`. What an hourly cap let through is honest work, and goes on.
 _FOR_HOSTS: Final = "name IN ('stop', 'pause', 'discarded') AND value != 'null'"
 _HEEDED: Final = "(name = 'stop' OR (name = 'pause' AND json_extract(value, '$.reason') = 'paused'))"
+_WAS_PAUSED: Final = (
+    f"SELECT 1 FROM facts WHERE workspace = ? AND workflow IN (?, ?) AND time <= ? AND {_FOR_HOSTS} AND {_HEEDED}"
+)
 
 
 def note_discard(connection: sqlite3.Connection, workspace: str, event_type: str, time: int, data: Json) -> None:
     """Before the entry is applied. A pause that ends in a discard or a deletion takes the steps that it kept back."""
-    workflow = data.get("workflow", "")
-    if event_type == "workflow.deleted":
-        paused = (workflow, "")
-    elif event_type in ("workspace.resumed", "workflow.resumed") and data.get("held") == "discard":
-        paused = (workflow, workflow)
-    else:
+    is_resume = event_type in ("workspace.resumed", "workflow.resumed")
+    if not (event_type == "workflow.deleted" or (is_resume and data.get("held") == "discard")):
         return
-    connection.execute(
-        f"REPLACE INTO facts SELECT ?1, 'discarded', ?2, ?3, 'true' FROM facts WHERE workspace = ?1"
-        f" AND workflow IN (?4, ?5) AND time <= ?3 AND {_FOR_HOSTS} AND {_HEEDED} LIMIT 1",
-        (workspace, workflow, time, *paused),
-    )
+    workflow = data.get("workflow", "")
+    scopes = (workflow, workflow if is_resume else "")
+    # Only a paused workspace is resumed, so that counts also where compaction has removed the pause.
+    if not workflow or connection.execute(_WAS_PAUSED, (workspace, *scopes, time)).fetchone():
+        connection.execute(
+            "INSERT INTO facts VALUES (?, 'discarded', ?, ?, 'true')"
+            " ON CONFLICT DO UPDATE SET time = max(time, excluded.time)",
+            (workspace, workflow, time),
+        )
 
 
 class Hosts:
