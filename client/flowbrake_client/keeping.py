@@ -198,6 +198,7 @@ class Keeper(Generic[Stream]):
             for position in set(backlog.passed()) - taken_back:
                 marks[steps[position].workflow].done.add(position)
 
+        self._live.run_elsewhere({(self._stream, position + 1) for position in steps})
         try:
             for position, step in steps.items():
                 backlog.add((step, position), stream=position)  # so that each is passed as soon as it has finished

@@ -7,7 +7,7 @@ passed only once every step before it in its stream, which on Kafka is a partiti
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -36,6 +36,7 @@ class _Job:
     step: Step | None
     place: Any
     state: _State
+    runs_elsewhere: bool = False
 
 
 class Pool:
@@ -131,6 +132,11 @@ class Backlog(Generic[Place]):
         self._pool.wake()
         return [job.place for job in jobs]
 
+    def run_elsewhere(self, places: Container[Place]) -> None:
+        """Their steps were taken out, and now count as begun: a drain passes them, so that they don't come again."""
+        for job in self._jobs:
+            job.runs_elsewhere |= job.place in places
+
     def begun(self) -> list[tuple[Step, Place]]:
         return [(job.step, job.place) for job in self._jobs if job.step and job.state is not _State.WAITING]
 
@@ -200,6 +206,6 @@ def _untouched(jobs: list[_Job]) -> int:
         if job.state is _State.WAITING:
             if index == 0 or jobs[index - 1].place is not None:
                 first = index
-        elif job.step:
+        elif job.step or job.runs_elsewhere:
             break
     return first

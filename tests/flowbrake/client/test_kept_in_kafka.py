@@ -44,6 +44,32 @@ def test_a_host_that_joins_during_a_pause_takes_over_the_kept_steps_of_its_parti
     assert sorted([name for name in seen if "/" in name] for seen in (first, second)) == kept
 
 
+def test_a_step_that_was_handed_over_ahead_of_another_tenants_queue_does_not_come_again(kafka):
+    queue = [step(name) | {"workspace": "other"} for name in ("b/slow", "b/queued")]
+    state(kafka, "workspace.paused", "acme")
+    kafka.send("step-executions", [*queue, step("a/kept")], partition=0)
+    seen, stopping = [], asyncio.Event()
+
+    async def handle(step):
+        seen.append(step.id)
+        await (stopping.wait() if step.id == "b/slow" else asyncio.sleep(0))
+
+    async def main():
+        async with running(OverKafka(kafka).client(heed_pauses=True), "work", handle) as task:
+            await until(lambda: seen)
+            state(kafka, "workspace.resumed", "acme")
+            await until(lambda: "a/kept" in seen)
+            task.cancel()
+            asyncio.get_running_loop().call_later(0.2, stopping.set)
+            await asyncio.wait([task])
+        async with host(kafka, seen):
+            OverKafka(kafka).send("a/new")
+            await until(lambda: {"a/new", "b/queued"} <= set(seen))
+
+    asyncio.run(main())
+    assert sorted(seen) == ["a/kept", "a/new", "b/queued", "b/slow"]
+
+
 def test_none_is_lost_where_more_are_paused_than_a_commit_can_name(kafka):
     tenants, seen = [secrets.token_hex(16) for _ in range(400)], []
     state(kafka, "workspace.paused", *tenants)
