@@ -64,7 +64,7 @@ def _pass_to_twin(ws: Workspace, parked: Parked) -> None:
     if ws.for_twin is not None:
         passed = parked.copy()
         passed["insight"], ws.for_twin, ws.rescheduled = ws.for_twin, None, True
-        INBOX.push(ws.twin, passed, parked["at"])
+        inbox.pass_to(ws.twin, passed)
 
 
 def _rest_if_costly(ws: Workspace, began: int) -> None:

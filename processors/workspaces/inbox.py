@@ -38,8 +38,15 @@ def as_it_came(value: bytes, attributes: Json | None, at: int, now: int, is_comm
     }
 
 
+def pass_to(ws: Workspace, parked: Parked) -> None:
+    """From outside its own work."""
+    if not ws.ledger.queues:  # or its place in the agenda would depend on how long it has been in memory
+        ws.now = parked["now"]
+    INBOX.push(ws, parked, parked.get("at", parked["now"]))
+
+
 def push_order(ws: Workspace, now: int, order: list[Any]) -> None:
-    INBOX.push(ws, {"order": order, "now": now}, now)
+    pass_to(ws, {"order": order, "now": now})
 
 
 def next_moment(ws: Workspace) -> int | None:

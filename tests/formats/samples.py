@@ -4,11 +4,17 @@ import gzip
 import json
 from pathlib import Path
 
-from tests.formats import adaptive_story, crowded_story, language_story, story
+from tests.formats import adaptive_story, crowded_story, language_story, platform_story, story
 
 HERE = Path(__file__).parent
-STORIES = {"v1": story, "v1-adaptive": adaptive_story, "v1-crowded": crowded_story, "v1-language": language_story}
-RELEASED = ("v1", "v1-adaptive", "v1-crowded")
+STORIES = {
+    "v1": story,
+    "v1-adaptive": adaptive_story,
+    "v1-crowded": crowded_story,
+    "v1-language": language_story,
+    "v1-platform": platform_story,
+}
+RELEASED = ("v1", "v1-adaptive", "v1-crowded", "v1-language")
 """These are never recorded anew. A change to what they hold needs a new version and a migration."""
 
 

@@ -33,7 +33,7 @@ class Cluster:
                 broker.now = chance.choice((broker.now, chance.randint(broker.now, input.at), input.at))
                 await self._round()
             broker.now = input.at
-            self._append(input, may_stray=number >= setup)
+            self._append(input, may_stray=number >= setup and bool(input.workspace))
         for _ in range(1000):
             if all(owner.is_drained for owner in self.owners):
                 return

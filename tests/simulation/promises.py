@@ -7,8 +7,8 @@ import orjson
 
 from flowbrake.processors.guards.mode import HAS_RUN
 from flowbrake.processors.workspaces.ledger import LEDGERS
-from flowbrake.processors.workspaces.partition import PARTITION
-from flowbrake.processors.workspaces.workspace import POLICIES, WORKFLOWS
+from flowbrake.processors.workspaces.partition import PARTITION, PLATFORM
+from flowbrake.processors.workspaces.workspace import POLICIES, STANDINGS, WORKFLOWS
 from tests.simulation import adaptive_promises
 from tests.simulation.log import Log, kind_of, time_of
 
@@ -27,20 +27,16 @@ HELD_AT_A_STEP = (
     "old_news",
 )
 FINAL = ("completed", "failed", "canceled", "skipped")
-LASTING_ROWS = {table.letter for table in (PARTITION, LEDGERS, POLICIES, WORKFLOWS, HAS_RUN)}
+LASTING_ROWS = {table.letter for table in (PARTITION, PLATFORM, LEDGERS, STANDINGS, POLICIES, WORKFLOWS, HAS_RUN)}
 
 
 def check_outputs(script, events, floors=DEFAULT_CAPS):
     """`events` are all outputs, to the end of every window. `floors` are the least that `auto` caps can be."""
-    repeated = [id for id, count in Counter(event["id"] for event in events).items() if count > 1]
-    assert not repeated, f"output ids are not unique: {repeated}"
-    faults = [event["data"] for event in events if event["data"].get("reason") == "internal_error"]
-    assert not faults, f"a fault in the engine: {faults[0]['detail']}"
-
+    check_ids_and_faults(events)
     for workspace in {input.workspace for input in script}:
         inputs = [orjson.loads(input.value) for input in script if input.workspace == workspace]
         own = [event for event in events if event["workspace"] == workspace]
-        executions = _every_execution_ends_once(own)
+        executions = every_execution_ends_once(own)
         _every_input_has_its_outcome(inputs, own, executions)
         log = Log([input for input in script if input.workspace == workspace], own)
         _no_cap_is_passed(log, floors)
@@ -48,12 +44,19 @@ def check_outputs(script, events, floors=DEFAULT_CAPS):
         adaptive_promises.check(log)
 
 
+def check_ids_and_faults(events):
+    repeated = [id for id, count in Counter(event["id"] for event in events).items() if count > 1]
+    assert not repeated, f"output ids are not unique: {repeated}"
+    faults = [event["data"] for event in events if event["data"].get("reason") == "internal_error"]
+    assert not faults, f"a fault in the engine: {faults[0]['detail']}"
+
+
 def check_only_definitions_remain(rows):
     left = {key: value for key, value in rows.items() if chr(key[0]) not in LASTING_ROWS}
     assert not left, f"rows outlive every window: {left}"
 
 
-def _every_execution_ends_once(events):
+def every_execution_ends_once(events):
     """Returns each one's last entry."""
     last, steps = {}, Counter()
     for event in events:

@@ -13,13 +13,14 @@ import orjson
 
 from flowbrake.processors.engine import Engine
 from flowbrake.processors.guards.loop import PAIRS
-from flowbrake.processors.model.port import DEAD_LETTERS
+from flowbrake.processors.model.port import DEAD_LETTERS, SHADOW_LABEL
 from flowbrake.processors.workspaces.timers import TIMERS
 from flowbrake.streams.kafka.topics import CHANGELOG, FACTS
 from tests.simulation import adaptive_workspaces, promises
 from tests.simulation.adaptive_world import AdaptiveWorld
 from tests.simulation.cluster import HOME, Cluster
 from tests.simulation.language_world import LanguageWorld
+from tests.simulation.platform_world import PlatformWorld
 from tests.simulation.script import (
     IS_COMPILED,
     Call,
@@ -31,7 +32,7 @@ from tests.simulation.script import (
 )
 from tests.simulation.world import NAMES, World
 
-WORLDS = {"classic": World, "adaptive": AdaptiveWorld, "language": LanguageWorld}
+WORLDS = {"classic": World, "adaptive": AdaptiveWorld, "language": LanguageWorld, "platform": PlatformWorld}
 CUT_EVENTS = {"FAN_OUT_UNITS": 2, "COSTLY_EVENT_UNITS": 4, "FEW_GOALS": 1}
 
 
@@ -49,6 +50,7 @@ def simulate(seed, preset="classic"):
         "SWEEP_ROWS": 4,
         "EXPIRY_CHUNK": 3,
         "PAGE": 3,
+        "KEYS_IN_A_PAGE": 3,
         "LONG_UNITS": 6,
         **CUT_EVENTS,
     }
@@ -80,7 +82,7 @@ async def _simulate(chance, kind, preset, floors):
 
     outputs = expected.outputs + _run_to_the_end(home.disk)
     events = [orjson.loads(value) for _, _, value, _ in outputs]
-    promises.check_outputs(inputs, events, floors)
+    world.check_outputs(inputs, events, floors)
     promises.check_only_definitions_remain(rows_of(home.disk))
     if kind == "orderly":
         without_a_worker = world.to_the_end()
@@ -147,7 +149,7 @@ def _stripped(calls, alone, keeps_sweeps):
         if call.name == "handle" and alone:
             feed, _, at, value = call.args[:4]
             event = orjson.loads(value)
-            if event["workspace"] == alone:
+            if event["workspace"] in (alone, ""):
                 yield call
             elif "type" in event and not feed.overtakes:
                 yield Call("tick", (at,))
@@ -156,9 +158,9 @@ def _stripped(calls, alone, keeps_sweeps):
 
 
 def _of(workspace, outputs):
-    """A dead letter doesn't wait for its workspace's timers, so it has no place among the other outputs."""
+    """A dead letter doesn't wait for its workspace's timers, and shadow work takes its own turns: each has its order."""
     own = [each for each in outputs if workspace is None or each[1].partition(b"/")[0] == workspace.encode()]
-    return sorted(own, key=lambda each: each[0] == DEAD_LETTERS)
+    return sorted(own, key=lambda each: (each[0] == DEAD_LETTERS, each[3].startswith(SHADOW_LABEL)))
 
 
 def _same_messages(expected, transactions):

@@ -12,7 +12,7 @@ from tests.simulation.cluster import DISK_FATES
 from tests.simulation.script import IS_COMPILED
 from tests.simulation.seeds import WORLDS, played_whole_and_cut, simulate
 
-SEEDS, ADAPTIVE_SEEDS, LANGUAGE_SEEDS = 300, 120, 80
+SEEDS, ADAPTIVE_SEEDS, LANGUAGE_SEEDS, PLATFORM_SEEDS = 300, 120, 80, 40
 VERDICTS = {
     "skipped": "duplicate no_change own_message auto_reply conditions self_trigger cycle depth cascade_budget "
     "debounce cooldown dedup burst",
@@ -36,6 +36,17 @@ def seen_adaptive():
 @pytest.fixture(scope="module")
 def seen_language():
     return sum((simulate(seed, "language") for seed in range(LANGUAGE_SEEDS)), Counter())
+
+
+@pytest.fixture(scope="module")
+def seen_platform():
+    return sum((simulate(seed, "platform") for seed in range(PLATFORM_SEEDS)), Counter())
+
+
+def test_the_platform_seeds_meet_every_verdict(seen_platform):
+    holds = ["held/ceiling", "held/workspace_paused", "shadow/held/ceiling", "shadow/completed"]
+    endings = ["canceled/erased", "shadow/canceled/erased", "shadow/canceled/left_shadow", "workspace.deleted"]
+    assert {*holds, *endings} - seen_platform.keys() == set()
 
 
 def test_the_language_seeds_meet_every_verdict(seen_language):
@@ -66,16 +77,16 @@ def test_the_adaptive_seeds_commit_every_phase_of_a_loop(seen_adaptive):
 
 
 @pytest.mark.skipif(IS_COMPILED, reason="needs tiny slices and caps")
-def test_the_seeds_commit_every_kind_of_timer_and_learn_a_cap(seen_adaptive, seen_language):
-    met = seen_adaptive + seen_language
+def test_the_seeds_commit_every_kind_of_timer_and_learn_a_cap(seen_adaptive, seen_language, seen_platform):
+    met = seen_adaptive + seen_language + seen_platform
     assert {*(f"timer {kind}" for kind in ON_TIMER), "workflow.caps_learned"} - met.keys() == set()
 
 
 @pytest.mark.skipif(IS_COMPILED, reason="needs tiny slices")
-def test_the_seeds_commit_every_kind_of_row(seen, seen_adaptive, seen_language):
+def test_the_seeds_commit_every_kind_of_row(seen, seen_adaptive, seen_language, seen_platform):
     # LATEST lives only within a sliced `held: latest`, which few seeds commit half done. tests/formats holds one.
     assert {f"row {kind}" for kind in TABLES if kind != LATEST.letter} - (
-        seen + seen_adaptive + seen_language
+        seen + seen_adaptive + seen_language + seen_platform
     ).keys() == set()
 
 

@@ -6,7 +6,7 @@ from flowbrake.processors.engine import Engine
 from flowbrake.processors.model.limits import DAY, HOUR, MINUTE, SECOND
 from flowbrake.processors.model.port import BULK_STEPS, STEPS
 from flowbrake.state.memory import MemoryStore
-from tests.simulation import workspaces
+from tests.simulation import promises, workspaces
 from tests.simulation.script import Input, Settle, result_of
 from tests.simulation.workspaces import EVENT_TYPES, FIELDS, TAGS, VALUES, WITNESS, WORKFLOWS
 
@@ -30,6 +30,7 @@ class World:
 
     definitions = workspaces
     lengths = MOVES
+    check_outputs = staticmethod(promises.check_outputs)
 
     def __init__(self, chance, *, orderly):
         self.script = []

@@ -122,6 +122,7 @@ class Driver:
     def attach(self, store):
         self.store = store
         self.said = Said()
+        self.facts = {}  # as compaction would leave them
         self._positions = count(1)
         self.reopen()
 
@@ -159,6 +160,10 @@ class Driver:
         attributes = {"source": source, "subject": None, "data": arguments} | ({"id": id} if id else {})
         return self.send(type, at, lane="commands", overtakes=overtakes, finish=finish, **attributes)
 
+    def platform(self, *, finish=True, **document):
+        attributes = {"workspace": None, "subject": None, "source": "operator", "data": {"platform": document}}
+        return self.send("platform.set", lane="commands", finish=finish, **attributes)
+
     def publish(self, definition, **more):
         return self.command("workflow.publish", definition=definition, **more)
 
@@ -182,6 +187,9 @@ class Driver:
 
     def _commit(self):
         before = len(self.said)
+        for key, fact in self.engine._partition.facts:
+            self.facts.pop(key, None)
+            self.facts |= {key: orjson.loads(fact)} if fact else {}
         self._runtime.commit()
         return Said(self.said[before:])
 
