@@ -92,7 +92,8 @@ async def _simulate(chance, kind, preset, floors):
     # Workspaces share slices by design: where background work is cut into many that come late, its pace is shared.
     alone = None if kind == "finely sliced" else chance.choice(NAMES)
     # An input may be forwarded later than the grace that a sweep allows for it.
-    keeps_sweeps = cluster.partitions > 1
+    # And an erasure takes more slices where less has been swept.
+    keeps_sweeps = cluster.partitions > 1 or (preset == "platform" and kind == "finely sliced")
     if alone or not keeps_sweeps:
         bare = run_undisturbed(_stripped(home.calls, alone, keeps_sweeps))
         what = " and ".join(["without sweeps"] * (not keeps_sweeps) + [f"with {alone} alone"] * bool(alone))
