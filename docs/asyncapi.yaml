@@ -51,6 +51,10 @@ channels:
       CapsLearned: {$ref: "#/components/messages/CapsLearned"}
       PolicyChanged: {$ref: "#/components/messages/PolicyChanged"}
       BreakerChanged: {$ref: "#/components/messages/BreakerChanged"}
+      WorkspacePaused: {$ref: "#/components/messages/WorkspacePaused"}
+      WorkspaceResumed: {$ref: "#/components/messages/WorkspaceResumed"}
+      Erased: {$ref: "#/components/messages/Erased"}
+      PlatformChanged: {$ref: "#/components/messages/PlatformChanged"}
   notifications:
     address: notifications
     description: What an admin must hear of, keyed by workspace.
@@ -119,6 +123,9 @@ components:
         definition: {type: object, description: "`flowbrake schema` describes it."}
         expected_version: {type: [integer, "null"], minimum: 0, description: 0 means that the workflow must be new.}
         retime: {type: boolean, default: false, description: Work out the workflow's running waits again.}
+        max_cancels: {type: [integer, "null"], minimum: 0, description: Refuse it if it would cancel more executions.}
+        dry_run: {type: boolean, default: false, description: "Check it and count what it would cancel, but change nothing."}
+        policy: {type: [object, "null"], description: "With `dry_run`, one to assume in the place of the present one."}
     Result:
       description: The `data` of `step.result`. A late, repeated or unknown result does no harm.
       type: object
@@ -136,7 +143,9 @@ components:
       properties:
         specversion: {const: "1.0"}
         id: {$ref: "#/components/schemas/Id"}
-        workspace: {$ref: "#/components/schemas/Id"}
+        workspace:
+          description: Empty, or left out, only on `platform.set`.
+          anyOf: [{$ref: "#/components/schemas/Id"}, {const: ""}]
         source: {type: string, minLength: 1, description: The tag. With `id` it identifies the input.}
         time: {type: [string, number], description: "RFC 3339, or epoch seconds or milliseconds."}
         data: {type: object}
@@ -192,7 +201,8 @@ components:
         properties:
           type:
             enum: [workflow.publish, workflow.delete, workflow.pause, workflow.resume, workflow.start,
-                   execution.cancel, execution.restart, breaker.reset, policy.set, held.release, held.discard]
+                   execution.cancel, execution.restart, breaker.reset, policy.set, held.release, held.discard,
+                   workspace.pause, workspace.resume, workspace.delete, record.erase, platform.set]
         if: {properties: {type: {enum: [held.release, held.discard]}}}
         then: {properties: {data: {$ref: "#/components/schemas/HeldWork"}}}
         else:
@@ -251,6 +261,7 @@ components:
               detail: {type: [string, "null"], description: A sentence for a person.}
               setting: {type: string, description: "The setting that applied, as a file would have it."}
               until: {type: string, format: date-time, description: When the wait or window ends.}
+              shadow: {const: true, description: "It ran in shadow, so it emitted nothing."}
               paced: {const: true, description: It began under the breaker's paced count.}
               event_type: {type: string, description: "On the first entry, unless that is `skipped`."}
               trigger:
@@ -276,7 +287,7 @@ components:
               cascade: {type: string}
               parent: {type: [string, "null"], description: The execution that caused this one.}
               depth: {type: integer, minimum: 1}
-              timeline: {type: boolean, description: False for a skipped or throttled start.}
+              timeline: {type: boolean, description: "False for a skipped or throttled start, and in shadow."}
               steps:
                 description: The steps since its last entry. An action is `ok` once it is sent; `result.failed` may follow.
                 type: array
@@ -291,6 +302,8 @@ components:
                     detail: {type: string}
                     attempt: {type: integer, minimum: 1, description: "On a `try`'s action, and on the `try` for its outcome."}
                     workflow: {type: string, description: "Inside a hand-off, its target."}
+                    subject: {type: string, description: "In shadow, the record at which an action was aimed."}
+                    params: {type: object, description: "In shadow, an action's parameters, filled in."}
                     arm: {enum: [then, else], description: The one that a `branch` took.}
                     read: {$ref: "#/components/schemas/Read"}
                     missing: {$ref: "#/components/schemas/Missing"}
@@ -327,6 +340,7 @@ components:
             properties:
               command: {type: string, description: The command's id.}
               command_type: {type: string}
+              cancels: {type: integer, description: "The running executions that an edit or a deletion cancels, or would."}
               bulk:
                 description: Of an accepted bulk start.
                 type: object
@@ -432,6 +446,64 @@ components:
               state: {enum: [closed, open, half_open]}
               previous: {enum: [closed, open, half_open]}
 
+    WorkspacePaused:
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [workspace.paused]}
+          data:
+            type: object
+            required: [initiated_by, by_operator]
+            properties:
+              initiated_by: {type: string}
+              by_operator: {type: boolean, description: Then only the operator can resume it.}
+
+    WorkspaceResumed:
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [workspace.resumed]}
+          data:
+            type: object
+            required: [held, initiated_by]
+            properties:
+              held: {enum: [release, discard, latest]}
+              initiated_by: {type: string}
+
+    Erased:
+      summary: A record, a party or a whole workspace is erased. Remove what you hold of it.
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [record.erased, workspace.deleted]}
+          data:
+            type: object
+            required: [serial, initiated_by]
+            properties:
+              serial:
+                description: An execution began before this if characters 13 to 20 of its id, in hexadecimal, are no more.
+                type: integer
+              by: {enum: [subject, party]}
+              digest:
+                description: The first 32 hexadecimal digits of the SHA-256 of `<workspace's length>:<workspace><name>`.
+                type: string
+              length: {type: integer, description: "Of the name, in characters."}
+              initiated_by: {type: string}
+
+    PlatformChanged:
+      summary: Each partition logs it, with an empty `workspace`. It names every tenant's terms, so show it to none.
+      payload:
+        allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
+        properties:
+          type: {enum: [platform.changed]}
+          data:
+            type: object
+            required: [platform, command, initiated_by]
+            properties:
+              platform: {type: object}
+              command: {type: [string, "null"], description: "Null where `--platform` set it, with no broker."}
+              initiated_by: {type: string}
+
     Notification:
       payload:
         allOf: [{$ref: "#/components/schemas/WorkspaceOutput"}]
@@ -442,11 +514,11 @@ components:
                    notification.loop, notification.tug_of_war, notification.repeats, notification.old_news,
                    notification.depth, notification.recursion, notification.cascade_budget,
                    notification.party_flood, notification.expiring, notification.over_budget,
-                   notification.steps_failing, notification.field_too_large]
+                   notification.steps_failing, notification.field_too_large, notification.ceiling,
+                   notification.workspace_paused]
           data:
             type: object
             required: [severity, detail, action]
-            oneOf: [{required: [workflow]}, {required: [top_workflows]}, {required: [field]}]
             properties:
               severity: {enum: [info, warning, urgent]}
               detail: {type: string}
@@ -463,7 +535,9 @@ components:
                   type: object
                   required: [workflow, executions]
                   properties: {workflow: {type: string}, executions: {type: integer}}
-              kind: {type: string, description: "For rate_cap, the kind of step."}
+              kind: {type: string, description: "For rate_cap and ceiling, the kind of step."}
+              ceiling: {enum: [steps_an_hour, starts_a_minute, workflows, held]}
+              limit: {type: integer, description: "For ceiling, its figure."}
               cap: {type: integer, description: "For rate_cap, the cap that was reached."}
               execution: {type: string, description: For execution_paused.}
               party: {type: string, description: "For ping_pong, loop and party_flood, the other side."}

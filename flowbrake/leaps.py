@@ -27,8 +27,8 @@ class Leaps:
         """`clock` is 0 for one that has not begun."""
         definitions = workspace.get("workflows") or []
         timed = [it for it in definitions if any("schedule" in trigger for trigger in it.get("triggers") or ())]
-        workflows = compile_workspace({**workspace, "workflows": timed}).values()
-        self._schedules = [(it.id, schedule) for it in workflows if it.published for schedule in it.schedules]
+        workflows = compile_workspace({**workspace, "workflows": timed}, is_stored=True).values()
+        self._schedules = [(it.id, schedule) for it in workflows if it.status != "draft" for schedule in it.schedules]
         self.has_schedules = bool(self._schedules)
         self._clock = clock or None
 

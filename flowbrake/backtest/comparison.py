@@ -12,7 +12,16 @@ from typing import Final, Literal, NamedTuple
 import orjson
 
 from flowbrake.processors.executions.states import HELD, PARKED, SKIPPED
-from flowbrake.processors.model.port import BULK_STEPS, DEAD_LETTERS, LOG, NOTIFICATIONS, STEPS, Json, Output
+from flowbrake.processors.model.port import (
+    BULK_STEPS,
+    DEAD_LETTERS,
+    LOG,
+    NOTIFICATIONS,
+    SHADOW_LABEL,
+    STEPS,
+    Json,
+    Output,
+)
 from flowbrake.processors.model.values import fingerprint, quote
 
 NOT_STARTED: Final = "not started"
@@ -84,6 +93,8 @@ class Comparison:
                 totals.steps[label] += 1
                 step = orjson.loads(value)
                 self._execution(side, step["data"]).steps.append(Sent(label, step["subject"], step["data"]["params"]))
+            elif label.startswith(SHADOW_LABEL):
+                continue  # it reaches nobody, under either version
             elif topic == LOG and (entry := orjson.loads(value))["type"].startswith("execution."):
                 execution = self._execution(side, entry["data"])
                 execution.entry, execution.state = entry, label

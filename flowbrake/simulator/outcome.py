@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 
 from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.steps.kinds import KINDS
 from flowbrake.simulator.origins import Origin
 from flowbrake.simulator.scenario import Expect
 
@@ -28,6 +29,7 @@ class Execution:
     detail: str | None = None
     steps: tuple[str, ...] = ()
     """The kinds of step that it emitted, and the reasons of those that logged one, each once."""
+    is_in_shadow: bool = False
 
 
 class Failure(NamedTuple):
@@ -49,6 +51,8 @@ class Outcome:
     def __init__(self) -> None:
         self.executions: dict[str, Execution] = {}
         self.steps: Counter[str] = Counter()
+        self.shadow_steps: Counter[str] = Counter()
+        """Those that would have been emitted."""
         self.step_reasons: Counter[str] = Counter()
         self.notifications: Counter[str] = Counter()
         self.first_told: dict[str, str] = {}
@@ -82,15 +86,18 @@ class Outcome:
         status, reason = data["status"], data["reason"]
         execution.state = intern(f"{status}/{reason}" if reason and status not in WITHOUT_REASON else status)
         execution.detail = data["detail"]
+        execution.is_in_shadow = "shadow" in data
+        unsent = [KINDS[step["do"]].sent_as or step["do"] for step in data["steps"] if "params" in step]
+        self.shadow_steps.update(unsent)
         with_reason = [step for step in data["steps"] if step["reason"]]
         self.step_reasons.update(step["reason"] for step in with_reason)
         remarks = [f"{it['do']} ({'skipped: ' * (it['status'] == SKIPPED)}{it['reason']})" for it in with_reason]
         for do, attempt in self._emitted.pop(data["execution"], ()):
             execution.steps = _reworded(execution.steps, _attempted(do, attempt - 1), _attempted(do, attempt))
-        execution.steps = tuple(dict.fromkeys([*execution.steps, *remarks]))
+        execution.steps = tuple(dict.fromkeys([*execution.steps, *(f"would {do}" for do in unsent), *remarks]))
 
     def counts(self) -> Json:
-        """The four keys of `expect`, with no zero counts."""
+        """The keys of `expect`, with no zero counts. `shadow_steps` is there only if there were any."""
         states = Counter((execution.workflow, execution.state) for execution in self.executions.values())
         executions: dict[str, dict[str, int]] = {}
         for (workflow, state), number in states.items():
@@ -100,6 +107,7 @@ class Outcome:
             "steps": dict(self.steps),
             "step_reasons": dict(self.step_reasons),
             "notifications": dict(self.notifications),
+            **({"shadow_steps": dict(self.shadow_steps)} if self.shadow_steps else {}),
         }
 
     def differences(self, expect: Expect) -> list[Difference]:

@@ -14,6 +14,12 @@ from flowbrake.simulator.scenario import Scenario
 
 MAX_TREE_ROWS: Final = 120
 MAX_REMARKS: Final = 10
+COUNTED: Final = {
+    "steps": "Steps",
+    "shadow_steps": "Steps in shadow, not sent",
+    "step_reasons": "Step reasons",
+    "notifications": "Notifications",
+}
 COLOURS: Final = {
     "completed": "green",
     "waiting": "cyan",
@@ -98,7 +104,9 @@ def _branch(branch: cascades.Branch) -> Text:
     status, _, reason = first.state.partition("/")
     where = f"on {printable(first.subject or '')}" if branch.count == 1 else f"x {branch.count:,}"
     verdict = Text(f"{status}: {reason}" if reason else status, COLOURS.get(status, ""))
-    text = Text.assemble((printable(first.workflow), "bold"), f" {where}, ", verdict)
+    text = Text.assemble(
+        (printable(first.workflow), "bold"), " (in shadow)" * first.is_in_shadow, f" {where}, ", verdict
+    )
     if first.steps:
         text.append(f" [{', '.join(first.steps)}]", "dim")
     return text
@@ -111,8 +119,8 @@ def _counts(outcome: Outcome) -> Iterator[Text]:
         width = max(len(printable(workflow)) for workflow in executions)
         for workflow, states in executions.items():
             yield Text(f"  {printable(workflow):{width}}  {_listed(states)}")
-    for key, title in (("steps", "Steps"), ("step_reasons", "Step reasons"), ("notifications", "Notifications")):
-        if counts[key]:
+    for key, title in COUNTED.items():
+        if counts.get(key):
             yield from _heading(title)
             yield Text(f"  {_listed(counts[key])}")
     for kind, detail in outcome.first_told.items():

@@ -108,6 +108,7 @@ class TimelineItem(Strict):
 class Expect(Strict):
     executions: dict[str, dict[str, Count]] = Field(default_factory=dict)
     steps: dict[Annotated[str, BeforeValidator(_as_the_host_knows_it)], Count] = Field(default_factory=dict)
+    shadow_steps: dict[Annotated[str, BeforeValidator(_as_the_host_knows_it)], Count] = Field(default_factory=dict)
     step_reasons: dict[str, Count] = Field(default_factory=dict)
     notifications: dict[str, Count] = Field(default_factory=dict)
 

@@ -58,7 +58,7 @@ def obey(ws: Workspace, command: Event, at: int, known: dict[str, Command] = COM
             return False
         except Rejection as rejection:
             reason, detail, cancels, bulk = rejection.reason, rejection.detail, rejection.cancels, None
-            if reason == "execution_not_found" and shadowing.twin_has(ws, command.data.get("execution")):
+            if reason in ("execution_not_found", "state_changed") and shadowing.is_meant_for_twin(ws, command.data):
                 reason, detail = None, "the execution is in shadow, where the command is carried out"
         outputs.answer(ws, command, reason, detail, cancels, bulk)
         seen = SEEN.edit(ws, key)

@@ -13,7 +13,7 @@ from flowbrake.processors.pipeline import bulk, selections
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 
-def adopt_terms(ws: Workspace, terms: Json) -> None:
+def _adopt_terms(ws: Workspace, terms: Json) -> None:
     listening = [workflow for _, workflow in sorted(ws.workflows.items()) if workflow.listens]
     policies.put_in_force(ws, ws.written_policy, read_terms(terms))
     if ws.live is None:
@@ -39,7 +39,7 @@ def _leave_shadow(twin: Workspace, workflow: Deployed) -> None:
 
 
 _BY_NAME: Final[dict[str, Callable[..., object]]] = {
-    "terms": adopt_terms,
+    "terms": _adopt_terms,
     # Only a twin gets these.
     "deploy": _deploy,
     "remove": lambda twin, id: publishing.remove(twin, twin.workflows[id], ""),

@@ -79,7 +79,7 @@ def _start(ws: Workspace, given: Start, command: Event, at: int) -> str | Answer
         detail = f"`{workflow.id}` starts on {records:,} records, at low priority"
         return Answer(detail, bulk={"workflow": workflow.id, "records": records, "first_execution": first})
     ws.ledger.serial += 1
-    start = starts.new_start(workflow, event, new_cascade(ws.ledger.serial, f"{event.source}:{event.id}"), at)
+    start = starts.new_start(workflow, event, new_cascade(ws.ledger.serial, f"{ws.salt}{event.source}:{event.id}"), at)
     starts.OF_A_COMMAND.take(ws, start)
     return f"`{workflow.id}` is started on {event.subject}, as execution {start.id}"
 

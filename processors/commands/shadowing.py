@@ -6,9 +6,9 @@ The twin has every workflow, since one in shadow may call any other, and it star
 from typing import Any
 
 from flowbrake.processors.definitions.settings import SHADOW
-from flowbrake.processors.executions.execution import EXECUTIONS
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint
+from flowbrake.processors.pipeline import listed
 from flowbrake.processors.workspaces import inbox, rests
 from flowbrake.processors.workspaces.inbox import INBOX
 from flowbrake.processors.workspaces.workspace import Workspace
@@ -56,7 +56,7 @@ def has_caught_up(ws: Workspace) -> bool:
     return False
 
 
-def twin_has(ws: Workspace, execution: object) -> bool:
-    if not (ws.has_a_twin and isinstance(execution, str)):
-        return False
-    return EXECUTIONS.get(ws, EXECUTIONS.key(ws.twin.scope, execution)) is not None
+def is_meant_for_twin(ws: Workspace, arguments: Json) -> bool:
+    """Whether a command's checked arguments name an execution in shadow."""
+    names = [arguments["execution"]] if arguments.get("execution") else arguments.get("executions", [])
+    return ws.has_a_twin and any(listed.load(ws.twin, str(name)) for name in names)

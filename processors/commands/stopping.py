@@ -21,16 +21,20 @@ class Resume(LettingGo):
     expected_state: Literal["paused"] | None = None
 
 
-def _is_operator(source: str | None) -> bool:
+def is_operator(source: str | None) -> bool:
     return source is not None and source.partition(":")[0] == "operator"
 
 
+def announce(ws: Workspace, by: str) -> None:
+    outputs.change(ws, "workspace.paused", {"initiated_by": by, "by_operator": is_operator(by)}, "pause")
+
+
 def _pause(ws: Workspace, given: Strict, command: Event, at: int) -> str:
-    by_operator = _is_operator(command.source)
-    if ws.stopped_by is not None and (_is_operator(ws.stopped_by) or not by_operator):
+    by_operator = is_operator(command.source)
+    if ws.stopped_by is not None and (is_operator(ws.stopped_by) or not by_operator):
         return "the workspace was paused already"
     ws.stop(command.source)
-    outputs.change(ws, "workspace.paused", {"initiated_by": command.source, "by_operator": by_operator}, "pause")
+    announce(ws, command.source)
     if by_operator:
         detail = "The platform's operator has paused the workspace. All its work is held until the operator resumes it."
         BY_OPERATOR.send(ws, detail, {}, None)
@@ -38,7 +42,7 @@ def _pause(ws: Workspace, given: Strict, command: Event, at: int) -> str:
 
 
 def _resume(ws: Workspace, given: Resume, command: Event, at: int) -> str:
-    if _is_operator(ws.stopped_by) and not _is_operator(command.source):
+    if is_operator(ws.stopped_by) and not is_operator(command.source):
         raise Rejection("paused_by_operator", "the operator paused the workspace, and only they can resume it")
     require_state(ws, "the workspace", "paused" if ws.stopped_by else "running", given.expected_state)
     if ws.stopped_by is None:  # what is still in its queue has been released, and isn't this command's to discard

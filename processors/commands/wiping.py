@@ -1,17 +1,19 @@
 """`workspace.delete`, and the end of a twin: cancels all the work of a workspace, and removes its rows.
 
-Its ledger stays, with nothing but serial numbers in it, so that no id is ever given twice.
+Its ledger stays, with nothing but serial numbers in it, so that no id is ever given twice. So do its counts against the
+ceilings, and a stop by the operator, or a tenant could be rid of those by beginning again.
 """
 
 from collections.abc import Callable
 from typing import Final
 
-from flowbrake.processors.commands import progress, publishing, shadowing
+from flowbrake.processors.commands import progress, publishing, shadowing, stopping
 from flowbrake.processors.commands.command import Command
 from flowbrake.processors.definitions.problems import Strict
 from flowbrake.processors.executions import execution, lifecycle, outputs
 from flowbrake.processors.executions.execution import EXECUTIONS, Execution
 from flowbrake.processors.executions.reasons import LEFT_SHADOW, WAS_ERASED
+from flowbrake.processors.guards import ceilings
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.names import ERASED
 from flowbrake.processors.tables import keys
@@ -27,7 +29,7 @@ from flowbrake.processors.workspaces.workspace import STANDINGS, Workspace
 ERASED_DETAIL: Final = "what it ran on was erased"
 END_OF_FACT: Final = Timer[str]("end of fact")
 _GO_ON: Final = (INBOX.letter, rests.RESTS.letter)  # the inputs that came after the deletion
-_SPARED: Final = (*_GO_ON, LEDGERS.letter, STANDINGS.letter, progress.PROGRESS.letter)
+_SPARED: Final = (*_GO_ON, LEDGERS.letter, STANDINGS.letter, progress.PROGRESS.letter, ceilings.COUNTS.letter)
 
 
 def cancel_unnamed(ws: Workspace, ex: Execution) -> None:
@@ -88,7 +90,7 @@ def wipe(ws: Workspace, *, is_erasure: bool) -> None:
             progress.on_each_key(ws, publishing.DELETED.key(scope), end_facts_of_deleted),
             progress.at_once(lambda: _drop_definitions(ws)),
             *[progress.on_each_key(ws, it + scope, ws.delete_row) for it in sorted(TABLES) if it not in _SPARED],
-            from_the_expiry_index(ws, lambda key: key.startswith(scope, 1)),
+            from_the_expiry_index(ws, lambda key: key.startswith(scope, 1) and key[0] not in _SPARED),
             lambda _: shadowing.has_caught_up(ws),
         ],
     )
@@ -109,10 +111,12 @@ def _drop_definitions(ws: Workspace) -> None:
     for _, workflow in sorted(ws.workflows.items()):
         outputs.end_facts(ws, *publishing.facts_of(workflow.id, workflow.version))
         ws.remove_workflow(workflow)
-    outputs.end_facts(ws, "policy", "breaker", "pause")
+    outputs.end_facts(ws, "policy", "breaker")
     if ws.live is None and ws.ledger.breaker != "closed":
         tally(ws.partition.breakers, ws.ledger.breaker, -1)
-    ws.stop(None)
+    if ws.live is not None or not stopping.is_operator(ws.stopped_by):
+        outputs.end_facts(ws, "pause")
+        ws.stop(None)
     ws.save_policy({}, ws.terms)
     ws.standing.pop("resumed_at", None)
     if ws.live is not None:
@@ -121,8 +125,12 @@ def _drop_definitions(ws: Workspace) -> None:
 
 
 def _delete(ws: Workspace, given: Strict, command: Event, at: int) -> str:
+    if stopping.is_operator(command.source):
+        ws.stop(None)
     wipe(ws, is_erasure=True)
     outputs.change(ws, "workspace.deleted", {"serial": close(ws), "initiated_by": command.source}, "deleted")
+    if ws.stopped_by is not None:  # a reader of the log has just forgotten all that went before
+        stopping.announce(ws, ws.stopped_by)
     return "the workspace is deleted"
 
 

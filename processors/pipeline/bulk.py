@@ -62,7 +62,7 @@ def begin(ws: Workspace, workflow: Deployed, event: Event, subjects: list[str], 
         "started": 0,
     }
     jobs.begin(ws, jobs.BACKGROUND, job, work)
-    return workflow.code + new_cascade(first, f"{event.source}:{event.id}")
+    return workflow.code + new_cascade(first, f"{ws.salt}{event.source}:{event.id}")
 
 
 def work(ws: Workspace, job: BulkJob) -> bool:
@@ -76,7 +76,7 @@ def work(ws: Workspace, job: BulkJob) -> bool:
             return False
         event = Event(*row.event)
         event.subject = row.subjects[job["started"]]
-        cascade = new_cascade(job["first"] + job["started"], f"{event.source}:{event.id}")
+        cascade = new_cascade(job["first"] + job["started"], f"{ws.salt}{event.source}:{event.id}")
         start = starts.new_start(workflow, event, cascade, job["at"])
         start.weight = weight
         job["started"] += 1

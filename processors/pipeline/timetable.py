@@ -60,5 +60,5 @@ def fire(ws: Workspace, planned: Planned) -> None:
     at, subject = format_time(planned["at"]), subject_of(workflow.id)
     event = Event(f"{TYPE}:{at}", ws.id, TYPE, SOURCE, subject, at, {"at": at}, None, None, False)
     ws.ledger.serial += 1
-    cascade = new_cascade(ws.ledger.serial, f"{subject}:{at}")
+    cascade = new_cascade(ws.ledger.serial, f"{ws.salt}{subject}:{at}")
     WAYS[BY_SCHEDULE].take(ws, starts.new_start(workflow, event, cascade, ws.now))

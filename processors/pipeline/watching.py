@@ -105,7 +105,7 @@ def _new_start(ws: Workspace, record: Record, watch: Watch, count: Count) -> Exe
     if event.time is not None:  # so that it is as old now as when it came, for the guard on old news
         event.time = format_time(parse_time(event.time) + ws.now - since)
     ws.ledger.serial += 1
-    cascade = new_cascade(ws.ledger.serial, f"{event.source}:{event.id}")
+    cascade = new_cascade(ws.ledger.serial, f"{ws.salt}{event.source}:{event.id}")
     start = starts.new_start(ws.workflows[watch.workflow], event, cascade, ws.now)
     if count["lineage"] is not None:
         start.descend_from(Lineage(*count["lineage"]))

@@ -1,12 +1,13 @@
 """Puts a new platform in force for all the workspaces of a partition.
 
-A workspace's terms follow from the platform, so most need nothing done. One that is behind keeps its old terms, pinned,
-until it reaches this moment in its inbox. So what it decides doesn't depend on how far behind it was.
+A workspace's terms follow from the platform, so most need nothing done. One that is behind, or whose work must be
+brought into line, keeps its old terms, pinned, until it reaches this moment in its inbox. So what it decides doesn't
+depend on how far behind it was.
 """
 
-from typing import Any
+from typing import Any, Final
 
-from flowbrake.processors.commands import catalog, orders
+from flowbrake.processors.commands import catalog
 from flowbrake.processors.commands.command import Command, Rejection
 from flowbrake.processors.definitions.platform import Platform, Terms
 from flowbrake.processors.definitions.problems import InvalidDefinition, Strict
@@ -16,14 +17,14 @@ from flowbrake.processors.model.limits import EVERY
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import same
 from flowbrake.processors.scheduling.residents import Residents
-from flowbrake.processors.scheduling.scheduler import is_behind, reschedule
+from flowbrake.processors.scheduling.scheduler import reschedule
 from flowbrake.processors.tables import keys
 from flowbrake.processors.workspaces import inbox
 from flowbrake.processors.workspaces.ledger import LEDGERS, Ledger
 from flowbrake.processors.workspaces.partition import Partition
 from flowbrake.processors.workspaces.workspace import STANDINGS, Workspace
 
-ACTS_ON_IDLE_WORKSPACES = ("shadow", "hold_for")
+ACTS_ON_IDLE_WORKSPACES: Final = ("shadow", "hold_for")
 
 
 class SetPlatform(Strict):
@@ -55,12 +56,8 @@ def set_platform(office: Workspace, residents: Residents, document: Json, by: st
     ]
     partition.save_platform(new)
     for ws in affected:
-        if is_behind(ws):
-            ws.save_policy(ws.written_policy, ws.terms)  # which pins them, as they are no longer the platform's
-            inbox.push_order(ws, partition.clock, ["terms", new.terms_for(ws.id).written()])
-        else:
-            ws.now = partition.clock
-            orders.adopt_terms(ws, new.terms_for(ws.id).written())
+        ws.save_policy(ws.written_policy, ws.terms)  # which pins them, as they are no longer the platform's
+        inbox.push_order(ws, partition.clock, ["terms", new.terms_for(ws.id).written()])
         reschedule(ws)
     for ws in residents.loaded.values():
         ws.follow_platform()

@@ -91,7 +91,8 @@ class Deployed(Workflow):
 class Workspace(Owner):
     def __init__(self, partition: Partition, id: str, live: "Workspace | None" = None) -> None:
         """Given the `live` one, this is its *twin*, in which shadow work runs on rows of its own."""
-        super().__init__(partition.overlay, partition.expiry, ("" if live is None else TWIN_SCOPE) + keys.part(id))
+        self.salt = "" if live is None else TWIN_SCOPE  # keeps a twin's keys and ids apart from the live ones
+        super().__init__(partition.overlay, partition.expiry, self.salt + keys.part(id))
         self.partition = partition
         self.id = id
         self.name = id if live is None else TWIN_MARK + id

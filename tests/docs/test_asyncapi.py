@@ -95,8 +95,8 @@ class Traffic:
         self.messages.append((topic, json.loads(value)))
         self.send(topic, value, after)
 
-    def command(self, workspace, type, **data):
-        command = {"id": len(self.messages), "workspace": workspace, "type": type, "source": "user:ann", "data": data}
+    def command(self, workspace, type, source="user:ann", **data):
+        command = {"id": len(self.messages), "workspace": workspace, "type": type, "source": source, "data": data}
         self.messages.append(("commands", command))
         self.send("commands", json.dumps(command).encode())
 
@@ -175,6 +175,21 @@ def results_and_records(traffic):
     traffic.command("try", "workflow.publish", definition=daily, retime=True)
 
 
+def the_operator(traffic):
+    traffic.command(
+        "", "platform.set", platform={"workspaces": {"tenant": {"ceilings": {"steps_an_hour": {"email": 0}}}}}
+    )
+    traffic.workspace("tenant", [{"do": "send_email"}])
+    trial = {"id": "trial", "status": "shadow", "triggers": [{"event": "go"}], "steps": [{"do": "notify"}]}
+    traffic.command("tenant", "workflow.publish", definition=trial)
+    traffic.event("tenant", "a")
+    traffic.command("tenant", "workflow.delete", workflow="flow", dry_run=True)
+    traffic.command("tenant", "workspace.pause", source="operator")
+    traffic.command("tenant", "workspace.resume", source="operator")
+    traffic.command("tenant", "record.erase", subject="a")
+    traffic.command("tenant", "workspace.delete")
+
+
 @pytest.fixture(scope="module")
 def messages():
     traffic = Traffic()
@@ -209,6 +224,7 @@ def messages():
 
     results_and_records(traffic)
     adaptive_guards(traffic)
+    the_operator(traffic)
     traffic.send("mutations", b"not json")
     traffic.send("mutations", b'{"workspace": "steps"}')
     return traffic.messages

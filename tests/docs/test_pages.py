@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from flowbrake.files import Document
+from flowbrake.files import Document, load_platform
 from flowbrake.processors.language import LANGUAGE
 from flowbrake.simulator import load_scenario, simulate
 
@@ -20,6 +20,8 @@ def yaml_blocks(page):
 CLASSIC_POLICY, ADAPTIVE_POLICY, *GUARD_EXAMPLES = yaml_blocks("docs/guards.md")
 EXAMPLES = [*GUARD_EXAMPLES]
 EXAMPLES += [text for page in ("workflows", "steps", "records", "time") for text in yaml_blocks(f"docs/{page}.md")]
+PLATFORM_FILE, *PLATFORM_EXAMPLES = yaml_blocks("docs/platform.md")
+EXAMPLES += [*PLATFORM_EXAMPLES, *yaml_blocks("docs/shadow.md")]
 
 
 @pytest.mark.parametrize("text", EXAMPLES, ids=lambda text: re.search(r"- id: (\S+)", text)[1])
@@ -30,6 +32,11 @@ def test_an_example_meets_its_expectations(text, tmp_path):
     assert scenario.script.expect.model_fields_set
     assert outcome.differences(scenario.script.expect) == []
     assert not outcome.refused_inputs
+
+
+def test_the_platform_file_is_valid(tmp_path):
+    (tmp_path / "platform.yaml").write_text(PLATFORM_FILE, encoding="utf-8")
+    assert load_platform(tmp_path / "platform.yaml")["workspaces"].keys() == {"acme", "trial-17"}
 
 
 def test_each_kind_of_step_has_an_example():

@@ -64,6 +64,8 @@ def test_only_the_operator_ends_the_operators_stop():
     acme.command("workspace.pause")
     assert acme.command("workspace.pause", source="operator:kim").notices == ["workspace_paused"]
     acme.command("workspace.pause")
+    acme.command("workspace.delete")
+    acme.publish(flow("notify"))
     acme.ping()
     assert acme.command("workspace.resume", source="user:operator").answer == "paused_by_operator"
     assert acme.command("workspace.resume", source="operator:lee").records == ["r"]

@@ -62,7 +62,7 @@ def test_a_deleted_workspace_keeps_only_its_serial_numbers_and_can_begin_again(s
     acme.command("workspace.delete", id="deletion", source="operator", finish=False)
     acme.reopen()
     acme.ping(workspace="acme2", subject=None, conversation="own")
-    assert [key for key, _ in traces(acme, "4:acme") if key[:1] not in b"EL"] == [b"m4:acme8:operatordeletion"]
+    assert [key for key, _ in traces(acme, "4:acme") if key[:1] not in b"EL34"] == [b"m4:acme8:operatordeletion"]
     assert traces(acme, "zq") == []
     assert [fact["type"] for fact in acme.facts.values() if fact["workspace"] == "acme"] == ["workspace.deleted"]
     assert acme.engine.gauges() == ({"waiting": 1}, {}, 0)

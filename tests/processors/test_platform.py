@@ -50,6 +50,7 @@ def test_other_kinds_of_step_and_other_tenants_go_on():
         ("workflow.start", {"workflow": "w", "subjects": ["x", "y"]}),
         ("policy.set", {"policy": UNGUARDED}),
         ("platform.set", {"platform": {}}),
+        ("workspace.delete", {}),
     ],
     ids=str,
 )

@@ -48,6 +48,7 @@ class Cluster:
 
     def _append(self, input, may_stray):
         chance, broker = self.chance, self.broker
+        may_stray = may_stray and b'"schedule"' not in input.value  # or it could outlast the command that ends it
         strays = self.partitions > 1 and may_stray and b'"type"' in input.value and chance.random() < 0.25
         place = TOPICS[input.lane], int(strays)
         broker.ends[place] = max(broker.ends[place], input.offset)

@@ -159,7 +159,7 @@ def _stripped(calls, alone, keeps_sweeps):
 
 
 def _of(workspace, outputs):
-    """A dead letter doesn't wait for its workspace's timers, and shadow work takes its own turns: each has its order."""
+    """A dead letter doesn't wait for its workspace's timers, and shadow takes its own turns: each has its order."""
     own = [each for each in outputs if workspace is None or each[1].partition(b"/")[0] == workspace.encode()]
     return sorted(own, key=lambda each: (each[0] == DEAD_LETTERS, each[3].startswith(SHADOW_LABEL)))
 

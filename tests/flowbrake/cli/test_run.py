@@ -50,6 +50,20 @@ def read_until(process, kind):
     return next(each for each in map(json.loads, process.stdout) if each["type"] == kind)
 
 
+def test_a_platform_file_holds_also_in_a_later_run_on_that_data(workspace, save, tmp_path):
+    (platform := tmp_path / "platform.yaml").write_text("ceilings: {steps_an_hour: {notification: 1}}")
+    first = flowbrake("run", workspace, save(event(1, NINE)), "--platform", platform, "--data", tmp_path / "data")
+    second = flowbrake("run", workspace, save(event(2, NINE)), "--data", tmp_path / "data", "--until", ELEVEN)
+    assert [step["time"] for step in outputs(first.stdout + second.stdout, "step.")] == [NINE, TEN]
+
+
+def test_a_wrong_platform_file_is_named_by_line(workspace, save, tmp_path):
+    (platform := tmp_path / "platform.yaml").write_text("defaults: {}\nceilings: {hold: 5}")
+    result = flowbrake("run", workspace, save(event(1, NINE)), "--platform", platform)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "platform.yaml:2: ceilings.hold: unknown key `hold`; did you mean `held`?" in result.stderr
+
+
 def test_timers_fire_at_their_own_time_before_the_line_that_shows_them_due(workspace, save):
     result = flowbrake("run", workspace, save(event(1, NINE, type="remind"), event(2, ELEVEN)))
     assert (result.returncode, result.stderr) == (0, "")
