@@ -24,5 +24,8 @@ class MemoryStore:
             else:
                 self._rows[key] = value
 
+    def purge(self, erasures: int) -> None:
+        """It has no files."""
+
     def close(self) -> None:
         self._rows.clear()

@@ -7,6 +7,7 @@ from typing import Any, Final, cast
 
 import rocksdict
 
+from flowbrake.state.purge import PURGED_KEY, Purger
 from flowbrake.state.store import FORMAT_KEY, FORMAT_VERSION, Changes, StoreError, require_readable
 
 MIB: Final = 1 << 20
@@ -33,6 +34,8 @@ def _options() -> rocksdict.Options:
     options.set_write_buffer_size(WRITE_BUFFER_BYTES)
     options.set_compression_type(rocksdict.DBCompressionType.lz4())
     options.set_keep_log_file_num(2)
+    # The manifest has the first and last key of each file. At this size each change begins a new one.
+    options.set_max_manifest_file_size(1)
     return options
 
 
@@ -51,8 +54,9 @@ class RocksStore:
             raise StoreError(f"The data folder {folder} can't be opened: {error}") from error
         try:
             self._stamp_format()
+            self._purger = Purger(self._db, folder, int(self.get(PURGED_KEY) or 0))
         except StoreError:
-            self.close()
+            self._db.close()
             raise
 
     def _stamp_format(self) -> None:
@@ -97,7 +101,15 @@ class RocksStore:
         except Exception as error:
             raise self._failed("written", error) from error
 
+    def purge(self, erasures: int) -> None:
+        self._purger.ask(erasures)
+
+    def finish_purge(self) -> None:
+        """Otherwise `close` leaves one that is under way to the next opening."""
+        self._purger.finish()
+
     def close(self) -> None:
+        self._purger.stop()
         try:
             self._db.close()
         except Exception as error:

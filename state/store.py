@@ -26,6 +26,9 @@ class Store(Protocol):
     def write(self, changes: Changes, *, sync: bool = False) -> None:
         """All of the changes or none. With `sync`, they outlive a power cut."""
 
+    def purge(self, erasures: int) -> None:
+        """Soon rids its files of every deleted row, unless it has done so since the count of erasures was this."""
+
     def close(self) -> None: ...
 
 

@@ -45,7 +45,8 @@ class InHand:
     def work_on(self, work: str) -> None:
         """Likewise for a piece of stored work, which an input may have to wait for."""
         text = work.encode()
-        self._note[WORK_START : WORK_START + len(text)] = text
+        padded = text.ljust(self.numbers[WORK_LENGTH], b"\0")  # so that nothing of the last outlasts its erasure
+        self._note[WORK_START : WORK_START + len(padded)] = padded
         self.numbers[WORK_LENGTH] = len(text)
 
     @property

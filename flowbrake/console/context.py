@@ -19,6 +19,7 @@ from flowbrake.console.access import (
     Principal,
 )
 from flowbrake.console.database import now
+from flowbrake.console.eraser import Eraser
 from flowbrake.console.errors import Elsewhere, Refused
 from flowbrake.console.history import History
 from flowbrake.console.inputs import check_platform, command_input, read_id
@@ -40,11 +41,18 @@ class Console:
     tokens: Tokens
     receipts: Receipts
     link: Link
+    eraser: Eraser
     public_url: str | None = None
 
     async def command(self, principal: Principal, document: Json) -> Json:
         """Authorises a command and sends it. Returns its `command.accepted` or `command.rejected`."""
         principal = principal.naming(document.get("workspace"))
+        with self.eraser.expecting(principal.workspace, document):
+            answer = await self._answer_to(principal, document)
+            await self.eraser.wait_out(answer)
+        return answer
+
+    async def _answer_to(self, principal: Principal, document: Json) -> Json:
         command_type = document.get("type")
         if not isinstance(command_type, str) or command_type not in COMMAND_PERMISSIONS:
             raise Refused(422, f"`type` must be one of {', '.join(COMMAND_PERMISSIONS)}.", "type")

@@ -79,6 +79,17 @@ class Database:
         with self._lock, self._connection:
             yield self._connection
 
+    def purge(self) -> bool:
+        """Rewrites the file, which is small, without what was deleted. False if another process is in the way."""
+        try:
+            self.query("VACUUM")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            return False
+        [(is_busy, _, _)] = self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        return not is_busy
+
     def close(self) -> None:
         self._connection.close()
 

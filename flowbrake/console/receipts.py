@@ -1,6 +1,6 @@
 """Which notifications were read, and which were mailed. Kept by their ids, which outlast a rebuilt history."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import orjson
 
@@ -53,3 +53,26 @@ class Receipts:
         with self._database.transaction() as rows:
             rows.execute("DELETE FROM read WHERE at < ?", (before,))
             rows.execute("DELETE FROM mail WHERE at < ? AND unsent IS NULL", (before,))
+
+    def erase(
+        self, workspace: str, notification_ids: list[str], until: int, sift: Callable[[Json], Json | None]
+    ) -> None:
+        """Drops these notifications' receipts, and any made by that time. `sift` says what may stay of unsent mail."""
+        with self._database.transaction() as rows:
+            queued = "SELECT notification, unsent FROM mail WHERE workspace = ? AND unsent IS NOT NULL"
+            kept = {each: sift(orjson.loads(body)) for each, body in rows.execute(queued, (workspace,))}
+            rows.executemany(
+                "UPDATE mail SET unsent = ? WHERE workspace = ? AND notification = ? AND unsent IS NOT NULL",
+                [(orjson.dumps(body), workspace, each) for each, body in kept.items() if body],
+            )
+            gone = [*notification_ids, *(each for each, body in kept.items() if not body)]
+            for table in ("read", "mail"):
+                rows.execute(
+                    f"DELETE FROM {table} WHERE workspace = ?"
+                    " AND (at < ? OR substr(notification, instr(notification, '/') + 1)"
+                    " IN (SELECT value FROM json_each(?)))",
+                    (workspace, until, orjson.dumps(gone).decode()),
+                )
+
+    def purge(self) -> bool:
+        return self._database.purge()

@@ -21,6 +21,7 @@ from flowbrake.console.app import create_app
 from flowbrake.console.connections import Awaited, TimedConnection, claim_open_files
 from flowbrake.console.context import Console
 from flowbrake.console.database import Database, now
+from flowbrake.console.eraser import Eraser
 from flowbrake.console.errors import CannotServe
 from flowbrake.console.history import History
 from flowbrake.console.links import Link
@@ -84,7 +85,11 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
         if settings.workspace_file:
             await link.publish(settings.workspace_file, settings.retime)
 
-        console = Console(history, news, Tokens(database), Receipts(database), link, settings.public_url)
+        receipts = Receipts(database)
+        eraser = Eraser(history, receipts, news)
+        chores.spawn(eraser.keep_sweeping())
+        chores.spawn(eraser.keep_blanking())
+        console = Console(history, news, Tokens(database), receipts, link, eraser, settings.public_url)
         url = settings.public_url or _url_of(listener)
         chores.spawn(_enforce_retention(console, settings.retention))
         if settings.mail:

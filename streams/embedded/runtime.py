@@ -48,6 +48,7 @@ class Runtime:
         for first, outputs in self._outbox.undelivered():
             self._deliver(first, outputs)
             self._outbox.remove(first)
+        self._purge()
 
     def install(self, workspace: Json, at: int) -> None:
         self.engine.install(workspace["workspace"], workspace.get("policy"), workspace.get("workflows") or [], at)
@@ -72,6 +73,12 @@ class Runtime:
             self._deliver(first, batch.outputs)
             if self.durable:
                 self._outbox.remove(first)
+        self._purge()
+
+    def _purge(self) -> None:
+        """Only once the outbox is empty, since that has outputs from before the erasure."""
+        if self.engine.erasures:
+            self._store.purge(self.engine.erasures)
 
 
 @contextmanager
@@ -84,7 +91,8 @@ def open_runtime(data: Path | None, deliver: Deliver, condemned: Condemned = NOT
         yield Runtime(store, deliver, durable=data is not None, in_hand=InHand(data), condemned=condemned)
 
 
-def _close(store: Store) -> None:
+def _close(store: RocksStore) -> None:
+    store.finish_purge()
     # Each commit was synced, so nothing rides on this; and after a failed write it would hide that first error.
     with suppress(StoreError):
         store.close()

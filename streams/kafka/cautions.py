@@ -1,11 +1,18 @@
 """What an operator should know of topics that are fit for use, but risky."""
 
+from collections.abc import Mapping
 from typing import Final
 
+from flowbrake.processors.commands.erasing import DIGEST_MEMORY
+from flowbrake.processors.model.limits import DAY
+from flowbrake.processors.model.port import BULK_STEPS, NOTIFICATIONS, STEPS
 from flowbrake.streams.kafka.connection import Connection
-from flowbrake.streams.kafka.topics import Layout
+from flowbrake.streams.kafka.topics import Layout, declared
 
 LARGEST_RECORD_BYTES: Final = 1_000_000  # the engine's limits keep each row and output below this
+BOUNDS: Final = ("retention.ms", "segment.ms", "max.compaction.lag.ms")
+NEVER: Final = 2**63 - 1
+UNBOUNDED: Final = "has no bound on how long it keeps erased data"
 
 
 def cautions(connection: Connection, layout: Layout) -> list[str]:
@@ -24,4 +31,26 @@ def cautions(connection: Connection, layout: Layout) -> list[str]:
             "one broker and is lost with one disk: add replicas, or give new topics "
             f"--replication {min(layout.brokers, 3)}."
         )
-    return found
+    return found + [
+        f"The topic {connection.topic(name)} {fault}: set {remedy}."
+        for name, topic in layout.topics.items()
+        if (fault := _fault_for_erasure(name, topic.settings))
+        and (
+            remedy := " and ".join(
+                f"{key}={value}" for key, value in declared()[name].defaults.items() if key in BOUNDS
+            )
+        )
+    ]
+
+
+def _fault_for_erasure(name: str, settings: Mapping[str, str]) -> str | None:
+    if "compact" in declared()[name].requires.values():
+        is_bounded = int(settings.get("max.compaction.lag.ms") or NEVER) < NEVER
+        return None if is_bounded else UNBOUNDED
+    retention = int(settings.get("retention.ms") or -1)
+    if retention < 0 or "delete" not in settings.get("cleanup.policy", "delete"):
+        return UNBOUNDED
+    # The log needs no such bound, since an erasure's own entry is later in it than all that it covers.
+    if name in (STEPS, BULK_STEPS, NOTIFICATIONS) and retention + int(settings.get("segment.ms") or 0) > DIGEST_MEMORY:
+        return f"may keep erased data for over {DIGEST_MEMORY // DAY} days, after which a rebuilt console would show it"
+    return None

@@ -1,14 +1,17 @@
 """A worker's data folder: one RocksDB for each partition that it has owned. All of it can be rebuilt from Kafka."""
 
 import shutil
+import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Final
 
 from flowbrake.state.rocks import RocksStore
 from flowbrake.state.store import RESERVED, Store, StoreError
+from flowbrake.streams.kafka import tuning
 
 _INSTALLATION: Final = RESERVED + b"installation"
+_DISCARDED: Final = "discarded"
 
 
 class DataFolder:
@@ -17,6 +20,8 @@ class DataFolder:
         # This small store is held open as the folder's lock, and carries its format.
         self._identity = RocksStore(path / "identity")
         self._stores: dict[int, RocksStore] = {}
+        self._unowned_since: dict[Path, float] = {}
+        shutil.rmtree(path / _DISCARDED, ignore_errors=True)
 
     def bind(self, cluster: str, prefix: str) -> None:
         """Refuse the folder of another installation, which a mistyped flag would otherwise wipe."""
@@ -38,17 +43,29 @@ class DataFolder:
 
     def emptied(self, partition: int) -> Store:
         self._stores.pop(partition).close()
-        # Moved aside first, since a half-deleted store couldn't be opened.
-        discarded = self.path / "discarded"
-        try:
-            shutil.rmtree(discarded, ignore_errors=True)
-            shutil.rmtree(self._path_of(partition).rename(discarded))
-        except OSError as error:
-            raise StoreError(f"The data folder {self.path} can't be written: {error}") from error
+        self._discard(self._path_of(partition))
         return self.open(partition)
 
+    def discard_others(self, owned: Collection[int]) -> None:
+        """Once they have been another worker's for long, since an erasure there doesn't reach them here."""
+        now = time.monotonic()
+        others = set(self.path.glob("partition-*")) - {self._path_of(each) for each in (*owned, *self._stores)}
+        self._unowned_since = {folder: self._unowned_since.get(folder, now) for folder in others}
+        for folder, since in self._unowned_since.items():
+            if now - since >= tuning.UNOWNED_KEPT_SECONDS:
+                self._discard(folder)
+
+    def _discard(self, folder: Path) -> None:
+        # Moved aside first, since a half-deleted store couldn't be opened.
+        discarded = self.path / _DISCARDED
+        try:
+            shutil.rmtree(discarded, ignore_errors=True)
+            shutil.rmtree(folder.rename(discarded))
+        except OSError as error:
+            raise StoreError(f"The data folder {self.path} can't be written: {error}") from error
+
     def keep_open(self, partitions: Collection[int]) -> None:
-        """The others stay on disk, in case they come back."""
+        """The others stay on disk for a while, in case they come back."""
         for partition in self._stores.keys() - set(partitions):
             self._stores.pop(partition).close()
 

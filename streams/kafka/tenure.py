@@ -29,13 +29,14 @@ from flowbrake.streams.kafka.producer import KafkaLog
 from flowbrake.streams.kafka.reader import Reader
 from flowbrake.streams.kafka.records import Fetched
 from flowbrake.streams.kafka.topic_watch import TopicWatch
-from flowbrake.streams.kafka.topics import CHANGELOG, Layout
-from flowbrake.streams.kafka.tuning import IN_FLIGHT_BYTES
+from flowbrake.streams.kafka.topics import CHANGELOG, FACTS, Layout
+from flowbrake.streams.kafka.tuning import IN_FLIGHT_BYTES, NUDGE_MS
 from flowbrake.streams.kafka.watchdog import Watchdog
 from flowbrake.streams.naming import NOTHING, Condemned
 
 logger = logging.getLogger(__name__)
 
+_NO_FACT: Final = b"0:/nothing"
 _FETCH: Final = "Kafka to answer a fetch"
 
 
@@ -153,12 +154,27 @@ class Tenure:
         self._show_gauges()
         if self.recovered:
             logger.info("Ready, with the partitions %s.", self._numbers)
+        nudged = boot_clock()
         while True:
             news.clear()
+            if erasures := partition.engine.erasures:  # all that was decided is in the store by now
+                store.purge(erasures)
+                if boot_clock() - nudged >= NUDGE_MS:
+                    nudged = boot_clock()
+                    await self._nudge_compaction(number, log)
             if clock.needs_reading:
                 await self._read_broker_clock(number, log, clock)
             if not await self._commit_one_batch(partition, clock):
                 await news.wait()
+
+    async def _nudge_compaction(self, number: int, log: KafkaLog) -> None:
+        """Kafka never compacts a partition's newest segment, and begins another only when something is written."""
+        async with self._busy[number]:
+            with self._watchdog.waiting_for(f"Kafka to commit a batch of partition {number}"):
+                await log.begin()
+                await log.send(CHANGELOG, number, [(*changelog.BARRIER, [])])
+                await log.send(FACTS, number, [(_NO_FACT, None, [])])
+                await log.commit()
 
     async def _read_broker_clock(self, number: int, log: KafkaLog, clock: AgreedClock) -> None:
         """By one more barrier, which changes nothing."""
@@ -208,6 +224,7 @@ class Tenure:
         while True:
             self._watchdog.expect(_FETCH, self._fetching.unanswered_since)
             self._show_gauges()
+            self._resources.folder.discard_others(self._numbers)
             await asyncio.sleep(1)
 
     def _show_gauges(self) -> None:

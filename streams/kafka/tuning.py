@@ -43,3 +43,7 @@ RETRY_MS: Final = 100
 TOPIC_WATCH_MS: Final = 5000
 LONG_TRANSACTION_MS: Final = 10_000  # input that an open one has withheld so long is worth a line in the log
 SEND_RETRY_MS: Final = 5  # the broker turns a transaction away while it still closes the one before
+
+# Erasure.
+NUDGE_MS: Final = 3_600_000  # between writes that let Kafka compact an idle partition
+UNOWNED_KEPT_SECONDS: Final = 3600  # a folder whose partition has moved away meets no erasure

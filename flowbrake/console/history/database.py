@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, BinaryIO, Final
 
 FORMAT_VERSION: Final = 1
-ADDITIONS: Final = ("additions.sql", "name_index.sql", "holds.sql")
+ADDITIONS: Final = ("additions.sql", "name_index.sql", "holds.sql", "erasure.sql")
+BUSY_SECONDS: Final = 30
+READERS_AWAITED_MS: Final = 250
 BLOCK_BITS: Final = 16
 """A block of the log is 65,536 sequence numbers: its share of each index is a few megabytes, and stays in cache."""
 
@@ -24,6 +26,7 @@ class Database:
         self._path = path
         self._write_lock = threading.Lock()
         self._idle_readers: list[sqlite3.Connection] = []
+        self._file: BinaryIO | None = None
         try:
             self._writer = self._connect()
             self._prepare()
@@ -31,7 +34,7 @@ class Database:
             raise UnusableHistory(f"{path} can't be used as the console's history: {error}.") from error
 
     def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self._path, isolation_level=None, check_same_thread=False, timeout=30)
+        return sqlite3.connect(self._path, isolation_level=None, check_same_thread=False, timeout=BUSY_SECONDS)
 
     def _prepare(self) -> None:
         (version,) = self._writer.execute("PRAGMA user_version").fetchone()
@@ -41,7 +44,7 @@ class Database:
         # With no broker this file is the only copy, so each commit is synced.
         self._writer.executescript(
             "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "PRAGMA cache_size = -131072; PRAGMA temp_store = MEMORY;"
+            "PRAGMA cache_size = -131072; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;"
             "PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 268435456;"
         )
         if version == 0:
@@ -61,6 +64,19 @@ class Database:
         with self._write_lock, self._writer:
             self._writer.execute("BEGIN IMMEDIATE")
             yield self._writer
+
+    @contextmanager
+    def at_rest(self) -> Iterator[BinaryIO | None]:
+        """The file itself, with every commit in it and no writer. None if a reader that takes long is in the way."""
+        with self._write_lock, self._writer:
+            self._writer.execute(f"PRAGMA busy_timeout = {READERS_AWAITED_MS}")
+            self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            self._writer.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+            self._writer.execute("BEGIN IMMEDIATE")
+            # It stays open, since closing any descriptor of a file ends this process's locks on it, SQLite's too.
+            self._file = self._file or self._path.open("r+b", buffering=0)
+            yield None if Path(f"{self._path.resolve()}-wal").stat().st_size else self._file
+            self._writer.execute("PRAGMA shrink_memory")  # or a cached page would bring its old bytes back
 
     def _take_reader(self) -> sqlite3.Connection:
         try:
@@ -92,6 +108,8 @@ class Database:
             while self._idle_readers:
                 self._idle_readers.pop().close()
             self._writer.close()
+            if self._file:
+                self._file.close()
 
 
 class Snapshot(Database):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from flowbrake.console.history import name_index
 from flowbrake.console.history.database import Database
+from flowbrake.console.history.erasure.erasures import Erasures
+from flowbrake.console.history.erasure.sieve import sieved
 from flowbrake.console.history.fold import Fold, Record
 from flowbrake.console.history.hosts import Hosts
 from flowbrake.console.history.platform import read_platform
@@ -19,6 +21,7 @@ class History:
         self._database = Database(path)
         self._retention = Retention()
         self.hosts = Hosts(self._database)
+        self.erasures = Erasures(self._database)
 
     def positions(self) -> dict[str, int]:
         """The next offset to read, for each source that has been folded."""
@@ -31,7 +34,11 @@ class History:
         next offsets outright, for one that went on past its last record.
         """
         with self._database.writing() as connection:
-            grown = Fold(connection).apply(records, positions or {})
+            grown: set[str] = set()
+            for part in sieved(connection, records):
+                grown |= Fold(connection).apply(part, {})
+            if positions:
+                Fold(connection).apply([], positions)
             name_index.catch_up(connection)
             return grown
 

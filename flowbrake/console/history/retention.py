@@ -3,6 +3,7 @@
 import sqlite3
 from typing import Final
 
+from flowbrake.console.history.erasure.rows import expire_marks
 from flowbrake.console.history.log import MAX_CURSOR
 from flowbrake.processors.model.limits import DAY, HOUR, MINUTE
 from flowbrake.streams.clocks import wall_clock
@@ -30,6 +31,7 @@ class Retention:
             self._reached = START
             _sweep_versions(connection, before)
             _sweep_counts(connection)
+            expire_marks(connection)
         return more
 
     def _sweep_log(self, connection: sqlite3.Connection, before: int) -> bool:

@@ -13,7 +13,7 @@ from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from flowbrake.client.producer import Producer
 from flowbrake.client.rebootstrap import RebootstrappingConsumer, RebootstrappingProducer
 from flowbrake.console.errors import CannotServe, Refused
-from flowbrake.console.history import TOPICS, History, Record
+from flowbrake.console.history import FACTS, TOPICS, History, Record
 from flowbrake.console.inputs import FILE_SOURCE, Input, command_input, platform_command, publishing_commands
 from flowbrake.console.links import require_own_history
 from flowbrake.console.news import News
@@ -117,19 +117,26 @@ class Follower:
         self._history = history
         self._news = news
 
-    async def run(self) -> None:
+    async def run(self, facts_ends: dict[TopicPartition, int]) -> None:
         self._consumer.assign(list(self._topics))
         positions = self._history.positions()
         for partition in self._topics:
             self._consumer.seek(partition, positions.get(_source(partition), 0))
+        # The facts tell of erasures. Read first, they keep a rebuilt history from showing or mailing what was erased.
+        for partition, end in facts_ends.items():
+            while await self._consumer.position(partition) < end:
+                await self._read(*facts_ends, wait_ms=50)
         while True:
-            try:
-                fetched = await self._consumer.getmany(timeout_ms=1000, max_records=FOLD_RECORDS)
-            except OffsetOutOfRangeError as error:
-                await self._start_over(error.args[0])
-            else:
-                if fetched:
-                    self._news.announce(await asyncio.to_thread(self._fold, fetched))
+            await self._read()
+
+    async def _read(self, *partitions: TopicPartition, wait_ms: int = 1000) -> None:
+        try:
+            fetched = await self._consumer.getmany(*partitions, timeout_ms=wait_ms, max_records=FOLD_RECORDS)
+        except OffsetOutOfRangeError as error:
+            await self._start_over(error.args[0])
+        else:
+            if fetched:
+                self._news.announce(await asyncio.to_thread(self._fold, fetched))
 
     def _fold(self, fetched: dict[TopicPartition, list[Any]]) -> set[str]:
         records: list[Record] = []
@@ -182,6 +189,7 @@ async def open_kafka(connection: Connection, history: History, news: News, spawn
         clients.push_async_callback(_close, consumer)
         await consumer.start()
         link = KafkaLink(connection, producer, layout.partitions, history, news, spawn)
-        spawn(Follower(consumer, topics, history, news).run())
+        facts_ends = await consumer.end_offsets([partition for partition, name in topics.items() if name == FACTS])
+        spawn(Follower(consumer, topics, history, news).run(facts_ends))
         spawn(link.watch(consumer, [*inputs, *topics]))
         yield link

@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from flowbrake.console.pages import (
     access,
     actions,
+    erasing,
     executions,
     health,
     notifications,
@@ -16,7 +17,7 @@ from flowbrake.console.pages import (
 from flowbrake.console.pages.rendering import compile_templates, error_page
 
 router = APIRouter()
-for _part in (rendering, access, health, workflows, executions, search, notifications, actions, starting):
+for _part in (rendering, access, health, workflows, executions, erasing, search, notifications, actions, starting):
     router.include_router(_part.router)
 
 __all__ = ["compile_templates", "error_page", "router"]

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import event, publish
+from tests.support.console import event, publish, read_all
 
 pytestmark = pytest.mark.browser
 
@@ -36,3 +36,24 @@ def test_one_box_finds_a_recipient_a_party_an_event_and_an_execution(admin, serv
     expect(admin.locator("main")).to_contain_text("Nothing has that in its name")
     assert owner.get("/v1/search", params={"q": "zoË"}).json()["items"] == [{"kind": "party", "id": PARTY}]
     assert serve.client("owner", "elsewhere").get("/v1/search", params={"q": "zoË"}).json()["items"] == []
+
+
+@pytest.mark.parametrize(("path", "name"), [("/record?subject=", "invoice:9"), ("/party?id=", PARTY)])
+def test_a_record_or_a_party_is_erased_from_its_page_once_that_is_confirmed(
+    browser, serve, owner, workspace, path, name
+):
+    publish(owner)
+    owner.post("/v1/events", json=[event(1, subject="invoice:9", party=PARTY), event(2)])
+    assert "Erase" not in serve.client("agent", workspace).get(path + name).text
+    with browser.new_page() as tab:
+        tab.goto(f"{serve.url}/sign-in?token={serve.token('admin', workspace)}")
+        tab.goto(serve.url + path + name)
+        tab.get_by_text("Erase this").click()
+        tab.once("dialog", lambda question: question.dismiss())
+        tab.get_by_role("button", name=f"Erase {name}").click()
+        assert len(read_all(owner, "/v1/steps")) == 2
+        tab.once("dialog", lambda question: question.accept())
+        tab.get_by_role("button", name=f"Erase {name}").click()
+        expect(tab.locator("#banners")).to_contain_text("is erased")
+        expect(tab.locator("main")).not_to_contain_text("invoice:9")
+    assert [step["subject"] for step in read_all(owner, "/v1/steps")] == ["deal:2"]
