@@ -29,6 +29,7 @@ ACCEPTED: Final = {
     "policy.set": "The policy is changed.",
     "breaker.reset": "The breaker is reset.",
     "execution.cancel": "The cancellation was accepted.",
+    "record.erase": "It is erased, and its unfinished work is canceled.",
     "execution.restart": "The restart was accepted.",
 }
 

@@ -105,6 +105,7 @@ CALLS = [
     Call("POST /actions/held", ADMINS, {"held": "discard", "only": '{{"workflow": "mail", "reason": "rate_cap"}}'}),
     Call("POST /actions/retime", ADMINS | {"agent+publish"}, {**ON_MAIL, "version": "1"}),
     Call("POST /actions/resume-workspace", ADMINS, {"back": "/"}),
+    Call("POST /actions/erase", ADMINS | {"agent+erase"}, {"by": "subject", "name": '"deal:77"'}),
     Call("POST /actions/preset", ADMINS, {"back": "/"}),
     Call("GET /tokens", OWNER, {}),
     Call("POST /tokens", OWNER, {"role": "owner"}),
