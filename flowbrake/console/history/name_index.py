@@ -106,7 +106,7 @@ def catch_up(connection: sqlite3.Connection, stale: int = 0) -> bool:
     if reached < current:
         connection.executemany("INSERT OR IGNORE INTO stale_spans VALUES (?)", zip(range(reached, current)))
         connection.execute("UPDATE name_reach SET span = ?", (current,))
-    most = current - reached + stale
+    most: int = current - reached + stale
     spans = connection.execute(
         "SELECT span FROM stale_spans WHERE span < ? ORDER BY span DESC LIMIT ?", (current, most + 1)
     ).fetchall()

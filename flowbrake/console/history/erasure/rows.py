@@ -47,7 +47,7 @@ def rewrite(connection: sqlite3.Connection, table: str, seq: int, old: Json, new
         )
 
 
-def note_removed(connection: sqlite3.Connection, marks: Marks, removed: list[tuple[Json, int, int | None]]) -> None:
+def note_removed(connection: sqlite3.Connection, marks: Marks, removed: Iterable[tuple[Json, int, int | None]]) -> None:
     """Of these (event, time, seq), an execution's own entry shows that the rest of that execution must go too."""
     executions = {
         execution_of(event)

@@ -25,7 +25,8 @@ _SECOND: Final = re.compile(rb'"time": ?"(.{19})').search
 
 def sieved(connection: sqlite3.Connection, records: Iterable[Record]) -> Iterator[list[Record]]:
     """The batch in parts. Fold each before asking for the next: a mark must know which rows came before it."""
-    sieve, part = Sieve(connection), []
+    sieve = Sieve(connection)
+    part: list[Record] = []
     positions: dict[str, int] = dict(connection.execute("SELECT source, next FROM positions"))
     for record in records:
         source, offset, topic, value = record
@@ -41,7 +42,7 @@ def sieved(connection: sqlite3.Connection, records: Iterable[Record]) -> Iterato
                     sieve = Sieve(connection)
                 kept = sieve.sift(source, event, time)
                 if kept is not event:
-                    record = record._replace(value=kept and orjson.dumps(kept))
+                    record = record._replace(value=None if kept is None else orjson.dumps(kept))
         part.append(record)
     yield part
 
