@@ -34,9 +34,9 @@ class LettingGo(Strict):
     executions: Listed = UNSET
 
     @model_validator(mode="after")
-    def _lists_only_to_release(self) -> Self:
-        if self.executions is not None and self.held != "release":
-            raise ValueError("`executions` goes only with `held: release`: to discard some, send `held.discard`")
+    def _a_list_says_which(self) -> Self:
+        if self.executions is not None and self.held == "latest":
+            raise ValueError("`executions` doesn't go with `held: latest`: list just the latest")
         return self
 
 
@@ -120,8 +120,9 @@ def let_go(ws: Workspace, queues: list[str], given: LettingGo, command: Event) -
     """Only the first queue is released: what is paced goes on by itself."""
     held = given.held
     if given.executions is not None and ws.live is None:  # nobody lists a twin's
-        releases.begin(ws, PIPELINE, "release", queues[:1], names=given.executions)
-        return "what was held among the listed executions is released"
+        is_release = held == "release"
+        releases.begin(ws, PIPELINE, held, queues[:1] if is_release else queues, command.source, given.executions)
+        return f"what was held among the listed executions is {'released' if is_release else 'discarded'}"
     if held == "discard":
         releases.begin(ws, PIPELINE, "discard", queues, command.source)
         return "what was held is discarded"

@@ -30,6 +30,7 @@ def paused():
         ("held.release", {}, "completed"),
         ("execution.cancel", {}, "canceled/manual"),
         ("workflow.resume", {"workflow": "w"}, "completed"),
+        ("workflow.resume", {"workflow": "w", "held": "discard"}, DISCARDED),
     ],
 )
 def test_work_of_the_same_millisecond_is_left_alone(paused, command, more, state):
@@ -105,6 +106,12 @@ def test_a_command_for_a_state_that_has_passed_is_refused():
         assert answers == ["accepted", "state_changed"]
 
 
+def test_the_answer_to_a_bulk_start_names_its_first_execution():
+    said = Driver(flow(wait("1d"))).command("workflow.start", workflow="w", subjects=["a", "b"])
+    first = said.entries[0]["execution"]
+    assert said.data("command.")[0]["bulk"] == {"workflow": "w", "records": 2, "first_execution": first}
+
+
 def test_one_bulk_start_is_canceled_with_the_records_that_it_has_not_reached():
     driver = without_windows(flow(wait("1d"), say("Hi")), breaker=False)
     driver.ping(id="b1", subject="live")
@@ -129,7 +136,7 @@ def test_one_bulk_start_is_canceled_with_the_records_that_it_has_not_reached():
         ("execution.cancel", {"executions": ["x"], "workflow": "w"}),
         ("execution.cancel", {"workflow": "w", "event": "e1"}),
         ("execution.cancel", {"workflow": "w", "event": None, "event_source": None}),
-        ("workflow.resume", {"workflow": "w", "held": "discard", "executions": []}),
+        ("workflow.resume", {"workflow": "w", "held": "latest", "executions": []}),
         ("workflow.resume", {"workflow": "w", "executions": None}),
     ],
     ids=lambda given: str(given)[:50],

@@ -28,8 +28,16 @@ class OnWorkflow(Action):
     workflow: str
 
 
-class Resume(OnWorkflow):
+class AtGate(Action):
     held: Held = "release"
+    workflow: str = ""
+    """At a gate of the whole workspace: to discard the work of this one alone."""
+    drop_steps: bool = False
+    """Hosts drop the steps that they have kept back where a resume says `held: discard`."""
+
+
+class Resume(AtGate):
+    workflow: str
     cap_email: str = ""
     cap_notification: str = ""
     cap_webhook: str = ""
@@ -39,12 +47,6 @@ class Resume(OnWorkflow):
 
 class Retime(OnWorkflow):
     version: int
-
-
-class AtGate(Action):
-    held: Held = "release"
-    workflow: str = ""
-    """To discard the work of one alone."""
 
 
 class Reset(AtGate):
@@ -76,7 +78,7 @@ async def resume(visit: VisitDep, form: Annotated[Resume, Form()]) -> Response:
         return redirect(form.back, outcome=BAD_CAP)
     state = await asyncio.to_thread(visit.workspace.workflow, form.workflow)
     gate = gates.of_workflow(form.workflow, state is not None and state.pause is not None)
-    return await _through(visit, form, gate, form.held, {"hourly_caps": caps} if caps else {})
+    return await _through(visit, form, gate, {"hourly_caps": caps} if caps else {})
 
 
 @router.post("/reset")
@@ -86,33 +88,33 @@ async def reset(visit: VisitDep, form: Annotated[Reset, Form()]) -> Response:
         trial = Order(gate.command, {"to": form.to, "expected_state": "half_open", "executions": []})
         has_moved = await asyncio.to_thread(gate.has_moved, visit.workspace, form.shown)
         return await press(visit, form, [] if has_moved else [trial])
-    return await _through(visit, form, _narrowed(gate, form), form.held, _given(form, "to"))
+    return await _through(visit, form, _narrowed(gate, form), _given(form, "to"))
 
 
 @router.post("/resume-workspace")
 async def resume_workspace(visit: VisitDep, form: Annotated[AtGate, Form()]) -> Response:
     gate = await asyncio.to_thread(gates.of_stop, visit.workspace)
-    return await _through(visit, form, _narrowed(gate, form), form.held, {})
+    return await _through(visit, form, _narrowed(gate, form), {})
 
 
 def _narrowed(gate: Gate, form: AtGate) -> Gate:
     return gate._replace(scope=_given(form, "workflow")) if form.held == "discard" else gate
 
 
-async def _through(visit: Visit, form: Action, gate: Gate, held: Held, arguments: Json) -> Response:
+async def _through(visit: Visit, form: AtGate, gate: Gate, arguments: Json) -> Response:
     """Discarding leaves the gate as it is. Releasing opens it, and what is released still meets every guard."""
     visit.principal.require(Permission.OPERATE)
     if await asyncio.to_thread(gate.has_moved, visit.workspace, form.shown):
         return await press(visit, form, [], about=gate.scope.get("workflow", ""))
     shown = await asyncio.to_thread(visit.workspace.holds.shown, gate.only, form.shown)
     latest = {(each.workflow, each.subject): each for each in shown}
-    kept = {"release": set(shown), "latest": set(latest.values()), "discard": set()}[held]
+    kept = {"release": set(shown), "latest": set(latest.values()), "discard": set()}[form.held]
     discards = in_lists("held.discard", [each.entry for each in shown if each not in kept])
     releases = in_lists("held.release", [each.entry for each in shown if each in kept], excuse=False)
-    if gate.shut_as and held != "discard":
-        first = releases[0].arguments["executions"] if releases else []
+    if gate.shut_as and form.held != "discard":
+        first = releases.pop(0).arguments["executions"] if releases and not form.drop_steps else []
         opening = {**gate.scope, **arguments, "expected_state": gate.shut_as, "executions": first}
-        releases[:1] = [Order(gate.command, opening)]
+        releases.insert(0, Order(gate.command, opening | ({"held": "discard"} if form.drop_steps else {})))
     main = len(discards) if releases else 0
     about = gate.scope.get("workflow", "")
     return await press(visit, form, discards + releases, main=main, about=about, covered=len(shown))

@@ -62,5 +62,5 @@ async def press(
     outcome = Outcome(id, about, str(covered or ""))
     if await console.news.wait(principal.workspace, answer, PATIENCE_SECONDS):
         return redirect(form.back, **outcome.query())
-    waiting = outcome._replace(outcome=UNANSWERED)
-    return await asyncio.to_thread(visit.render, "unanswered.html", 504, outcome=waiting, here=own_address(form.back))
+    visit.outcome = outcome._replace(outcome=UNANSWERED)
+    return await asyncio.to_thread(visit.render, "unanswered.html", 504, here=own_address(form.back))

@@ -81,16 +81,14 @@ class Visit:
         self.principal = principal
         self.workspace = console.history.of(principal.workspace)
         self.now = now()
+        self.outcome = Outcome.of(request.query_params)
 
     def unread(self) -> set[str]:
         newest = self.workspace.latest_notifications(limit=MAX_UNREAD_COUNTED).items
         return self.console.receipts.unread(self.principal, [item.event["id"] for item in newest])
 
-    def render(
-        self, template: str, status: int = 200, /, *, outcome: Outcome | None = None, **values: object
-    ) -> HTMLResponse:
+    def render(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
         # A button leads back here with its command's id, and the answer is read from the history.
-        outcome = outcome or Outcome.of(self.request.query_params)
         shared = {
             "principal": self.principal,
             "now": self.now,
@@ -99,8 +97,8 @@ class Visit:
             "behind": self.console.link.why_unready(),
             "unread": self.unread(),
             "breaker": self.workspace.breaker(),
-            "answer": outcome.banner(self.workspace, self.principal.source),
-            "answer_query": urlencode(outcome.query()),
+            "answer": self.outcome.banner(self.workspace, self.principal.source),
+            "answer_query": urlencode(self.outcome.query()),
         }
         return HTMLResponse(templates.get_template(template).render(shared | values), status)
 

@@ -21,6 +21,7 @@ from flowbrake.processors.language import LANGUAGE, REASONS
 from flowbrake.processors.model.port import Json
 
 MAX_BULK_STARTS_SHOWN: Final = 5
+MAX_RECORDS_COUNTED: Final = 20_000
 MAX_REPLIES_READ: Final = 1000
 CONFIRMED: Final = "It waits for an admin"
 """How an entry of `ping_pong` ends once the guard has made sure."""
@@ -65,12 +66,18 @@ def behind(workspace: Workspace, gate: gates.Gate) -> Behind:
 
 
 def _pile(workspace: Workspace, gate: gates.Gate) -> Pile:
-    """The history keeps count of all that the gate's command could cover. Of a part, the smaller side is read."""
+    """The history keeps count of all that the gate's command could cover. Of a part, the smaller side is read.
+
+    If both are large, as in the middle of a release, the records aren't counted, and no button offers the latest.
+    """
     executions = workspace.holds.count(gate.only)
     if not executions:
         return Pile()
     piles = [pile for id, pile in workspace.piles(gate.command).items() if gate.scope.get("workflow", id) == id]
-    if 2 * executions < sum(pile.executions for pile in piles):
+    in_piles = sum(pile.executions for pile in piles)
+    if min(executions, in_piles - executions) > MAX_RECORDS_COUNTED:
+        return Pile(executions)
+    if 2 * executions < in_piles:
         return Pile(executions, workspace.holds.records(gate.only))
     others = [name for name, reason in REASONS.items() if reason.remedy == gate.command]
     rest = {**gate.scope, "reason": [name for name in others if name not in gate.only["reason"]]}

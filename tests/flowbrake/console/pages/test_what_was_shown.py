@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from flowbrake.console.pages.pressing import LISTED_AT_ONCE
 from tests.support.buttons import button, freeze, paused_with, post, sent, tally
-from tests.support.console import MAIL, accepted, command, publish
+from tests.support.console import MAIL, accepted, command, publish, read_all
 from tests.support.workers import eventually
 
 pytestmark = pytest.mark.browser
@@ -134,6 +134,19 @@ def test_resume_under_an_open_breaker_says_that_nothing_is_sent(admin, owner, se
     button(admin, "Resume and release 1").click()
     expect(admin.get_by_role("alert")).to_contain_text("the breaker is open, so nothing is sent")
     expect(admin.get_by_text("The workflow is resumed")).to_have_count(0)
+
+
+def test_a_stopped_workspace_releases_what_was_shown_and_can_have_hosts_drop_their_steps(admin, owner, serve):
+    publish(owner)
+    accepted(command(owner, "workspace.pause"))
+    post(owner, [0])
+    freeze(admin, serve.url)
+    post(owner, [1, 2])
+    admin.get_by_label("have hosts drop the earlier steps").check()
+    button(admin, "Resume the workspace and release 1").click()
+    expect(admin.get_by_role("heading", name="Work is left from when the workspace was stopped")).to_be_visible()
+    eventually(lambda: tally(owner) == {"completed": 1, "held/workspace_paused": 2}, "the release")
+    assert read_all(owner, "/v1/log", type="workspace.resumed")[0]["data"]["held"] == "discard"
 
 
 def test_one_bulk_start_is_canceled_alone(admin, owner, serve):
