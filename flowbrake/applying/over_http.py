@@ -16,9 +16,11 @@ import orjson
 from flowbrake.applying.remote import Answer, LiveWorkspace, Order, Sender, Unreachable, Version, read_answer
 from flowbrake.printable import printable
 from flowbrake.processors.definitions.platform import read_terms
+from flowbrake.processors.model.limits import MAX_INPUT_BYTES
 from flowbrake.processors.model.port import Json
 
-REQUESTS_AT_ONCE: Final = 64  # each waits for a commit, and many share one
+REQUESTS_AT_ONCE: Final = 32  # each waits for a commit, and many share one
+MAX_COMMANDS: Final = 100  # in one request, as the console allows
 RETRIED: Final = (503, 504)
 RETRY_SECONDS: Final = 0.5
 Item = TypeVar("Item")
@@ -59,11 +61,17 @@ class HttpRemote:
         return Version(reply["version"], reply["definition"]) if reply else None
 
     def ask(self, orders: Sequence[Order], sender: Sender) -> list[Answer]:
-        def post(order: Order) -> Answer:
-            command = {"id": sender.id_prefix + uuid.uuid4().hex, **order._asdict()}
-            return read_answer(self._request("POST", "/v1/commands", "data", body=command))
+        ids = [sender.id_prefix + uuid.uuid4().hex for _ in orders]
+        commands: dict[str, list[Json]] = {}
+        for id, (workspace, type, data) in zip(ids, orders, strict=True):
+            commands.setdefault(workspace, []).append({"id": id, "type": type, "data": data})
 
-        return self._each(post, orders)
+        def post(workspace: str) -> list[Json]:
+            send = partial(self._request, "POST", "/v1/definitions", "items", {"workspace": workspace})
+            return [entry for some in _batches(commands[workspace]) for entry in send(body={"commands": some})["items"]]
+
+        answers = {entry["data"]["command"]: entry for entries in self._each(post, commands) for entry in entries}
+        return [read_answer(answers[id]) for id in ids]
 
     def platform(self) -> Json:
         platform: Json = self._request("GET", "/v1/platform", None)
@@ -98,7 +106,7 @@ class HttpRemote:
         if response.status_code == httpx.codes.NOT_FOUND and may_be_missing:
             return None
         if not response.is_success:
-            named = (query or body or {}).get("workspace")
+            named = (query or {}).get("workspace")
             about = f" for `{named}`" if named else ""
             raise Unreachable(printable(f"The console refused{about} ({response.status_code}): {reply['detail']}"))
         return reply
@@ -124,6 +132,18 @@ class HttpRemote:
             self._thread.client = self._closing.enter_context(self._new_client())
         client: httpx.Client = self._thread.client
         return client
+
+
+def _batches(commands: list[Json]) -> Iterator[list[Json]]:
+    batch, size = list[Json](), 0
+    for command in commands:
+        own_size = len(orjson.dumps(command))
+        if batch and (len(batch) == MAX_COMMANDS or size + own_size > MAX_INPUT_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(command)
+        size += own_size
+    yield batch
 
 
 @contextmanager

@@ -260,3 +260,22 @@ def test_a_version_has_an_address_and_takes_none_from_a_workflow(over_http, rule
         assert get(f"/v1/workflows/{id}").json()["id"] == id
     assert {get(f"/v1/workflows/a/b/versions/{n}").status_code for n in (0, 3, "x", "9" * 30)} == {404}
     assert over_http.serve.client("owner", "other").get("/v1/workflows/a/b/versions/1").status_code == 404
+
+
+def test_commands_sent_together_are_all_allowed_or_none_is_sent(over_http, name):
+    def post(client, *commands):
+        return client.post("/v1/definitions", json={"commands": commands})
+
+    publish = {"id": "p", "type": "workflow.publish", "data": {"definition": GREET}}
+    delete = {"id": "d", "type": "workflow.delete", "data": {"workflow": "greet"}}
+    admin, agent = over_http.serve.client("admin", name), over_http.serve.client("agent", name, ["publish"])
+    assert post(agent, publish, delete).status_code == 403
+    assert post(admin, publish, {**delete, "workspace": "other"}).status_code == 403
+    assert post(admin, *[publish] * 101).status_code == 413
+    for wrong in (publish, "text", {**delete, "type": "platform.set"}, {**delete, "type": []}, {**delete, "data": 1}):
+        assert post(admin, publish, wrong).status_code == 422
+    assert over_http.log(name) == []
+
+    first = post(admin, publish, delete).json()
+    assert [(it["type"], it["data"]["command"]) for it in first["items"]] == [("command.accepted", id) for id in "pd"]
+    assert post(admin, publish, delete).json() == first
