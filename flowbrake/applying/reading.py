@@ -32,7 +32,7 @@ class Files:
 
 
 def read_files(found: Iterable[Found], *, with_scenarios: bool) -> Files:
-    """Without scenarios, those in folders are passed over, and one that is named counts as a workspace file."""
+    """Without scenarios, one counts as a workspace file only if it is named, and itself names a workspace."""
     files = Files()
     for path, is_named in found:
         if (document := open_document(files, path)) is None:
@@ -42,7 +42,7 @@ def read_files(found: Iterable[Found], *, with_scenarios: bool) -> Files:
             files.platforms.append(document)
         elif {"$schema", "properties"} <= keys and not is_named:  # what `flowbrake schema` prints
             continue
-        elif "timeline" in keys and not (with_scenarios or is_named):
+        elif "timeline" in keys and not (with_scenarios or (is_named and "workspace" in keys)):
             files.passed_over.append(document)
         else:
             _take(files, document, stands_alone=with_scenarios and "timeline" in keys)

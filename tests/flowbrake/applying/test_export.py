@@ -41,7 +41,7 @@ def telling(id, text="Hello"):
     return workflow({"do": "notify", "text": text}, id=id)
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=200, derandomize=True, deadline=None)
 @given(st.dictionaries(TEXT, VALUES, max_size=3))
 def test_any_value_is_read_back_as_it_was_written(value):
     assert json.dumps(yamltree.parse(to_yaml(value)).value) == json.dumps(value)

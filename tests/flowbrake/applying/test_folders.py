@@ -70,6 +70,8 @@ def test_scenarios_are_checked_each_alone_and_never_applied_from_a_folder(rules,
         save(PING, file=file, timeline=[])
     assert "2 workflows" in run("check", rules)
     assert "no workspace file" in run("apply", rules, "--token", "unused", "--url", "unused", expect=2)
+    nameless = save(file="c.yaml", text="workflows: []\ntimeline: []")
+    assert "no workspace file" in run("apply", nameless, "--token", "unused", "--url", "unused", expect=2)
 
 
 def test_a_platform_gives_its_defaults_and_its_ceiling(rules, save):
