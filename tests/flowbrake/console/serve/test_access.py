@@ -70,6 +70,7 @@ CALLS = [
     Call("GET /v1/workflows/{workflow}", READERS, {}),
     Call("GET /v1/workflows/{workflow}/versions/{version}", READERS, {}),
     Call("GET /v1/definitions", READERS, {}),
+    Call("POST /v1/definitions", ADMINS | {"agent+publish"}, {"commands": []}),
     Call("GET /v1/explain", READERS, ON_RECORD),
     Call("GET /v1/platform", OPERATOR, {}),
     Call("GET /v1/tokens", OWNER, {}),
