@@ -11,6 +11,7 @@ from flowbrake.processors.definitions.problems import Id, Strict
 from flowbrake.processors.executions import execution, outputs
 from flowbrake.processors.executions.execution import EXECUTIONS
 from flowbrake.processors.executions.reasons import HELD_QUEUES, WAS_ERASED
+from flowbrake.processors.guards.tug_of_war import FIGHTS
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.names import ERASED, Name, digest_of
@@ -71,6 +72,7 @@ def erase(ws: Workspace, name: Name) -> int:
             progress.on_each_key(ws, BACKGROUND.key(scope), partial(_in_job, ws, name)),
             *[progress.on_each_key(ws, letter + scope, delete_if_named) for letter in sorted(NAMINGS)],
             progress.on_each_key(ws, REMEMBERED.key(scope), partial(_in_record, ws, name)),
+            progress.on_each_key(ws, FIGHTS.key(scope), partial(_in_fight, ws, name)),
             wiping.from_the_expiry_index(ws, is_named),
             lambda _: shadowing.has_caught_up(ws),
         ],
@@ -143,6 +145,11 @@ def _in_record(ws: Workspace, name: Name, key: str) -> None:
         if name.is_in("conversation", record.get("conversation")):
             del record["conversation"]
         REMEMBERED.put(ws, key, record)
+
+
+def _in_fight(ws: Workspace, name: Name, key: str) -> None:
+    if name.is_within(FIGHTS.require(ws, key)["value"]):
+        FIGHTS.delete(ws, key)
 
 
 def _erase(ws: Workspace, given: Erase, command: Event, at: int) -> str:

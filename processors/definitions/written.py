@@ -76,9 +76,9 @@ def length_or_off(name: str, example: str) -> Any:
     return or_off(Duration, f"`{name}` has no default length: give one, such as {example}")
 
 
-SWITCH: Final = switch_or()
-COUNT: Final = whole_number(0)
-LIMIT: Final = whole_number(1)
+SWITCH: Final[Any] = switch_or()
+COUNT: Final[Any] = whole_number(0)
+LIMIT: Final[Any] = whole_number(1)
 DURATION: Final[Any] = Duration
 LENGTH: Final[Any] = Annotated[Duration, Field(gt=0)]
 

@@ -38,9 +38,8 @@ def _is_of(name: Name, conversation: str) -> bool:
     return conversation == name.text or name.is_within(conversation)
 
 
-CONVERSATIONS: Final = ExpiringTable[Conversation](
-    "c", names=naming.by_workflow(_is_of)
-)  # by workflow and conversation
+CONVERSATIONS: Final = ExpiringTable[Conversation]("c", names=naming.by_workflow(_is_of))
+"""By workflow and conversation."""
 
 
 def applies_to(type: str) -> bool:

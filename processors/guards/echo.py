@@ -18,14 +18,20 @@ from flowbrake.processors.model.limits import HOUR, TURN_UNITS
 from flowbrake.processors.model.lineage import Lineage, code_of, read_cause
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint
-from flowbrake.processors.tables import keys, naming
+from flowbrake.processors.model.names import Name
+from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.table import ExpiringTable, Field
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 SETTING: Final = Setting("echo", written.or_switch(written.DURATION), HOUR, length_or_none)
 RECORDS_TOO: Final = Setting("echo_records", written.SWITCH, False, bool, adaptive=True)
 RECOGNISED: Final = ("field.changed", "tag.added", "tag.removed")
-MAX_SAME_WRITES: Final = 32
+MAX_SAME_def _is_of(name: Name, rest: str) -> bool:
+    subject, change = keys.split(rest)
+    return name.is_in("subject", subject) or name.is_within(change)  # a short value is its own fingerprint
+
+
+WRITES: Final = 32
 
 
 class Write(NamedTuple):
@@ -46,7 +52,7 @@ class WritesRow(TypedDict, total=False):
     """Each a `Write`, the oldest first."""
 
 
-WRITES: Final = ExpiringTable[WritesRow]("w", names=naming.begins_with("subject"))  # by record and change
+WRITES: Final = ExpiringTable[WritesRow]("w", names=_is_of)  # by record and change
 LAST_STEP: Final = Field[list[Any]]("step")
 
 

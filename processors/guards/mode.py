@@ -19,9 +19,8 @@ from flowbrake.processors.workspaces.workspace import Workspace
 ALREADY_RUNNING: Final = Reason("already_running", SKIPPED, "The workflow was already running on the record")
 ALREADY_RAN: Final = Reason("already_ran", SKIPPED, "The workflow had run on the record before")
 RESTARTED: Final = Reason("restarted", CANCELED, "A later start on the record took its place")
-HAS_RUN: Final = Table[int](
-    "D", names=naming.by_workflow(naming.ends_in("subject"))
-)  # when, by workflow and record; kept for ever
+HAS_RUN: Final = Table[int]("D", names=naming.by_workflow(naming.ends_in("subject")))
+"""When, by workflow and record; kept for ever."""
 OLDEST: Final = 64  # of a record's executions. Any later ones are held behind these, and so have not begun.
 
 

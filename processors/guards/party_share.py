@@ -23,9 +23,8 @@ SETTING: Final = Setting(
 )
 """In per cent of each cap."""
 USED: Final = ExpiringTable[Counts]("u", names=naming.by_workflow(naming.ends_in("party")))  # by workflow and party
-FLOODS: Final = ExpiringTable[Json](
-    "F", names=naming.by_workflow(naming.ends_in("party"))
-)  # likewise, until the party has been quiet for an hour
+FLOODS: Final = ExpiringTable[Json]("F", names=naming.by_workflow(naming.ends_in("party")))
+"""Likewise, until the party has been quiet for an hour."""
 
 
 def _share(ws: Workspace, ex: Execution, kind: str) -> int | None:

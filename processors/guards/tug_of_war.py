@@ -37,9 +37,8 @@ class Fight(TypedDict, total=False):
     """The step of `MEMORY`."""
 
 
-FIGHTS: Final = ExpiringTable[Fight](
-    "t", names=naming.by_workflow(naming.begins_with("subject"))
-)  # by workflow, record and field or tag
+FIGHTS: Final = ExpiringTable[Fight]("t", names=naming.by_workflow(naming.begins_with("subject")))
+"""By workflow, record and field or tag."""
 
 
 class HeldInFight(Alarm):

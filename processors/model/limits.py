@@ -55,6 +55,7 @@ SWEEP_ROWS: Final = 1024
 
 # Memory, for each partition.
 DEFINITION_CACHE_BYTES: Final = 48 * MIB
+SPARE_DEFINITION_BYTES: Final = 336 * MIB  # for the whole process, of which a partition with many tenants takes more
 HEAVY_WORKSPACE_BYTES: Final = 12 * MIB  # loading it stops the partition for long enough to be felt
 HEAVY_WORKSPACE_IDLE: Final = 10 * MINUTE
 MAX_UNDO_INPUTS: Final = 20_000

@@ -43,9 +43,8 @@ class CancelMark(NamedTuple):
 
 
 SUBJECTS: Final = Table("S", Subjects)  # by the first serial
-CANCEL_MARKS: Final = ExpiringTable[dict[str, list[Any]]](
-    "f", names=naming.ends_in("subject")
-)  # by record; a `CancelMark` for each `_covered`
+CANCEL_MARKS: Final = ExpiringTable[dict[str, list[Any]]]("f", names=naming.ends_in("subject"))
+"""By record; a `CancelMark` for each `_covered`."""
 
 
 def begin(ws: Workspace, workflow: Deployed, event: Event, subjects: list[str], at: int) -> str:

@@ -1,5 +1,6 @@
 """The workspaces of a partition that are in memory, with their definitions compiled."""
 
+from flowbrake.processors.definitions.spare_memory import Loan
 from flowbrake.processors.model.limits import DEFINITION_CACHE_BYTES, HEAVY_WORKSPACE_BYTES, HEAVY_WORKSPACE_IDLE
 from flowbrake.processors.workspaces.partition import Partition
 from flowbrake.processors.workspaces.workspace import TWIN_MARK, Workspace
@@ -11,6 +12,7 @@ class Residents:
         self.loaded: dict[str, Workspace] = {}
         self.has_grown = False
         self._next_look = 0
+        self._loan = Loan()
 
     def get(self, name: str) -> Workspace:
         """By its id or, for a twin, its name in the agenda."""
@@ -35,8 +37,9 @@ class Residents:
             return
         self.has_grown, self._next_look = False, self._partition.clock + HEAVY_WORKSPACE_IDLE
         light = [ws for ws in self.loaded.values() if ws.memory_with_twin < HEAVY_WORKSPACE_BYTES]
-        excess = sum(ws.memory_with_twin for ws in light) - DEFINITION_CACHE_BYTES
-        for ws in light:
+        wanted = sum(ws.memory_with_twin for ws in light) - DEFINITION_CACHE_BYTES
+        excess = wanted - self._loan.renew(wanted)
+        for ws in sorted(light, key=lambda ws: ws.now) if excess > 0 else []:
             if excess <= 0:
                 break
             excess -= self.loaded.pop(ws.id).memory_with_twin

@@ -7,6 +7,7 @@ from flowbrake.processors.model.names import Name, digest_of
 from flowbrake.state.memory import MemoryStore
 from tests.formats.samples import STORIES
 from tests.support.engine import DAY, Driver, Said, flow, say, wait
+from tests.support.rules import write
 
 ANN = "ann@example.org"
 
@@ -102,6 +103,14 @@ def test_others_work_goes_on_with_mentions_redacted():
     acme.ping(party="bob@example.org", data={"cc": f"Ann <{ANN}>, jo.{ANN}"})
     acme.command("record.erase", party=ANN)
     assert acme.until(DAY).texts == [f"Ann <[erased]>, jo.{ANN} / [erased]"]
+
+
+def test_a_name_that_a_rule_wrote_to_another_record_is_forgotten():
+    acme = Driver(flow(write("email", "{{ old }}"), trigger="field.changed"), preset="adaptive")
+    acme.send("field.changed", data={"field": "email", "old": ANN, "new": ""})
+    assert {key[:1] for key, _ in traces(acme, ANN)} == {b"E", b"t", b"w"}
+    acme.command("record.erase", party=ANN)
+    assert traces(acme, ANN) == []
 
 
 def test_a_like_name_another_role_and_another_workspace_are_left_alone():

@@ -20,9 +20,8 @@ class Sample(TypedDict, total=False):
     finding: Finding
 
 
-SAMPLES: Final = ExpiringTable[Sample](
-    "q", names=naming.by_workflow(naming.after_a_colon(naming.ends_in("source")))
-)  # by workflow, the lap's size, and source
+SAMPLES: Final = ExpiringTable[Sample]("q", names=naming.by_workflow(naming.after_a_colon(naming.ends_in("source"))))
+"""By workflow, the lap's size, and source."""
 
 
 def key_of(start: Execution, suspicion: Suspicion) -> str:
