@@ -299,3 +299,35 @@ tests:
             exp_annotations:
               summary: Over a tenth of the steps fail or get no result. Check the host; result.failed in the log says why.
       - {alertname: FlowbrakeStepsFailing, eval_time: 200m}
+
+  - name: a ceiling alerts for an hour after its notification, and for as long as it holds work
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_notifications_total{kind="ceiling"}', values: 0x9 1x150}
+      - {series: 'flowbrake_held_executions{reason="ceiling"}', values: 0x99 40x20 0x40}
+      - {series: 'flowbrake_held_executions{reason="paced"}', values: 40x160}
+    alert_rule_test:
+      - {alertname: FlowbrakeCeilingMet, eval_time: 9m}
+      - alertname: FlowbrakeCeilingMet
+        eval_time: 10m
+        exp_alerts: &ceiling
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A workspace has met one of the platform's ceilings. The console's Tenants page says which.
+      - {alertname: FlowbrakeCeilingMet, eval_time: 75m}
+      - {alertname: FlowbrakeCeilingMet, eval_time: 110m, exp_alerts: *ceiling}
+      - {alertname: FlowbrakeCeilingMet, eval_time: 130m}
+
+  - name: a stop that has lasted an hour alerts until it ends
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_stopped_workspaces{instance="a"}', values: 1x69 0x10}
+      - {series: 'flowbrake_stopped_workspaces{instance="b"}', values: 2x69 0x10}
+    alert_rule_test:
+      - {alertname: FlowbrakeWorkspaceStopped, eval_time: 59m}
+      - alertname: FlowbrakeWorkspaceStopped
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Workspaces that are stopped: 3. Their work is held until they are resumed."}
+      - {alertname: FlowbrakeWorkspaceStopped, eval_time: 75m}

@@ -93,6 +93,25 @@ groups:
         annotations:
           summary: "Workspaces with an open breaker: {{ $value }}. Nothing runs there until an admin resets it."
 
+      # Work past a ceiling goes on as there is room, but only the operator can make more.
+      - alert: FlowbrakeCeilingMet
+        expr: |
+          count(
+            increase(flowbrake_notifications_total{kind="ceiling"}[1h]) > 0
+            or (flowbrake_notifications_total{kind="ceiling"} > 0 unless flowbrake_notifications_total offset 1h)
+            or flowbrake_held_executions{reason="ceiling"} > 0
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: A workspace has met one of the platform's ceilings. The console's Tenants page says which.
+
+      - alert: FlowbrakeWorkspaceStopped
+        expr: sum(flowbrake_stopped_workspaces) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Workspaces that are stopped: {{ $value }}. Their work is held until they are resumed."
+
       # Its input has left Kafka, so flowbrake_lag doesn't show it.
       - alert: FlowbrakeWorkspaceBehind
         expr: max by (partition) (flowbrake_workspace_lag_seconds) > 60

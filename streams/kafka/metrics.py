@@ -1,4 +1,4 @@
-"""A worker's Prometheus metrics. Every label comes from a small fixed set, or is a partition's number."""
+"""A worker's Prometheus metrics. A label is from a small fixed set, a partition's number, or one of ten workspaces."""
 
 from collections import Counter as Tally
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,14 +9,18 @@ import orjson
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
 from flowbrake.processors.executions.results import NO_RESULT, STEP_FAILED
-from flowbrake.processors.executions.states import HELD, MOVES, WAITING
+from flowbrake.processors.executions.states import COMPLETED, HELD, MOVES, WAITING
 from flowbrake.processors.language import NOTICES, REASONS
 from flowbrake.processors.model import port
 from flowbrake.processors.model.port import Gauges, Output
+from flowbrake.streams.kafka.busiest import Busiest
 
 SECONDS: Final = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 FAILURE: Final = "result.failed"
-ATTEMPT: Final = b'"first_attempt"'
+SHADOW: Final = "shadow/"
+# The attempt of a `try` ends in its `first_attempt`, which is text. Any other step ends in the object `params`.
+END_OF_ATTEMPT: Final = b'"}}'
+STEP_TOPICS: Final = (port.STEPS, port.BULK_STEPS)
 _topic_and_label = itemgetter(0, 3)
 
 
@@ -25,11 +29,14 @@ class Metrics:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(namespace="flowbrake", registry=self.registry)
+        self._busiest = Busiest()
+        self.registry.register(self._busiest)
 
         self.inputs = self._counter("inputs", "Inputs read and committed.", "lane")
         self.forwarded = self._counter("forwarded", "Inputs passed on to their workspace's partition.")
         self.inputs_lost = self._counter("inputs_lost", "Offsets that retention removed before they were read.", "lane")
         self.executions = self._counter("executions", "Entries in the log, by verdict.", "status", "reason")
+        self.shadow = self._counter("shadow_executions", "Entries of work in shadow.", "status", "reason")
         self.steps = self._counter("steps", "Step executions emitted.", "kind", "lane")
         self.step_failures = self._counter("step_failures", "Steps that failed at the host, or timed out.", "reason")
         self.step_retries = self._counter("step_retries", "Attempts of a `try` after its first.")
@@ -56,6 +63,7 @@ class Metrics:
         self.unfinished = self._gauge("unfinished_executions", "Waiting, held and paused work.", "status", "reason")
         self.held = self._gauge("held_executions", "Held work.", "reason")
         self.breakers = self._gauge("breakers", "Workspaces whose breaker isn't closed.", "state")
+        self.stopped = self._gauge("stopped_workspaces", "Workspaces that `workspace.pause` has stopped.")
 
         self.batch_seconds = self._histogram("batch_seconds", "Time to decide one batch.")
         self.commit_seconds = self._histogram("commit_seconds", "Time to commit one batch.")
@@ -68,6 +76,7 @@ class Metrics:
             self.step_failures.labels(failure.name)
         for kind in NOTICES:
             self.notifications.labels(kind)
+        self.shadow.labels(COMPLETED, "")
         held = [f"{HELD}/{name}" for name, reason in REASONS.items() if reason.status == HELD]
         self._unfinished = dict.fromkeys((WAITING, *held), 0)
         self.show_work([])
@@ -81,18 +90,24 @@ class Metrics:
             if (series := self._series_of(topic, label)) is not None:
                 series.inc(count)
         # A label doesn't tell these apart, and few outputs need to be parsed to do so.
-        for topic, _, value, label in outputs:
-            if topic == port.LOG:
+        log, workspaces = port.LOG, []
+        for topic, key, value, label in outputs:
+            if topic == log:
+                workspaces.append(key)
                 if label == FAILURE:
                     self.step_failures.labels(orjson.loads(value)["data"]["reason"]).inc()
-            elif ATTEMPT in value and orjson.loads(value)["data"].get("attempt", 1) > 1:
-                self.step_retries.inc()
+            elif value.endswith(END_OF_ATTEMPT) and topic in STEP_TOPICS:
+                self.step_retries.inc(orjson.loads(value)["data"].get("attempt", 1) > 1)
+        self._busiest.count(workspaces)
 
     def show_work(self, partitions: Iterable[Gauges]) -> None:
         executions, breakers = Tally(dict.fromkeys(self._unfinished, 0)), Tally(open=0, half_open=0)
+        stopped = 0
         for gauges in partitions:
+            stopped += gauges.stopped
             executions.update(gauges.executions)
             breakers.update(gauges.breakers)
+        self.stopped.set(stopped)
         self._unfinished = dict(executions)
         for label, count in executions.items():
             status, _, reason = label.partition("/")
@@ -103,7 +118,7 @@ class Metrics:
             self.breakers.labels(state).set(count)
 
     def _series_of(self, topic: str, label: str) -> Counter | None:
-        if topic in (port.STEPS, port.BULK_STEPS):
+        if topic in STEP_TOPICS:
             return self.steps.labels(label, "regular" if topic == port.STEPS else "low")
         if topic == port.NOTIFICATIONS:
             return self.notifications.labels(label)
@@ -111,8 +126,9 @@ class Metrics:
             return self.dead_letters.labels(label)
         if label.startswith("command."):
             return self.commands.labels(label.removeprefix("command."))
-        status, _, reason = label.partition("/")
-        return self.executions.labels(status, reason) if status in MOVES else None
+        status, _, reason = label.removeprefix(SHADOW).partition("/")
+        counter = self.shadow if label.startswith(SHADOW) else self.executions
+        return counter.labels(status, reason) if status in MOVES else None
 
     def _counter(self, name: str, about: str, *labels: str) -> Counter:
         return Counter(f"flowbrake_{name}_total", about, labels, registry=self.registry)
