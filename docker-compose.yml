@@ -64,9 +64,10 @@ services:
 
   console:
     <<: [*flowbrake, *after-topics]
-    command: [serve, --data, /data, --host, 0.0.0.0, --port, "8080", --public-url, "http://127.0.0.1:8080"]
+    command: [serve, --data, /data, --host, 0.0.0.0, --port, "8080", --public-url, "http://127.0.0.1:8080",
+              --platform, /etc/flowbrake/platform.yaml]
     ports: ["127.0.0.1:8080:8080"]
-    volumes: ["console:/data"]
+    volumes: ["console:/data", "./deploy/flowbrake:/etc/flowbrake:ro"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8080/healthz')"]
       interval: 10s

@@ -18,7 +18,7 @@ from flowbrake.console.errors import CannotServe, Refused
 from flowbrake.console.history import UnusableHistory
 from flowbrake.console.mail import MailServer, MailSettings, check_address
 from flowbrake.console.server import Settings, serve
-from flowbrake.files import load_workspace
+from flowbrake.files import load_platform, load_workspace
 from flowbrake.processors.model.clock import parse_duration
 from flowbrake.processors.model.limits import SECOND
 from flowbrake.state.store import StoreError
@@ -61,17 +61,17 @@ def read_public_url(text: str) -> str:
 
 
 def mail_settings(
-    server: MailServer | None, authority: Path | None, sender: str, admins: list[tuple[str, str]]
+    server: MailServer | None, authority: Path | None, sender: str, admins: list[tuple[str, str]], operators: list[str]
 ) -> MailSettings | None:
-    if server is None and not admins:
+    if server is None and not (admins or operators):
         return None
-    if server is None or not admins:
-        raise Unusable("Email needs both --smtp URL and --admin WORKSPACE=ADDRESS.")
+    if server is None or not (admins or operators):
+        raise Unusable("Email needs both --smtp URL and --admin WORKSPACE=ADDRESS, or --operator-mail ADDRESS.")
     try:
         trust = server.trust(authority)
     except OSError as error:
         raise Unusable(f"--smtp-ca {authority} can't be read as PEM certificates: {error.strerror}.") from error
-    return MailSettings(server, trust, sender, frozenset(admins))
+    return MailSettings(server, trust, sender, frozenset(admins), frozenset(operators))
 
 
 @click.command()
@@ -112,6 +112,19 @@ def mail_settings(
     metavar="WORKSPACE=ADDRESS",
     help="Who is mailed a workspace's notifications; may be repeated.",
 )
+@setting(
+    "--operator-mail",
+    multiple=True,
+    callback=read_with(check_address),
+    metavar="ADDRESS",
+    help="Who is mailed when any workspace meets a ceiling; may be repeated.",
+)
+@setting(
+    "--platform",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The operator's defaults and ceilings, set at each start.",
+)
 @click.option("--retime", is_flag=True, help="Work out the running waits of the file's workflows again.")
 @setting("--dead-letter", **remedies.dead_letter(None))
 @setting("--set-clock-back", **remedies.SET_CLOCK_BACK)
@@ -128,6 +141,8 @@ def command(
     smtp_ca: Path | None,
     mail_from: str,
     admin: list[tuple[str, str]],
+    operator_mail: list[str],
+    platform: Path | None,
     retime: bool,
     dead_letter: Condemned,
     set_clock_back: bool,
@@ -141,8 +156,9 @@ def command(
         raise Unusable("Beside Kafka the engine runs in the workers: give --dead-letter and --set-clock-back to them.")
     if retime and not workspace:
         raise Unusable("--retime needs a WORKSPACE.yaml, whose workflows it covers.")
-    mail = mail_settings(smtp, smtp_ca, mail_from, admin)
-    workspace_file = load_workspace(workspace) if workspace else None
+    mail = mail_settings(smtp, smtp_ca, mail_from, admin, operator_mail)
+    platform_file = load_platform(platform) if platform else None
+    workspace_file = load_workspace(workspace, platform_file) if workspace else None
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     settings = Settings(
         data,
@@ -157,6 +173,7 @@ def command(
         dead_letter,
         set_clock_back,
         retime,
+        platform_file,
     )
     try:
         asyncio.run(serve(settings, click.echo))

@@ -67,7 +67,7 @@ async def _refused(request: Request, refusal: Refused, headers: Mapping[str, str
 
 
 async def _elsewhere(_request: Request, elsewhere: Elsewhere) -> Response:
-    return RedirectResponse(elsewhere.address, 303)
+    return RedirectResponse(elsewhere.address, 307)  # a form is sent again as it was
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:

@@ -22,6 +22,7 @@ from flowbrake.console.database import now
 from flowbrake.console.eraser import Eraser
 from flowbrake.console.errors import Elsewhere, Refused
 from flowbrake.console.history import History
+from flowbrake.console.history.tenants import Tenant
 from flowbrake.console.inputs import check_platform, command_input, read_id
 from flowbrake.console.links import Link
 from flowbrake.console.news import News
@@ -101,6 +102,10 @@ class Console:
             )
         return min(given, key=lambda answer: answer["type"] == "command.accepted")
 
+    def tenants(self) -> list[Tenant]:
+        """One that has no more than a token is listed too, so that a new tenant can be found."""
+        return self.history.tenants.figures(now(), {token.workspace for token in self.tokens.live()})
+
     async def _as_draft(self, principal: Principal, arguments: Json) -> Json:
         """Pins the command to the version judged here, so that the engine rejects it if a publish gets in between."""
         definition = arguments.get("definition")
@@ -110,8 +115,9 @@ class Console:
             raise Refused(403, "This token may only save drafts: set `status` to `draft`.", "data.definition.status")
         workflow_id = read_id(definition.get("id"), "data.definition.id")
         current = await asyncio.to_thread(self.history.of(principal.workspace).workflow, workflow_id)
-        if current and current.published:
-            raise Refused(403, "That workflow is published, so this token may not change it.", "data.definition.id")
+        if current and current.status != "draft":
+            how = "published" if current.published else "in shadow"
+            raise Refused(403, f"That workflow is {how}, so this token may not change it.", "data.definition.id")
         version = current.version if current else 0
         expected = arguments.get("expected_version")
         if expected is None:
@@ -172,10 +178,14 @@ def _workspace_of_referrer(request: Request) -> str | None:
 
 
 def _name_workspace_in_address(request: Request, principal: Principal) -> None:
-    is_page = request.method == "GET" and not request.url.path.startswith("/v1/")
-    if is_page and principal.all_workspaces and "workspace" not in request.query_params:
+    """So that each of an operator's pages can be reloaded, shared, and be the referrer of the next."""
+    if not principal.all_workspaces or "workspace" in request.query_params or request.url.path.startswith("/v1/"):
+        return
+    if not principal.is_across:
         query = urlencode([*request.query_params.multi_items(), ("workspace", principal.workspace)])
-        raise Elsewhere(TENANTS_PAGE if principal.is_across else f"{request.url.path}?{query}")
+        raise Elsewhere(f"{request.url.path}?{query}")
+    if request.method == "GET":
+        raise Elsewhere(TENANTS_PAGE)
 
 
 SignedIn = Annotated[Principal, Depends(signed_in)]

@@ -10,6 +10,9 @@ import orjson
 
 from flowbrake.console.access import PLATFORM_SET, Principal
 from flowbrake.console.errors import Refused
+from flowbrake.processors.definitions.platform import Platform
+from flowbrake.processors.definitions.problems import InvalidDefinition
+from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.events import BadInput, binary_attributes, read_document, read_event
 from flowbrake.processors.model.limits import MAX_DEPTH, MAX_ID_LENGTH
 from flowbrake.processors.model.port import Json
@@ -66,6 +69,11 @@ def command_input(command: Json) -> Input:
 def check_platform(document: Any) -> Json:
     if not isinstance(document, dict):
         raise Refused(422, "The platform must be a JSON object, with `defaults`, `ceilings` or `workspaces`.", "body")
+    try:
+        Platform(LANGUAGE, document)
+    except InvalidDefinition as invalid:
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in invalid.problems[0].path)
+        raise Refused(422, f"The platform is not valid: {invalid}.", place.removeprefix(".") or "body") from None
     return document
 
 

@@ -19,7 +19,8 @@ from urllib.parse import unquote, urlsplit
 
 import aiosmtplib
 
-from flowbrake.console.context import Console
+from flowbrake.console.context import TENANTS_PAGE, Console
+from flowbrake.console.history import Page
 from flowbrake.processors.language import NOTICES
 from flowbrake.processors.model.port import Json
 
@@ -32,6 +33,7 @@ LONGEST_RETRY_SECONDS: Final = 30
 # A quota or a full mailbox may clear by itself, so a 5xx gets a few more tries, over nearly four days.
 PAUSES_AFTER_REFUSAL: Final = (900, 3600, 4 * 3600, 12 * 3600, 24 * 3600, 48 * 3600)
 SMTP_TIMEOUT_SECONDS: Final = 20
+LOOK_SECONDS: Final = 2
 
 # A subject is made of these words and the operator's own, so nothing that a user wrote reaches a header.
 HEADLINES: Final = {f"notification.{kind}": notice.headline for kind, notice in NOTICES.items()}
@@ -91,6 +93,7 @@ class MailSettings:
     sender: str
     admins: frozenset[tuple[str, str]]
     """(workspace, address)."""
+    operators: frozenset[str] = frozenset()
 
 
 def check_address(text: str) -> str:
@@ -100,7 +103,7 @@ def check_address(text: str) -> str:
         raise ValueError(f"{text!r} is not an email address") from None
 
 
-def compose(notification: Json, sender: str, address: str, url: str) -> EmailMessage:
+def compose(notification: Json, sender: str, address: str, url: str, *, to_operator: bool = False) -> EmailMessage:
     workspace, data = notification["workspace"], notification["data"]
     headline = HEADLINES.get(notification["type"], "something needs your attention")
     urgency = "URGENT: " if data.get("severity") == "urgent" else ""
@@ -110,7 +113,8 @@ def compose(notification: Json, sender: str, address: str, url: str) -> EmailMes
     message = EmailMessage(policy.SMTP.clone(cte_type="7bit", max_line_length=998))
     message["From"] = sender
     message["To"] = address
-    message["Subject"] = f"[Flowbrake] {urgency}{workspace}: {headline}"
+    # The operator named the workspace of each admin, but not each tenant.
+    message["Subject"] = f"[Flowbrake] {urgency}{'A tenant' if to_operator else workspace}: {headline}"
     message["Date"] = format_datetime(datetime.now(UTC))
     message["Message-ID"] = f"<{identity}@flowbrake>"
     message["Auto-Submitted"] = "auto-generated"  # RFC 3834: auto-responders don't answer it
@@ -120,7 +124,8 @@ def compose(notification: Json, sender: str, address: str, url: str) -> EmailMes
         lines.append(f"Workflow: {data['workflow']}")
     lines += [f"Ran most: {top['workflow']}, {top['executions']:,} times" for top in data.get("top_workflows") or ()]
     lines += [f"Kind: {notification['type'].removeprefix('notification.')}", f"Time: {notification['time']}", ""]
-    lines.append(f"{'Put it right' if data.get('action') else 'See it'}: {url}/notifications?id={notification['id']}")
+    page = f"{TENANTS_PAGE}?only=ceiling" if to_operator else f"/notifications?id={notification['id']}"
+    lines.append(f"{'Put it right' if data.get('action') else 'See it'}: {url}{page}")
     message.set_content("\n".join(lines))
     return message
 
@@ -165,13 +170,19 @@ class Mailer:
         """From the oldest kept at each start, since a rebuilt history has other cursors. The queue drops repeats."""
         console, cursor = self._console, 0
         while not console.news.ended:
-            read = partial(console.history.of(self._workspace).notifications, after=cursor)
-            page = await console.news.wait(self._workspace, read, 3600, until=lambda page: page.items)
+            page = await self._read_on(cursor)
             notifications = [item.event for item in page.items]
             await asyncio.to_thread(console.receipts.queue_mail, self._workspace, self._address, notifications)
             cursor = page.next
             if notifications:
                 self._queued.set()
+
+    async def _read_on(self, cursor: int) -> Page:
+        read = partial(self._console.history.of(self._workspace).notifications, after=cursor)
+        return await self._console.news.wait(self._workspace, read, 3600, until=lambda page: page.items)
+
+    def _compose(self, notification: Json) -> EmailMessage:
+        return compose(notification, self._settings.sender, self._address, self._url)
 
     async def _keep_sending(self) -> None:
         while True:
@@ -215,7 +226,7 @@ class Mailer:
         async with settings.server.client(settings.trust) as smtp:
             for notification in unsent:
                 try:
-                    await smtp.send_message(compose(notification, settings.sender, self._address, self._url))
+                    await smtp.send_message(self._compose(notification))
                 except (aiosmtplib.SMTPDataError, aiosmtplib.SMTPRecipientsRefused) as error:
                     if _is_hopeless(error):
                         logger.error("A message to %s is dropped, since it was refused: %s", self._address, error)
@@ -227,3 +238,16 @@ class Mailer:
                 await asyncio.to_thread(receipts.mark_mailed, self._workspace, self._address, notification["id"])
         if refusals:
             raise min(refusals, key=_is_final)  # any that may pass, so that it is tried again soon
+
+
+class OperatorMailer(Mailer):
+    """Mails every workspace's notifications of ceilings."""
+
+    async def _read_on(self, cursor: int) -> Page:
+        page = await asyncio.to_thread(self._console.history.tenants.ceiling_notifications, after=cursor)
+        if not page.items:
+            await asyncio.sleep(LOOK_SECONDS)
+        return page
+
+    def _compose(self, notification: Json) -> EmailMessage:
+        return compose(notification, self._settings.sender, self._address, self._url, to_operator=True)

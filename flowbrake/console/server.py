@@ -16,7 +16,7 @@ from typing import Any, Final, cast
 
 import uvicorn
 
-from flowbrake.console.access import Role
+from flowbrake.console.access import NO_WORKSPACE, Role
 from flowbrake.console.app import create_app
 from flowbrake.console.connections import Awaited, TimedConnection, claim_open_files
 from flowbrake.console.context import Console
@@ -27,7 +27,7 @@ from flowbrake.console.history import History
 from flowbrake.console.links import Link
 from flowbrake.console.links.embedded import open_embedded
 from flowbrake.console.links.kafka import open_kafka
-from flowbrake.console.mail import Mailer, MailSettings
+from flowbrake.console.mail import Mailer, MailSettings, OperatorMailer
 from flowbrake.console.news import News
 from flowbrake.console.pages import compile_templates
 from flowbrake.console.receipts import Receipts
@@ -65,6 +65,7 @@ class Settings:
     condemned: Condemned = NOTHING
     set_clock_back: bool = False
     retime: bool = False
+    platform_file: Json | None = None
 
 
 async def serve(settings: Settings, say: Callable[[str], None]) -> None:
@@ -82,6 +83,8 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
             embedded = open_embedded(settings.data, history, news, settings.condemned, settings.set_clock_back)
             link = await stack.enter_async_context(embedded)
         stack.push_async_callback(chores.stop)
+        if settings.platform_file is not None:
+            await link.install_platform(settings.platform_file)
         if settings.workspace_file:
             await link.publish(settings.workspace_file, settings.retime)
 
@@ -95,6 +98,8 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
         if settings.mail:
             for workspace, address in settings.mail.admins:
                 chores.spawn(Mailer(console, settings.mail, workspace, address, url).run())
+            for address in settings.mail.operators:
+                chores.spawn(OperatorMailer(console, settings.mail, NO_WORKSPACE, address, url).run())
 
         def greet() -> None:
             lines = [f"Flowbrake is serving on {_url_of(listener)}, with its data in {printable(str(settings.data))}"]

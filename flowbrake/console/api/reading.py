@@ -11,6 +11,7 @@ from flowbrake.console import history
 from flowbrake.console.access import Principal
 from flowbrake.console.api.shapes import Explanation, Page, Status, Workflow, WorkflowList, problems, reply
 from flowbrake.console.context import Console, ConsoleDep, Reader
+from flowbrake.console.database import now
 from flowbrake.console.errors import Refused
 from flowbrake.console.history.fold import REMEDIES
 from flowbrake.console.history.holds import BY_ITSELF
@@ -116,7 +117,7 @@ def explain(console: ConsoleDep, reader: Reader, workflow: Id, subject: Id) -> R
 def list_workflows(console: ConsoleDep, reader: Reader) -> Response:
     """The current version of each workflow, drafts too, in order of id."""
     workspace = console.history.of(reader.workspace)
-    policy = LANGUAGE.read_policy(workspace.policy())
+    policy = LANGUAGE.read_policy(workspace.policy_in_force())
     return reply({"items": [_describe(each, policy) for each in workspace.workflows().values()]})
 
 
@@ -127,12 +128,12 @@ def read_workflow(console: ConsoleDep, reader: Reader, workflow: str) -> Respons
     state = workspace.workflow(workflow)
     if state is None:
         raise Refused(404, "This workspace has no workflow with that id.", "workflow")
-    return reply(_describe(state, LANGUAGE.read_policy(workspace.policy())))
+    return reply(_describe(state, LANGUAGE.read_policy(workspace.policy_in_force())))
 
 
 @router.get("/status", response_model=Status)
 def read_status(console: ConsoleDep, reader: Reader) -> Response:
-    """The policy, the breaker, and how many executions are unfinished and why."""
+    """The policy, the ceilings, the stop, the breaker, and how many executions are unfinished and why."""
     workspace = console.history.of(reader.workspace)
     unfinished = [
         {
@@ -143,14 +144,26 @@ def read_status(console: ConsoleDep, reader: Reader) -> Response:
         }
         for each in workspace.standing()
     ]
-    return reply({"policy": workspace.policy(), "breaker": workspace.breaker().state, "unfinished": unfinished})
+    stop = workspace.stop()
+    return reply(
+        {
+            "policy": workspace.policy(),
+            "policy_in_force": workspace.policy_in_force(),
+            "ceilings": workspace.terms().ceilings.written(),
+            "ceiling_use": [use._asdict() for use in workspace.ceiling_use(now())],
+            "stopped": stop and stop.describe(),
+            "shadow": workspace.is_in_shadow(),
+            "breaker": workspace.breaker().state,
+            "unfinished": unfinished,
+        }
+    )
 
 
 def _describe(state: history.WorkflowState, policy: Json) -> Json:
     return {
         "id": state.id,
         "version": state.version,
-        "status": "published" if state.published else "draft",
+        "status": state.status,
         "changed": format_time(state.time),
         "paused": state.pause,
         "hourly_caps": state.hourly_caps,

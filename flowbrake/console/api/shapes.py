@@ -125,7 +125,7 @@ class Accepted(BaseModel):
 class Workflow(BaseModel):
     id: str
     version: int = Field(description="What `workflow.publish` takes as `expected_version`.")
-    status: Literal["published", "draft"]
+    status: Literal["published", "shadow", "draft"]
     changed: str
     paused: Json | None = Field(description="`reason` and `detail`, while it is paused.")
     hourly_caps: Json = Field(description="The caps that `workflow.resume` set, which stand before the definition's.")
@@ -146,8 +146,53 @@ class Unfinished(BaseModel):
     remedy: str | None = Field(description="The type of command that sets it going.")
 
 
+class Stop(BaseModel):
+    since: str
+    initiated_by: str | None
+    by_operator: bool = Field(description="If so, only an operator can resume it.")
+
+
+class Ceiling(BaseModel):
+    ceiling: Literal["steps_an_hour", "starts_a_minute", "workflows", "held"]
+    kind: str | None = Field(description="Of step, for `steps_an_hour`.")
+    limit: int
+
+
+class CeilingUse(Ceiling):
+    used: int
+
+
+class CeilingMet(Ceiling):
+    time: str = Field(description="Of the latest notification.")
+
+
+class Tenant(BaseModel):
+    workspace: str
+    workflows: int
+    ran: int = Field(description="Executions that began in the last hour.")
+    waiting: int
+    held: int
+    at_ceiling: int = Field(description="The part of `held` that waits for room under a ceiling.")
+    needs_admin: int = Field(description="Unfinished executions that won't go on by themselves.")
+    loops: int = Field(description="Executions that a guard against loops stopped or held in the last 24 hours.")
+    ceilings: Json
+    ceilings_met: list[CeilingMet] = Field(description="In the last 24 hours.")
+    breaker: Literal["closed", "open", "half_open"]
+    stopped: Stop | None
+    shadow: bool
+
+
+class TenantList(BaseModel):
+    items: list[Tenant]
+
+
 class Status(BaseModel):
-    policy: Json
+    policy: Json = Field(description="The workspace's own, as `policy.set` gave it.")
+    policy_in_force: Json = Field(description="That policy, over the platform's defaults.")
+    ceilings: Json = Field(description="This workspace's, as a platform file writes them.")
+    ceiling_use: list[CeilingUse]
+    stopped: Stop | None
+    shadow: bool = Field(description="Whether the whole workspace is in shadow.")
     breaker: Literal["closed", "open", "half_open"]
     unfinished: list[Unfinished]
 

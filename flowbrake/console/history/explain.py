@@ -98,7 +98,7 @@ def _made_good(steps: list[Json]) -> set[tuple[str, int]]:
 def _why_no_start(state: WorkflowState | None, workflow: str, subject: str) -> str:
     if state is None:
         return f"This workspace has no workflow {workflow}."
-    if not state.published:
+    if state.status == "draft":
         return f"{workflow} is a draft, so nothing starts it."
     if not state.definition.get("triggers"):
         return f"{workflow} has no triggers, and no command or step started it on {subject}."
@@ -120,15 +120,17 @@ def _notes(workspace: Workspace, state: WorkflowState | None, has_starts: bool) 
     notes = []
     if has_starts and state is None:
         notes.append("The workflow has since been deleted.")
-    if has_starts and state and not state.published:
+    if has_starts and state and state.status == "draft":
         notes.append("The workflow is now a draft, so nothing starts it.")
+    if workspace.stop():
+        notes.append("The whole workspace is stopped. Every start is held until it is resumed.")
     if state and state.pause:
         reason = REASONS.get(state.pause["reason"])
         cause = reason.cause if isinstance(reason, Pause) else "is paused"
         notes.append(f"The workflow {cause}. Its starts are held until it is resumed.")
     if state:
         notes += _alarms(workspace, state.id)
-        objections = state.objections(workspace.policy())[:10]
+        objections = state.objections(workspace.policy_in_force())[:10]
         notes += [f"It would be refused if it were published now: {each}" for each in objections]
     if workspace.breaker().state == "open":
         notes.append("The breaker is open. Every start in the workspace is held until it is reset.")

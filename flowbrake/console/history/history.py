@@ -11,6 +11,7 @@ from flowbrake.console.history.fold import Fold, Record
 from flowbrake.console.history.hosts import Hosts
 from flowbrake.console.history.platform import read_platform
 from flowbrake.console.history.retention import Retention
+from flowbrake.console.history.tenants import Tenants
 from flowbrake.console.history.workspace import Workspace
 from flowbrake.processors.model.port import Json
 
@@ -19,6 +20,7 @@ class History:
     def __init__(self, path: Path) -> None:
         """Opens the file, or makes it. Raises `UnusableHistory`."""
         self._database = Database(path)
+        self.tenants = Tenants(self._database)
         self._retention = Retention()
         self.hosts = Hosts(self._database)
         self.erasures = Erasures(self._database)
@@ -48,12 +50,12 @@ class History:
             return self._retention.sweep(connection, before) | name_index.catch_up(connection, stale=4)
 
     def of(self, workspace: str) -> Workspace:
-        """All reading goes through this, so no query can reach another workspace."""
+        """All of a tenant's reading goes through this, so no query can reach another workspace."""
         return Workspace(self._database, workspace)
 
     def platform(self) -> Json:
         """For the operator alone: it names every tenant that has terms of its own."""
-        return read_platform(self._database)
+        return read_platform(self._database).document
 
     def defined_workspaces(self) -> list[str]:
         """For the operator alone: those that have a workflow or a policy."""

@@ -15,8 +15,10 @@ from flowbrake.processors.model.lineage import CODE_WIDTH
 from flowbrake.processors.model.port import Json
 
 BY_ITSELF: Final = frozenset(name for name, hold in REASONS.items() if isinstance(hold, Hold) and hold.by_itself)
-ALARMS: Final = frozenset(name for name, hold in REASONS.items() if hold.remedy == "held.release" and name in NOTICES)
-"""Reasons with a notification of their own."""
+ALARMS: Final = (
+    frozenset(name for name, hold in REASONS.items() if hold.remedy == "held.release" and name in NOTICES) - BY_ITSELF
+)
+"""Reasons with a notification of their own, whose work waits for an admin."""
 PING_PONG: Final = ping_pong.REASON.name
 BY_WHOM: Final = ALARMS | {PING_PONG}
 """Reasons whose work can be picked out by `ATTRIBUTES`."""

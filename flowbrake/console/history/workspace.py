@@ -1,5 +1,6 @@
 """Everything that can be read of one workspace."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Final, NamedTuple
@@ -9,13 +10,18 @@ import orjson
 from flowbrake.console.history.database import Database
 from flowbrake.console.history.holds import Holds
 from flowbrake.console.history.log import MAX_CURSOR, Item, LogFilter, Page, read_page, select_entries
+from flowbrake.console.history.platform import read_platform
 from flowbrake.console.history.rollups import Rollups
 from flowbrake.console.history.search import Search
 from flowbrake.console.history.traces import Traces
+from flowbrake.processors.definitions.platform import Terms
 from flowbrake.processors.definitions.program import Workflow
-from flowbrake.processors.definitions.settings import Settings
+from flowbrake.processors.definitions.settings import SHADOW, Settings
+from flowbrake.processors.executions.states import HELD
 from flowbrake.processors.guards import hourly_caps
 from flowbrake.processors.language import LANGUAGE
+from flowbrake.processors.model.clock import format_time
+from flowbrake.processors.model.limits import MINUTE
 from flowbrake.processors.model.port import Json
 
 EVERYTHING: Final = LogFilter()
@@ -41,8 +47,12 @@ class WorkflowState(NamedTuple):
     """What the engine last said of the caps that are `auto`."""
 
     @property
+    def status(self) -> str:
+        return str(self.definition.get("status", "published"))
+
+    @property
     def published(self) -> bool:
-        return bool(self.definition.get("status", "published") == "published")
+        return self.status == "published"
 
     @property
     def raised(self) -> Json:
@@ -72,6 +82,16 @@ class Stop(NamedTuple):
     since: int
     initiated_by: str | None
     by_operator: bool
+
+    def describe(self) -> Json:
+        return self._asdict() | {"since": format_time(self.since)}
+
+
+class CeilingUse(NamedTuple):
+    ceiling: str
+    kind: str | None
+    limit: int
+    used: int
 
 
 class Standing(NamedTuple):
@@ -196,7 +216,35 @@ class Workspace:
         return next((Version(number, time, author, _load(definition) or {}) for time, author, definition in rows), None)
 
     def policy(self) -> Json:
+        """The workspace's own, to edit or export. What the engine goes by is `policy_in_force`."""
         return self._fact("policy")[0] or {}
+
+    def policy_in_force(self) -> Json:
+        return LANGUAGE.policy_over(self.terms().defaults, self.policy())
+
+    def terms(self) -> Terms:
+        return read_platform(self._database).terms_for(self.name)
+
+    def is_in_shadow(self) -> bool:
+        return puts_in_shadow(self.policy_in_force())
+
+    def ceiling_use(self, now: int) -> list[CeilingUse]:
+        """As the log shows it, which may differ from the engine's count by what lies at the edge of a window."""
+        ceilings = self.terms().ceilings
+        steps: Counter[str] = Counter()
+        for counted in (self.rollups.cap_use, self.rollups.sent_before_resuming) if ceilings.steps_an_hour else ():
+            for of_workflow in counted(now).values():
+                steps.update(of_workflow)
+        uses = [CeilingUse("steps_an_hour", kind, n, steps[kind]) for kind, n in ceilings.steps_an_hour.items()]
+        if ceilings.starts_a_minute is not None:
+            starts = sum(self.rollups.breaker_load(now, MINUTE))
+            uses.append(CeilingUse("starts_a_minute", None, ceilings.starts_a_minute, starts))
+        if ceilings.workflows is not None:
+            uses.append(CeilingUse("workflows", None, ceilings.workflows, len(self.workflows())))
+        if ceilings.held is not None:
+            held = sum(each.executions for each in self.standing() if each.status == HELD)
+            uses.append(CeilingUse("held", None, ceilings.held, held))
+        return uses
 
     def breaker(self) -> Breaker:
         state, since = self._fact("breaker")
@@ -205,7 +253,7 @@ class Workspace:
     def stop(self) -> Stop | None:
         """The `workspace.pause` that holds now."""
         stop, since = self._fact("stop")
-        return Stop(since or 0, stop["initiated_by"], stop["by_operator"]) if stop else None
+        return Stop(since or 0, **stop) if stop else None
 
     def _fact(self, name: str) -> tuple[Any, int | None]:
         query = "SELECT value, time FROM facts WHERE workspace = ? AND name = ? AND workflow = ''"
@@ -241,6 +289,10 @@ class Workspace:
             raise ValueError(f"the log has no filter {column!r}")
         query = f"SELECT DISTINCT {column} FROM kinds WHERE workspace = ? AND {column} != '' ORDER BY 1"
         return [value for (value,) in self._database.rows(query, (self.name,))]
+
+
+def puts_in_shadow(written_policy: Json) -> bool:
+    return SHADOW.name in written_policy and SHADOW.of(LANGUAGE.settings(LANGUAGE.read_policy(written_policy)))
 
 
 def _load(value: str | bytes | None) -> Any:

@@ -18,6 +18,9 @@ class Link(Protocol):
     async def send_platform(self, platform: Json, source: str) -> list[str]:
         """As `send`, of one `platform.set` for each partition. Returns their ids."""
 
+    async def install_platform(self, platform: Json) -> None:
+        """Returns once a checked platform file is durable, ahead of any input sent later."""
+
     def why_unready(self) -> str | None:
         """A sentence, if inputs can't be taken or outputs can't be read just now. It names no workspace."""
 

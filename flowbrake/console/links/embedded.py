@@ -38,6 +38,9 @@ class EmbeddedLink:
         await self.send(NO_WORKSPACE, [command_input(command)])
         return [command["id"]]
 
+    async def install_platform(self, platform: Json) -> None:
+        await self._engine.set_platform(platform)
+
     def why_unready(self) -> None:
         """Never: an engine that fails ends the process."""
 

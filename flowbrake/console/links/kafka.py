@@ -12,6 +12,7 @@ from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
 from flowbrake.client.producer import Producer
 from flowbrake.client.rebootstrap import RebootstrappingConsumer, RebootstrappingProducer
+from flowbrake.console.access import NO_WORKSPACE
 from flowbrake.console.errors import CannotServe, Refused
 from flowbrake.console.history import FACTS, TOPICS, History, Record
 from flowbrake.console.inputs import FILE_SOURCE, Input, command_input, platform_command, publishing_commands
@@ -62,6 +63,13 @@ class KafkaLink:
             await asyncio.gather(*(self._produce([record], partition=n) for n, record in enumerate(records)))
         return [command["id"] for command in commands]
 
+    async def install_platform(self, platform: Json) -> None:
+        try:
+            sent = await self.send_platform(platform, FILE_SOURCE)
+        except Refused as refusal:
+            raise CannotServe(f"The platform file can't be sent. {refusal.detail}") from refusal
+        self._spawn(self._report_answers("platform", NO_WORKSPACE, sent))
+
     async def _produce(self, records: Iterable[tuple[str, bytes, bytes]], **options: int) -> None:
         try:
             await self._producer.send(records, **options)
@@ -95,17 +103,17 @@ class KafkaLink:
             await self.send(workspace, [command_input(command) for command in commands])
         except Refused as refusal:
             raise CannotServe(f"The workspace file can't be published. {refusal.detail}") from refusal
-        self._spawn(self._report_answers(workspace, commands))
+        self._spawn(self._report_answers("workspace", workspace, [command["id"] for command in commands]))
 
-    async def _report_answers(self, workspace: str, commands: list[Json]) -> None:
+    async def _report_answers(self, file: str, workspace: str, commands: list[str]) -> None:
         for command in commands:
-            read = partial(self._history.of(workspace).answer, command["id"], FILE_SOURCE)
+            read = partial(self._history.of(workspace).answer, command, FILE_SOURCE)
             answer = await self._news.wait(workspace, read, PUBLISH_SECONDS)
             if answer is None:
-                logger.warning("No worker has answered yet. The workspace file takes effect once one runs.")
+                logger.warning("No worker has answered yet. The %s file takes effect once one runs.", file)
                 return
             if answer["type"] == "command.rejected":
-                logger.error("Part of the workspace file was rejected: %s", printable(str(answer["data"]["detail"])))
+                logger.error("Part of the %s file was rejected: %s", file, printable(str(answer["data"]["detail"])))
 
 
 class Follower:

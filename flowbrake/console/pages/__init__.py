@@ -12,12 +12,25 @@ from flowbrake.console.pages import (
     rendering,
     search,
     starting,
+    tenants,
     workflows,
 )
 from flowbrake.console.pages.rendering import compile_templates, error_page
 
 router = APIRouter()
-for _part in (rendering, access, health, workflows, executions, erasing, search, notifications, actions, starting):
+for _part in (
+    rendering,
+    access,
+    health,
+    workflows,
+    executions,
+    erasing,
+    search,
+    notifications,
+    actions,
+    starting,
+    tenants,
+):
     router.include_router(_part.router)
 
 __all__ = ["compile_templates", "error_page", "router"]

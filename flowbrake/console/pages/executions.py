@@ -8,21 +8,17 @@ from fastapi import APIRouter, Response
 from flowbrake.console.errors import Refused
 from flowbrake.console.history import LogFilter, explain
 from flowbrake.console.history.failures import with_failures
+from flowbrake.console.history.loops import LOOPS
 from flowbrake.console.history.rollups import RESULT_FAILED
 from flowbrake.console.pages.aimed import aimed_at
 from flowbrake.console.pages.rendering import Visit, VisitDep, cursor
 from flowbrake.processors.executions.states import PARKED
-from flowbrake.processors.guards import cycle, old_news
-from flowbrake.processors.guards.kit.alarms import Alarm
-from flowbrake.processors.language import REASONS
 from flowbrake.processors.model.port import Json
 
 PAGE_SIZE: Final = 50
 MAX_CASCADE_ENTRIES: Final = 1000
 MAX_EXECUTION_ENTRIES: Final = 200
 MAX_REVIEWED: Final = 2000
-_ALARMS: Final = [reason for reason in REASONS.values() if isinstance(reason, Alarm)]
-LOOPS: Final = tuple(reason.name for reason in (cycle.REASON, *_ALARMS) if reason is not old_news.REASON)
 
 router = APIRouter()
 

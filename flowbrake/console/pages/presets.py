@@ -31,7 +31,7 @@ class Offer(NamedTuple):
 
 
 def offer(situation: Situation, activity: Activity) -> Offer | None:
-    policy = situation.workspace.policy()
+    policy = situation.workspace.policy_in_force()
     if policy.get(PRESET.name) == OFFERED or not situation.workflows:
         return None
     kept = list(_kept(None, policy, []))

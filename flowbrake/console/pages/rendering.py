@@ -91,6 +91,7 @@ class Visit:
         # A button leads back here with its command's id, and the answer is read from the history.
         shared = {
             "principal": self.principal,
+            "workspace": self.workspace,
             "now": self.now,
             "here": _address(self.request),
             "position": self.workspace.holds.position(),

@@ -88,7 +88,7 @@ class Situation:
     def __init__(self, workspace: Workspace, now: int) -> None:
         self.workspace = workspace
         self.now = now
-        self._policy = LANGUAGE.read_policy(workspace.policy())
+        self._policy = LANGUAGE.read_policy(workspace.policy_in_force())
         in_force = LANGUAGE.settings(self._policy)
         self.remembered, self.remembered_for = REMEMBER.of(in_force), REMEMBER_FOR.of(in_force)
         self.workflows = workspace.workflows()

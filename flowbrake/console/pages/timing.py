@@ -41,4 +41,8 @@ def _words(calendar: Json, now: int) -> str:
 
 def next_starts(workflow: Workflow, now: int) -> dict[int, int | None]:
     """By the place of each schedule among the triggers."""
-    return {each.index: each.next_after(now) for each in workflow.schedules} if workflow.published else {}
+    return (
+        {each.index: each.next_after(now) for each in workflow.schedules}
+        if workflow.published or workflow.is_shadow
+        else {}
+    )

@@ -26,6 +26,8 @@ ACCEPTED: Final = {
     "workflow.start": "The start was accepted. The log shows how it went.",
     "held.release": "The held work is released.",
     "held.discard": "The held work is discarded.",
+    "workspace.pause": "The workspace is stopped.",
+    "workspace.resume": "The workspace is resumed.",
     "policy.set": "The policy is changed.",
     "breaker.reset": "The breaker is reset.",
     "execution.cancel": "The cancellation was accepted.",

@@ -72,7 +72,10 @@ CALLS = [
     Call("GET /v1/definitions", READERS, {}),
     Call("POST /v1/definitions", ADMINS | {"agent+publish"}, {"commands": []}),
     Call("GET /v1/explain", READERS, ON_RECORD),
-    Call("GET /v1/platform", OPERATOR, {}),
+    *(Call(route, OPERATOR, {}) for route in ("GET /v1/platform", "PUT /v1/platform", "GET /v1/workspaces")),
+    Call("GET /tenants", OPERATOR, {}),
+    Call("POST /actions/stop-workspace", ADMINS, {"back": "/"}),
+    Call("POST /actions/resume-tenant", OPERATOR, {"back": "/"}),
     Call("GET /v1/tokens", OWNER, {}),
     Call("POST /v1/tokens", OWNER, {"role": "owner"}),
     Call("DELETE /v1/tokens/{token_id}", OWNER, {}),
@@ -87,6 +90,11 @@ CALLS = [
     order("held.discard", ADMINS, **ON_MAIL),
     order("workflow.delete", ADMINS, **ON_MAIL),
     order("breaker.reset", ADMINS),
+    order("workspace.pause", ADMINS),
+    order("workspace.resume", ADMINS),
+    order("record.erase", ADMINS | {"agent+erase", "host+erase"}, subject="deal:1"),
+    order("workspace.delete", OWNER),
+    order("platform.set", OPERATOR, platform={}),
     order("policy.set", ADMINS, policy={}),
     *(Call(f"GET /{name}", READERS, {}) for name in ("", "log", "review", "notifications", "workflows")),
     *(Call(f"GET {path}", READERS, {"q": "deal"}) for path in ("/v1/search", "/search")),
@@ -139,7 +147,7 @@ def test_no_route_or_command_is_left_out(serve):
     dashboard.include_router(pages.router)
     paths = serve.client().get("/openapi.json").json()["paths"] | dashboard.openapi()["paths"]
     routes = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
-    assert routes == {call.route for call in CALLS} | OPEN
+    assert routes ^ ({call.route for call in CALLS} | OPEN) == set()
     assert {call.arguments["type"] for call in CALLS if "commands" in call.route} == set(COMMAND_TYPES)
 
 
@@ -163,7 +171,7 @@ def test_a_route_admits_its_roles_and_no_other_workspace(serve, workspace, owner
     assert PRIVATE not in in_own_workspace.text and f'"{workspace}"' not in in_own_workspace.text
     assert everything(owner) == before
 
-    for name in call.allowed:
+    for name in sorted(call.allowed, key=FOR_ALL.__contains__):  # the operator outlasts the deletion of a workspace
         named = {"workspace": workspace} if name in FOR_ALL else {}
         if "{token_id}" in str([call.route, call.arguments]):
             ids["token_id"] = owner.post("/v1/tokens", json={"role": "host"}).json()["id"]

@@ -12,7 +12,7 @@ from aiosmtpd.smtp import AuthResult
 from flowbrake.console import mail
 from flowbrake.console.mail import compose
 from tests.support.broker import free_ports
-from tests.support.console import Serve, event, publish
+from tests.support.console import MAIL, Serve, command, event, publish
 from tests.support.workers import eventually
 
 OPS = "ops@acme.test"
@@ -214,3 +214,29 @@ def test_a_user_s_text_stays_in_the_body():
     message = message_from_bytes(sent, policy=policy.default)
     assert message.get_content_type() == "text/plain"
     assert text in message.get_content()
+
+
+def test_the_operator_is_mailed_once_of_any_tenant_s_ceiling_and_of_nothing_else(tmp_path, smtp):
+    platform_file = tmp_path / "platform.yaml"
+    platform_file.write_text("ceilings: {workflows: 1}\n")
+    flags = ["--smtp", f"smtp://127.0.0.1:{smtp.port}", "--operator-mail", OPS, "--platform", platform_file]
+
+    def pass_the_ceiling(workspace):
+        operator = serve.client("operator")
+        operator.params = {"workspace": workspace}
+        for id in "ab":
+            command(operator, "workflow.publish", definition={**MAIL, "id": id})
+
+    with smtp.running(), Serve(tmp_path, *flags) as serve:
+        pass_a_cap(serve, "welcome")
+        pass_the_ceiling("globex")
+        smtp.wait(1)
+        serve.stop()
+        serve.start()
+        pass_the_ceiling("initech\nBcc: x@y.test")
+        received = smtp.wait(2)
+    assert [message.get_content().partition("Workspace: ")[2].split()[0] for _, message in received] == [
+        "globex",
+        "initech",
+    ]
+    assert all(to == [OPS] and "/tenants" in message.get_content() for to, message in received)
