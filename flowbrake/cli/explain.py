@@ -60,24 +60,40 @@ def _report(explanation: Any) -> Iterator[str]:
     yield explanation["summary"]
     yield from explanation["notes"]
     for start in explanation["starts"]:
-        outcome = start["status"] + (f" ({start['reason']})" if start["reason"] else "")
-        yield ""
-        yield f"{start['started']}  {outcome}, started by {start['initiated_by']} with {start['event']}"
-        for label, key in (("why", "detail"), ("setting", "setting"), ("ends", "until")):
-            if start[key]:
-                yield f"  {label:8} {start[key]}"
-        for step in start["steps"]:
-            why = (f" ({step['reason']})" if step["reason"] else "") + (
-                f": {step['detail']}" if step.get("detail") else ""
-            )
-            attempt = f", attempt {step['attempt']}" if "attempt" in step else ""
-            status = "sent" if attempt and step["do"] != "try" else step["status"]
-            yield f"  {'step':8} {step['id']}{attempt}: {status}{why}"
-        for failure in start.get("failures", ()):
-            if failure["step"] is None:  # the others are among the steps
-                yield f"  {'step':8} {failure['id']}: failed ({failure['reason']}): {failure['error']}"
+        yield from _start(start)
     if explanation["truncated"]:
         yield from ("", "Earlier starts are in the log.")
+    if explanation.get("misses"):
+        yield from ("", "What came and didn't start it:")
+        yield from (f"  {miss['detail']}" for miss in explanation["misses"])
     if explanation["triggers"]:
         yield from ("", "Its triggers wait for:")
         yield from (f"  {trigger}" for trigger in explanation["triggers"])
+
+
+def _start(start: Any) -> Iterator[str]:
+    outcome = start["status"] + (f" ({start['reason']})" if start["reason"] else "")
+    yield ""
+    if start.get("shadow"):
+        outcome += " in shadow"
+    yield f"{start['started']}  {outcome}, started by {start['initiated_by']} with {start['event']}"
+    if start.get("is_whole") is False:
+        yield f"  {'earlier':8} it began before this, in entries that aren't shown"
+    if start.get("handed_off_by"):
+        yield f"  {'hand-off':8} from {start['handed_off_by']}, whose execution this is"
+    for label, key in (("why", "detail"), ("setting", "setting"), ("ends", "until")):
+        if start[key]:
+            yield f"  {label:8} {start[key]}"
+    for step in start["steps"]:
+        why = (f" ({step['reason']})" if step["reason"] else "") + (f": {step['detail']}" if step.get("detail") else "")
+        attempt = f", attempt {step['attempt']}" if "attempt" in step else ""
+        status = "sent" if attempt and step["do"] != "try" else step["status"]
+        if "params" in step:
+            status = "not sent"
+        arm = f", took `{step['arm']}`" if "arm" in step else ""
+        yield f"  {'step':8} {step['id']}{attempt}: {status}{arm}{why}"
+    for failure in start.get("failures", ()):
+        if failure["step"] is None:  # the others are among the steps
+            yield f"  {'step':8} {failure['id']}: failed ({failure['reason']}): {failure['error']}"
+    if start.get("trigger"):
+        yield f"  {'trigger':8} {start['trigger']}"

@@ -6,6 +6,7 @@ import orjson
 
 from flowbrake.processors.model.clock import format_duration, parse_duration
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.pipeline import timetable
 
 OPERATORS: Final = {
     "eq": "is",
@@ -33,6 +34,16 @@ def describe_trigger(trigger: Json) -> str:
     if where := trigger.get("where"):
         text += f" where {describe_condition(where)}"
     return text
+
+
+def describe_start(entry: Json, definition: Json | None) -> str | None:
+    """The trigger that an execution's first entry names, as the version of that time has it. None if it names none."""
+    data, triggers = entry["data"], (definition or {}).get("triggers") or []
+    if (index := data.get("trigger")) is not None:
+        return describe_trigger(triggers[index]) if index < len(triggers) else f"number {index + 1} of that version"
+    if data["initiated_by"] == timetable.SOURCE and data["parent"] is None:
+        return " or ".join(describe_trigger(each) for each in triggers if "schedule" in each) or "a schedule"
+    return None
 
 
 def _how_long(watch: Json) -> str:

@@ -1,48 +1,48 @@
-"""Why a workflow did or didn't run on a record."""
+"""Why a workflow did or didn't run on a record. It says what the history shows, and no more."""
 
 from itertools import pairwise
 from typing import Final
 
+from flowbrake.console.history.absence import why_no_start
 from flowbrake.console.history.describing import describe_trigger
-from flowbrake.console.history.failures import with_failures
 from flowbrake.console.history.holds import ALARMS
+from flowbrake.console.history.lifetime import Lifetime
 from flowbrake.console.history.log import LogFilter
+from flowbrake.console.history.misses import at, find_misses
+from flowbrake.console.history.starts import Starts
+from flowbrake.console.history.traces import MAX_SEARCHED
 from flowbrake.console.history.workspace import WorkflowState, Workspace
 from flowbrake.processors.executions.results import NO_RESULT, STEP_FAILED
 from flowbrake.processors.executions.states import SKIPPED
 from flowbrake.processors.guards.paused import Pause
 from flowbrake.processors.language import REASONS
 from flowbrake.processors.model.port import Json
-from flowbrake.processors.pipeline import timetable
-
-MAX_ENTRIES: Final = 200
-PASSED_ON: Final = ("execution", "version", "event", "initiated_by", "status", "reason", "detail", "setting", "until")
 
 
 def explain(workspace: Workspace, workflow: str, subject: str) -> Json:
-    """`summary` is the answer in a sentence. `starts` has each execution as it now stands, the latest start first.
+    """`summary` is the answer in a few sentences. `starts` has each execution as it now stands, the latest start first.
 
     `known` is false if neither the workspace nor its log has such a workflow.
     """
     state = workspace.workflow(workflow)
-    wanted = LogFilter(workflow=workflow, subject=subject, executions_only=True)
-    entries = workspace.latest_log(wanted, limit=MAX_ENTRIES).items
-    by_execution: dict[str, Json] = {}
-    for event in with_failures(workspace, [item.event for item in reversed(entries)]):
-        data = event["data"]
-        start = by_execution.setdefault(data["execution"], {"started": event["time"], "steps": []})
-        start.update({key: data.get(key) for key in PASSED_ON}, time=event["time"], failures=data["failures"])
-        start["steps"] += data.get("steps") or []
-    starts = list(reversed(by_execution.values()))
+    life, starts = Lifetime(workspace, workflow, state), Starts(workspace, workflow, subject)
+    misses = find_misses(workspace, workflow, subject, life, starts)
+    miss = next((each.detail for each in misses if each.would_matter and each.cursor > starts.latest_cursor), None)
+    gaps = _gaps(workspace, starts) if life.phases else []
+    if starts.all:
+        summary = _summarise(starts.all[0], workflow, subject) + (f" {miss}" if miss else "")
+    else:
+        summary = why_no_start(life, workflow, subject, miss, has_gaps=bool(gaps))
     return {
         "workflow": workflow,
         "subject": subject,
-        "known": state is not None or bool(starts),
-        "summary": _summarise(starts[0], subject) if starts else _why_no_start(state, workflow, subject),
-        "starts": starts,
-        "truncated": len(entries) == MAX_ENTRIES,
+        "known": bool(life.phases or starts.all),
+        "summary": summary,
+        "starts": starts.all,
+        "truncated": starts.truncated,
+        "misses": [{"time": each.time, "execution": each.execution, "detail": each.detail} for each in misses],
         "triggers": [describe_trigger(each) for each in state.definition.get("triggers") or []] if state else [],
-        "notes": _notes(workspace, state, bool(starts)),
+        "notes": _since(state, starts.all[0] if starts.all else None) + _notes(workspace, state) + gaps,
     }
 
 
@@ -57,8 +57,15 @@ VERDICTS: Final = {
 }
 
 
-def _summarise(start: Json, subject: str) -> str:
-    sentence = f"The latest start on {subject} {VERDICTS.get(start['status'], start['status'])}"
+def _summarise(start: Json, workflow: str, subject: str) -> str:
+    sentence = f"The latest start on {subject}"
+    if caller := start["handed_off_by"]:
+        has_run = any(step.get("workflow") == workflow for step in start["steps"])
+        what = f"{workflow} ran on {subject} as part of" if has_run else f"{workflow} was called on {subject} by"
+        sentence = f"{what} {caller}, by a hand-off. That execution"
+    if start["shadow"]:
+        sentence += " was in shadow, so it sent nothing. It"
+    sentence += f" {VERDICTS.get(start['status'], start['status'])}"
     if start["reason"]:
         sentence += f" ({start['reason']})"
     if start["detail"]:
@@ -95,35 +102,40 @@ def _made_good(steps: list[Json]) -> set[tuple[str, int]]:
     }
 
 
-def _why_no_start(state: WorkflowState | None, workflow: str, subject: str) -> str:
+def _gaps(workspace: Workspace, starts: Starts) -> list[str]:
+    """Why a start that the log doesn't show may have happened all the same."""
+    gaps = []
+    if not starts.saw_all_calls:
+        gaps.append(f"Hand-offs were looked for in this record's latest {MAX_SEARCHED:,} entries only.")
+    if not starts.all and (erasures := workspace.latest_log(LogFilter(type="record.erased"), limit=1).items):
+        last = at(erasures[0].event["time"])
+        gaps.append(f"Records or parties have been erased here, last at {last}. The log keeps none of their starts.")
+    return gaps
+
+
+def _since(state: WorkflowState | None, latest: Json | None) -> list[str]:
+    """What has become of the workflow since its latest start."""
+    if latest is None:
+        return []
     if state is None:
-        return f"This workspace has no workflow {workflow}."
+        return ["The workflow has since been deleted."]
     if state.status == "draft":
-        return f"{workflow} is a draft, so nothing starts it."
-    if not state.definition.get("triggers"):
-        return f"{workflow} has no triggers, and no command or step started it on {subject}."
-    triggers, scheduled_on = state.definition["triggers"], timetable.subject_of(workflow)
-    if all("schedule" in each for each in triggers):
-        if subject == scheduled_on:
-            return f"No time in the schedule of {workflow} has come, as far back as the log is kept."
-        return f"{workflow} runs by a schedule, on no record. Its starts are under {scheduled_on}."
-    if any("when" in each for each in triggers):
-        return (
-            f"No trigger of {workflow} has fired on {subject}, as far back as the log is kept. "
-            "A `when` fires once an event has made its condition true, and that has lasted long enough."
-        )
-    return f"No event on {subject} matched a trigger of {workflow}, as far back as the log is kept."
+        return ["The workflow is now a draft, so nothing starts it."]
+    if latest["version"] not in (None, state.version):
+        return [f"That was version {latest['version']}. The workflow is now at version {state.version}."]
+    return []
 
 
-def _notes(workspace: Workspace, state: WorkflowState | None, has_starts: bool) -> list[str]:
+def _notes(workspace: Workspace, state: WorkflowState | None) -> list[str]:
     """What would stand in the way of a start now."""
     notes = []
-    if has_starts and state is None:
-        notes.append("The workflow has since been deleted.")
-    if has_starts and state and state.status == "draft":
-        notes.append("The workflow is now a draft, so nothing starts it.")
-    if workspace.stop():
-        notes.append("The whole workspace is stopped. Every start is held until it is resumed.")
+    if state and state.status == "shadow":
+        notes.append("The workflow is in shadow: it logs what it would do, and sends nothing.")
+    elif workspace.is_in_shadow():
+        notes.append("The whole workspace is in shadow: it logs what it would do, and sends nothing.")
+    if stop := workspace.stop():
+        who = "The operator" if stop.by_operator else stop.initiated_by or "Someone"
+        notes.append(f"{who} paused the whole workspace at {at(stop.since)}. Every start is held until it is resumed.")
     if state and state.pause:
         reason = REASONS.get(state.pause["reason"])
         cause = reason.cause if isinstance(reason, Pause) else "is paused"

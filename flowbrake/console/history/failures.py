@@ -31,7 +31,8 @@ def with_failures(workspace: Workspace, events: list[Json]) -> list[Json]:
         for failure, place in found.get(data["execution"], ()):
             data["failures"].append(failure)
             if place is not None and place[0] == entry["id"] and failure["attempt"] is None:
-                data["steps"][place[1]].update(status="failed", reason=failure["reason"], detail=failure["error"])
+                step = data["steps"][place[1]]
+                step.update(status="failed", reason=failure["reason"], detail=failure["error"], was_sent=True)
     return events
 
 

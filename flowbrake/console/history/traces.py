@@ -3,8 +3,17 @@
 from typing import Final
 from zlib import crc32
 
+import orjson
+
 from flowbrake.console.history.database import BLOCK_BITS, Database
-from flowbrake.console.history.log import Item, read_page
+from flowbrake.console.history.log import MAX_CURSOR, Item, LogFilter, read_page, select_entries
+from flowbrake.processors.executions.states import FINISHED, PARKED, SKIPPED
+from flowbrake.processors.model.clock import parse_time
+from flowbrake.processors.model.port import Json
+
+MAX_SEARCHED: Final = 1000
+MAX_CALLS: Final = 100
+_WITH_STEPS: Final = tuple(status for status in (*PARKED, *FINISHED) if status != SKIPPED)
 
 STEPS_OF_EXECUTION: Final = f"""SELECT seq FROM (
     WITH RECURSIVE blocks(block) AS (
@@ -39,3 +48,44 @@ class Traces:
         selection = "SELECT seq FROM answered WHERE workspace = ? AND subject_hash = ? ORDER BY seq DESC LIMIT ?"
         items = read_page(self._database, "log", selection, [self._workspace, hash_of(subject), limit], 0).items
         return [item for item in items if item.event["data"].get("woken_by", {}).get("subject") == subject]
+
+    def naming(self, workflow: str, subject: str) -> tuple[list[Item], bool]:
+        """Other workflows' entries on a record that have this one's name, latest first; and whether those are all."""
+        wanted = LogFilter(subject=subject, status=_WITH_STEPS, shadow=None)
+        selection = select_entries(self._workspace, wanted, 0, MAX_CURSOR, newest_first=True, limit=MAX_SEARCHED + 1)
+        recent = [seq for (seq,) in self._database.rows(*selection)]
+        name = orjson.dumps(workflow)
+        found = self._database.rows(
+            "SELECT seq FROM json_each(?) AS recent CROSS JOIN log ON seq = recent.value JOIN kinds ON kinds.id = kind"
+            " WHERE workflow != ? AND (instr(body, ?) OR instr(body, ?))",
+            (orjson.dumps(recent[:MAX_SEARCHED]).decode(), workflow, name, b"`%b`" % name[1:-1]),
+        )
+        chosen = orjson.dumps(sorted((seq for (seq,) in found), reverse=True)[:MAX_CALLS]).decode()
+        items = read_page(self._database, "log", "SELECT value AS seq FROM json_each(?)", [chosen], 0).items
+        return items, len(recent) <= MAX_SEARCHED and len(items) == len(found)
+
+    def version_at(self, workflow: str, number: int, time: int) -> tuple[int, Json] | None:
+        """When it was published, and its definition. A later one of that number is of another workflow by that name."""
+        rows = self._database.rows(
+            "SELECT time, definition FROM versions WHERE (workspace, workflow, version) = (?, ?, ?) AND time <= ?",
+            (self._workspace, workflow, number, time),
+        )
+        return (rows[0][0], orjson.loads(rows[0][1])) if rows else None
+
+
+class Definitions:
+    """The versions that one page's entries name, each read once."""
+
+    def __init__(self, traces: Traces) -> None:
+        self._traces = traces
+        self._found: dict[tuple[str, int], tuple[int, Json] | None] = {}
+
+    def of(self, entry: Json) -> Json | None:
+        return self.at(entry["data"]["workflow"], entry["data"]["version"], entry["time"])
+
+    def at(self, workflow: str, version: int, time: str) -> Json | None:
+        """None where it is no longer kept."""
+        if (workflow, version) not in self._found:
+            self._found[workflow, version] = self._traces.version_at(workflow, version, MAX_CURSOR)
+        found = self._found[workflow, version]
+        return found[1] if found and found[0] <= parse_time(time) else None

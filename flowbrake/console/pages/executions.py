@@ -1,7 +1,6 @@
 """The log, and the ways into it: by execution, by cascade, by record, and by asking why."""
 
-from collections.abc import Iterable, Iterator
-from typing import Final, NamedTuple
+from typing import Final, Literal
 
 from fastapi import APIRouter, Response
 
@@ -10,17 +9,19 @@ from flowbrake.console.history import LogFilter, explain
 from flowbrake.console.history.failures import with_failures
 from flowbrake.console.history.loops import LOOPS
 from flowbrake.console.history.rollups import RESULT_FAILED
+from flowbrake.console.pages import cascades
 from flowbrake.console.pages.aimed import aimed_at
 from flowbrake.console.pages.rendering import Visit, VisitDep, cursor
+from flowbrake.console.pages.story import Story
 from flowbrake.processors.executions.states import PARKED
 from flowbrake.processors.model.port import Json
 
 PAGE_SIZE: Final = 50
-MAX_CASCADE_ENTRIES: Final = 1000
 MAX_EXECUTION_ENTRIES: Final = 200
 MAX_REVIEWED: Final = 2000
 
 router = APIRouter()
+router.include_router(cascades.router)
 
 
 @router.get("/log")
@@ -32,10 +33,13 @@ def log(
     reason: str = "",
     unfinished: bool = False,
     failed_steps: bool = False,
+    shadow: bool | Literal[""] = "",
     before: str = "",
 ) -> Response:
     type = RESULT_FAILED if failed_steps else None
-    wanted = LogFilter(workflow, subject.strip(), status, reason, type, unfinished=unfinished)
+    wanted = LogFilter(
+        workflow, subject.strip(), status, reason, type, unfinished=unfinished, shadow=None if shadow == "" else shadow
+    )
     choices = {column: visit.workspace.seen(column) for column in ("workflow", "status", "reason")}
     return visit.render("log.html", wanted=wanted, choices=choices, **_page(visit, wanted, before))
 
@@ -61,58 +65,25 @@ def _page(visit: Visit, wanted: LogFilter, before: str) -> Json:
 
 @router.get("/execution")
 def execution(visit: VisitDep, id: str) -> Response:
-    wanted = LogFilter(execution=id, executions_only=True)
+    wanted = LogFilter(execution=id, executions_only=True, shadow=None)
     items = visit.workspace.latest_log(wanted, limit=MAX_EXECUTION_ENTRIES).items if id else []
     if not items:
         raise Refused(404, "The log has no such execution. It may be older than the log is kept.")
     entries = with_failures(visit.workspace, [item.event for item in reversed(items)])
+    story, last = Story(visit.workspace, entries), entries[-1]["data"]
     return visit.render(
         "execution.html",
         entries=entries,
-        unfinished=entries[-1]["data"]["status"] in PARKED,
-        truncated=len(items) == MAX_EXECUTION_ENTRIES,
+        story=story,
+        first=entries[0] if story.is_whole else visit.workspace.log(wanted, limit=1).items[0].event,
+        unfinished=last["status"] in PARKED and not last.get("shadow"),
     )
-
-
-class Branch(NamedTuple):
-    entry: Json
-    children: list["Branch"]
-
-
-@router.get("/cascade")
-def cascade(visit: VisitDep, id: str) -> Response:
-    items = visit.workspace.log(LogFilter(cascade=id), limit=MAX_CASCADE_ENTRIES).items if id else []
-    if not items:
-        raise Refused(404, "The log has no such cascade. It may be older than the log is kept.")
-    roots = _tree(with_failures(visit.workspace, [item.event for item in items]))
-    return visit.render("cascade.html", rows=list(_walk(roots)), truncated=len(items) == MAX_CASCADE_ENTRIES)
-
-
-def _tree(entries: Iterable[Json]) -> list[Branch]:
-    """Each execution as it last stood, under the one that caused it."""
-    latest = {entry["data"]["execution"]: entry for entry in entries}
-    branches = {execution: Branch(entry, []) for execution, entry in latest.items()}
-    roots: list[Branch] = []
-    for branch in branches.values():
-        parent = branches.get(branch.entry["data"].get("parent"))
-        (parent.children if parent else roots).append(branch)
-    return roots
-
-
-def _walk(roots: list[Branch]) -> Iterator[Branch | None]:
-    """Each branch as it opens, and None as it closes. No recursion: with `max_depth` off, a chain can be any length."""
-    ahead: list[Branch | None] = list(reversed(roots))
-    while ahead:
-        branch = ahead.pop()
-        yield branch
-        if branch:
-            ahead += [None, *reversed(branch.children)]
 
 
 @router.get("/review")
 def review(visit: VisitDep) -> Response:
     """Gathered by workflow, since one loop stops the same start on record after record."""
-    items = visit.workspace.latest_log(LogFilter(reason=LOOPS), limit=MAX_REVIEWED).items
+    items = visit.workspace.latest_log(LogFilter(reason=cascades.LOOPS), limit=MAX_REVIEWED).items
     groups: dict[tuple[str, str], list[Json]] = {}
     for entry in (item.event for item in items):
         groups.setdefault((entry["data"]["workflow"], entry["data"]["reason"]), []).append(entry)
@@ -127,6 +98,7 @@ def why(visit: VisitDep, workflow: str = "", subject: str = "") -> Response:
         workflow=workflow,
         subject=subject,
         choices=visit.workspace.seen("workflow"),
+        state=visit.workspace.workflow(workflow),
         unfinished=visit.workspace.count_unfinished(workflow, subject),
         explanation=explain(visit.workspace, workflow, subject) if workflow and subject else None,
     )
