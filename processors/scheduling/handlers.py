@@ -6,6 +6,7 @@ from typing import Any, Final
 from flowbrake.processors.commands import wiping
 from flowbrake.processors.executions import execution, holding, lifecycle, outputs
 from flowbrake.processors.executions.execution import Execution
+from flowbrake.processors.guards.kit import cap_learning
 from flowbrake.processors.guards.kit.guard import Guard
 from flowbrake.processors.guards.order import GUARDS
 from flowbrake.processors.pipeline import bulk, marks, releases, selections, starts, timetable, waking, watching
@@ -34,6 +35,7 @@ ON_TIMER: Final[dict[str, Fire]] = {
     lifecycle.START_CHILD.name: starts.start_child,
     marks.HAS_HELD.name: watching.fire,
     wiping.END_OF_FACT.name: outputs.end_facts,
+    cap_learning.REVIEW.name: cap_learning.review,
     timetable.ITS_TIME.name: timetable.fire,
     **{guard.timer.name: _by_guard(guard) for guard in GUARDS if guard.timer is not None},
 }

@@ -33,6 +33,8 @@ class CapUse(NamedTuple):
     used: int
     cap: int | None
     is_auto: bool
+    uncounted: int = 0
+    """Those of the last hour that were sent before the workflow was resumed, which clears its counts."""
 
     @property
     def share(self) -> float:
@@ -167,6 +169,10 @@ class Situation:
     def _used(self) -> dict[str, dict[str, int]]:
         return self.workspace.rollups.cap_use(self.now)
 
+    @cached_property
+    def _uncounted(self) -> dict[str, dict[str, int]]:
+        return self.workspace.rollups.sent_before_resuming(self.now)
+
     def settings(self, workflow: str) -> Settings:
         return self.workflows[workflow].settings(self._policy)
 
@@ -181,8 +187,11 @@ class Situation:
         """The caps that the workflow used in the last hour, and those of `kinds`, fullest first."""
         caps = self.workflows[workflow].caps_in_force(self._policy)
         auto = hourly_caps.SETTING.of(self.settings(workflow)).auto
-        used = dict.fromkeys(kinds, 0) | self._used.get(workflow, {})
-        uses = [CapUse(workflow, kind, count, caps.get(kind), kind in auto) for kind, count in used.items()]
+        earlier = self._uncounted.get(workflow, {})
+        used = dict.fromkeys((*kinds, *earlier), 0) | self._used.get(workflow, {})
+        uses = [
+            CapUse(workflow, kind, n, caps.get(kind), kind in auto, earlier.get(kind, 0)) for kind, n in used.items()
+        ]
         return sorted(uses, key=lambda use: -use.share)
 
     def caps_to_raise(self, workflow: str) -> dict[str, int]:
@@ -198,7 +207,8 @@ class Situation:
         return {kind: cap for kind, cap in caps.items() if kind in kinds} or caps
 
     def all_cap_use(self) -> list[CapUse]:
-        uses = [use for workflow in self._used if workflow in self.workflows for use in self.cap_use(workflow)]
+        sending = self._used | self._uncounted
+        uses = [use for workflow in sending if workflow in self.workflows for use in self.cap_use(workflow)]
         return sorted(uses, key=lambda use: -use.share)
 
     def bulk_starts(self, workflow: str) -> list[BulkStart]:

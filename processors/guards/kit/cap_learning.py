@@ -4,11 +4,12 @@ Such a cap is three times the busiest hour of the last four weeks. Today's hours
 grows slowly can't lift its own cap far. Released work, a day with a flood or a loop, and one busy party teach nothing.
 """
 
-from typing import Final, TypedDict
+from typing import Final, NotRequired, TypedDict
 
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.model.limits import DAY, HOUR
 from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.workspaces.timers import Timer
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 FLOORS: Final = {"email": 100, "notification": 200, "webhook": 500, "update": 1000, "message": 1000}
@@ -27,9 +28,13 @@ class Peaks(TypedDict):
     distrusted: int
     """The last day that teaches nothing."""
     cap: int
+    review_at: NotRequired[int]
+    """When its oldest peak stops counting."""
 
 
 LEARNED: Final = ExpiringTable[dict[str, Peaks]]("h")  # by workflow; for each kind
+REVIEW: Final = Timer[str]("review_caps")
+"""About a workflow. It may have gone idle, and the log must still tell when its caps fall."""
 
 
 def _cap(days: dict[str, int], today: int, floor: int) -> int:
@@ -53,6 +58,9 @@ def _bring_up_to_date(ws: Workspace, workflow: Deployed, row: dict[str, Peaks], 
     peaks["days"] = {day: peak for day, peak in days.items() if today - int(day) <= DAYS}
     peaks["hour"], peaks["count"] = ws.now // HOUR, 0
     before, peaks["cap"] = peaks["cap"], _cap(peaks["days"], today, floor)
+    if peaks["cap"] > floor and peaks.get("review_at", 0) <= ws.now:
+        peaks["review_at"] = (min([int(day) for day in peaks["days"]]) + DAYS + 1) * DAY
+        REVIEW.set(ws, peaks["review_at"], workflow.id)
     _keep(ws, workflow, row, peaks)
     if peaks["cap"] != before:
         learned = {kind: row[kind]["cap"] for kind in FLOORS if kind in row}
@@ -73,6 +81,12 @@ def learned_cap(ws: Workspace, workflow: Deployed, kind: str) -> int:
     if peaks["hour"] < ws.now // HOUR:
         _bring_up_to_date(ws, workflow, row, kind)
     return peaks["cap"]
+
+
+def review(ws: Workspace, name: str) -> None:
+    if (workflow := ws.workflows.get(name)) is not None:
+        for kind in FLOORS:
+            learned_cap(ws, workflow, kind)
 
 
 def distrust_today(ws: Workspace, workflow: Deployed) -> None:
