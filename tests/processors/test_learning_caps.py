@@ -83,6 +83,16 @@ def test_a_cap_follows_the_busiest_hour_of_earlier_days_and_forgets_it():
     assert arrive(driver, 101, 40 * DAY, 1).tally == {"completed": 100, "held/cap_paced": 1}
 
 
+def test_the_log_tells_when_the_cap_of_an_idle_workflow_falls():
+    driver = adaptive(MAIL)
+    arrive(driver, 90, 0, 30)
+    arrive(driver, 50, 10 * DAY, 30)
+    for day, caps in ((28, [270]), (29, [270, 150]), (38, [270, 150]), (39, [270, 150, 100])):
+        driver.until(day * DAY)
+        assert learned(driver) == caps
+    assert driver.engine.next_due is None
+
+
 def test_within_a_day_a_cap_at_most_triples():
     driver = adaptive(MAIL)
     for hour, load in enumerate((100, 200, 300, 300)):

@@ -84,3 +84,10 @@ def test_a_hand_off_names_its_target_and_that_ones_version():
     driver.publish(flow(say("hi"), id="inner", trigger=None))
     step = driver.ping().logged[0]
     assert (step["target"], step["target_version"]) == ("inner", 2)
+
+
+def test_an_erased_execution_ends_in_an_entry_that_tells_nothing():
+    driver = Driver(flow(ask(), conditions={"email": {"exists": True}}))
+    driver.ping(subject="contact:7", conversation="c", data={"email": "kim@example.com"})
+    entry = driver.command("record.erase", subject="contact:7").entry
+    assert (entry["reason"], told(entry)) == ("erased", {})
