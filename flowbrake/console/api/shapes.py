@@ -201,13 +201,15 @@ class Explanation(BaseModel):
     workflow: str
     subject: str
     known: bool = Field(description="False if neither the workspace nor its log has such a workflow.")
-    summary: str = Field(description="The answer, in a sentence.")
+    summary: str = Field(description="The answer, in a few sentences.")
     starts: list[Json] = Field(
-        description="Latest first, with `status`, `reason`, `setting`, `until`, `steps` and `failures`."
+        description="Latest first, with `status`, `reason`, `setting`, `until`, `steps`, `failures`, `trigger` and"
+        " `shadow`. With `handed_off_by`, it is that workflow's execution, with this one's steps."
     )
     truncated: bool = Field(description="Older starts were left out.")
+    misses: list[Json] = Field(description="What is known to have come without starting it: `time` and `detail`.")
     triggers: list[str] = Field(description="What the workflow's triggers wait for.")
-    notes: list[str] = Field(description="What would stand in the way of a start now.")
+    notes: list[str] = Field(description="What would stand in the way of a start now, and what the log can't tell.")
 
 
 def problems(*statuses: int) -> dict[int | str, Json]:
