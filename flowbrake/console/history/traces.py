@@ -50,7 +50,7 @@ class Traces:
         return [item for item in items if item.event["data"].get("woken_by", {}).get("subject") == subject]
 
     def naming(self, workflow: str, subject: str) -> tuple[list[Item], bool]:
-        """Other workflows' entries on a record that have this one's name, latest first; and whether those are all."""
+        """Other workflows' entries on a record that have this one's name, latest first; and if no hand-off is missed."""
         wanted = LogFilter(subject=subject, status=_WITH_STEPS, shadow=None)
         selection = select_entries(self._workspace, wanted, 0, MAX_CURSOR, newest_first=True, limit=MAX_SEARCHED + 1)
         recent = [seq for (seq,) in self._database.rows(*selection)]
@@ -62,7 +62,16 @@ class Traces:
         )
         chosen = orjson.dumps(sorted((seq for (seq,) in found), reverse=True)[:MAX_CALLS]).decode()
         items = read_page(self._database, "log", "SELECT value AS seq FROM json_each(?)", [chosen], 0).items
-        return items, len(recent) <= MAX_SEARCHED and len(items) == len(found)
+        is_all = len(recent) <= MAX_SEARCHED and len(items) == len(found)
+        return items, is_all or not self._may_be_handed_to(name[1:-1])
+
+    def _may_be_handed_to(self, name: bytes) -> bool:
+        """A version is kept for as long as an entry names it."""
+        query = (
+            "SELECT 1 FROM versions WHERE workspace = ?"
+            " AND instr(definition, CAST('trigger_workflow' AS BLOB)) AND instr(definition, ?) LIMIT 1"
+        )
+        return bool(self._database.rows(query, (self._workspace, name)))
 
     def version_at(self, workflow: str, number: int, time: int) -> tuple[int, Json] | None:
         """When it was published, and its definition. A later one of that number is of another workflow by that name."""

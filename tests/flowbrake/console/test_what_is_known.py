@@ -126,6 +126,17 @@ def test_a_hand_off_counts_as_a_run_and_one_that_was_refused_says_why(acme):
     assert [(start["handed_off_by"], start["status"]) for start in acme.why()["starts"]] == [("outer", "completed")]
 
 
+def test_on_a_busy_record_it_says_how_far_it_looked_for_a_hand_off(acme, monkeypatch):
+    monkeypatch.setattr("flowbrake.console.history.traces.MAX_SEARCHED", 2)
+    acme.publish(flow(say("hi"), trigger="never"))
+    acme.publish(flow(id="busy", trigger="tick"))
+    for hour in range(3):
+        acme.send("tick", hour * HOUR)
+    assert acme.why()["notes"] == []
+    acme.publish(flow(HAND_OFF, id="outer"))
+    assert acme.why()["notes"][0].startswith("Hand-offs were looked for") and "No event" not in acme.why()["summary"]
+
+
 @either_release
 def test_a_message_that_was_an_answer_is_not_denied(acme):
     acme.publish(flow(ask(), id="chat"))
