@@ -14,6 +14,7 @@ from flowbrake.console.history import History
 from flowbrake.console.history.erasure.sweep import Sweep
 from flowbrake.console.news import News
 from flowbrake.console.receipts import Receipts
+from flowbrake.console.tokens import Tokens
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.processors.model.names import digest_of
 from flowbrake.processors.model.port import Json
@@ -30,9 +31,10 @@ REST: Final = 4
 
 
 class Eraser:
-    def __init__(self, history: History, receipts: Receipts, news: News) -> None:
+    def __init__(self, history: History, receipts: Receipts, tokens: Tokens, news: News) -> None:
         self._erasures = history.erasures
         self._receipts = receipts
+        self._tokens = tokens
         self._news = news
         self._names: dict[str, str] = {}
         self._marked, self._swept, self._blanked = asyncio.Event(), asyncio.Event(), News()
@@ -79,6 +81,8 @@ class Eraser:
 
     def _finish(self, sweep: Sweep) -> None:
         marks = sweep.marks
+        for deletion in marks.deletions:  # which may have come straight from Kafka
+            self._tokens.revoke_all(marks.workspace, deletion.time)
         self._receipts.erase(
             marks.workspace,
             sweep.removed_notifications,

@@ -88,11 +88,11 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
         if settings.workspace_file:
             await link.publish(settings.workspace_file, settings.retime)
 
-        receipts = Receipts(database)
-        eraser = Eraser(history, receipts, news)
+        receipts, tokens = Receipts(database), Tokens(database)
+        eraser = Eraser(history, receipts, tokens, news)
         chores.spawn(eraser.keep_sweeping())
         chores.spawn(eraser.keep_blanking())
-        console = Console(history, news, Tokens(database), receipts, link, eraser, settings.public_url)
+        console = Console(history, news, tokens, receipts, link, eraser, settings.public_url)
         url = settings.public_url or _url_of(listener)
         chores.spawn(_enforce_retention(console, settings.retention))
         if settings.mail:

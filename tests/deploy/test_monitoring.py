@@ -99,20 +99,22 @@ def is_scraping(api):
 
 def cause_trouble(kafka):
     """Two emails sent and three held by a cap, a duplicate, an open breaker that holds one, a dead letter, and a
-    start that is over its budget.
+    start that is over its budget. Beside those, one execution in shadow and a stopped workspace.
     """
     mail = {"id": "mail", "triggers": [{"event": "signed_up"}], "steps": [{"do": "send_email"}]}
     kafka.publish("capped", [mail], {"hourly_caps": {"email": 2}})
     kafka.publish("tripped", [mail], {"breaker": {"limit": 4}})
     kafka.publish("costly", [mail | {"conditions": {"any": [{"text": {"contains": f"{n}"}} for n in range(1000)]}}])
-    kafka.reader("execution-log").wait(5, lambda entry: entry["type"] == "command.accepted")
+    kafka.publish("trial", [mail | {"status": "shadow"}])
+    kafka.command("stopped", "workspace.pause")
+    kafka.reader("execution-log").wait(7, lambda entry: entry["type"] == "command.accepted")
     events = [
         {"id": f"e{n}", "workspace": workspace, "type": "signed_up", "source": "user", "subject": f"contact:{n}"}
         for workspace in ("capped", "tripped")
         for n in range(5)
     ]
     long = events[0] | {"workspace": "costly", "data": {"text": "x" * 400_000}}
-    kafka.send("mutations", [*events, events[0], long, b"not json"])
+    kafka.send("mutations", [events[0] | {"workspace": "trial"}, *events, events[0], long, b"not json"])
 
 
 @pytest.fixture(scope="module")
@@ -141,6 +143,13 @@ def test_the_headline_figures_are_right(api):
     expected = {"Ready workers": 1, "Partitions": 2, "Open breakers": 1, "Held executions": 4, "Waiting executions": 0}
     expected["Waiting for an admin"] = 4
     assert {title: stats[title][0][1] for title in expected} == expected
+
+
+def test_tenants_are_ranked_and_shadow_and_stops_are_counted_apart(api):
+    ranked = {labels["workspace"]: count for labels, count in query(api, "flowbrake_busiest_workspace_entries")}
+    assert ranked.keys() == {"capped", "tripped", "costly", "trial", "stopped"} and ranked["capped"] > ranked["trial"]
+    for figure in ("flowbrake_shadow_executions_total", "flowbrake_stopped_workspaces"):
+        assert query(api, f"sum({figure})") == [({}, 1)]
 
 
 def test_the_alerts_read_only_metrics_that_a_worker_has(api):

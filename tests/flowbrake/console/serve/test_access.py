@@ -32,6 +32,9 @@ OPERATOR = {"operator"}
 OWNER = OPERATOR | {"owner"}
 ADMINS = OWNER | {"admin"}
 OPEN = {"GET /healthz", "GET /readyz", "GET /sign-in", "POST /sign-in", "POST /sign-out", "GET /static/{name}"}
+ACROSS = {"GET /v1/steps", "GET /v1/pauses", "GET /v1/me", "GET /v1/definitions", "GET /v1/workspaces", "GET /tenants"}
+ACROSS |= {"GET /v1/platform", "PUT /v1/platform", "POST /v1/commands platform.set"}
+"""The calls that a token for all workspaces may make without naming one."""
 
 PRIVATE = "acme-private"
 """In the workspace's steps, log and notifications, and in no request."""
@@ -165,6 +168,7 @@ def test_a_route_admits_its_roles_and_no_other_workspace(serve, workspace, owner
     assert call.send(client, ids, {"Authorization": "Bearer fb_unknown"}).status_code == 401
     for name in ANYONE - call.allowed:
         assert call.send(client, ids, bearers[name], workspace=workspace).status_code == 403, name
+    assert (call.send(client, ids, bearers["operator"]).status_code in (307, 422)) == (str(call) not in ACROSS)
     assert call.send(client, ids, stranger, workspace=workspace).status_code == 403
     in_own_workspace = call.send(client, ids, stranger)
     assert in_own_workspace.status_code < 500

@@ -151,6 +151,35 @@ def test_only_the_operator_ends_the_operator_s_stop(serve, operator, workspace):
     eventually(lambda: read_all(owner, "/v1/steps"), "the held start")
 
 
+def test_shadow_shows_in_the_status_and_an_agent_cannot_change_such_a_workflow(serve, operator, owner, workspace):
+    publish(owner, status="shadow")
+    assert owner.get("/v1/workflows/mail").json()["status"] == "shadow"
+    assert '"shadow">shadow<' in owner.get("/workflows").text
+    agent = serve.client("agent", workspace)
+    assert command(agent, "workflow.publish", definition={**MAIL, "status": "draft"}).status_code == 403
+
+    def shown_in_shadow():
+        banner = "This workspace is in shadow" in owner.get("/log").text
+        return {owner.get("/v1/status").json()["shadow"], figures(operator, workspace)["shadow"], banner}
+
+    assert shown_in_shadow() == {False}
+    accepted(operator.put("/v1/platform", json={"workspaces": {workspace: {"defaults": {"shadow": "on"}}}}))
+    assert shown_in_shadow() == {True}
+    accepted(command(owner, "policy.set", policy={"shadow": "off"}))
+    assert shown_in_shadow() == {False}
+
+
+def test_a_deletion_is_answered_and_then_ends_the_tenant_s_tokens_alone(serve, operator, owner, workspace):
+    publish(owner)
+    host, neighbour = serve.client("host", workspace), serve.client("owner", f"{workspace}-2")
+    accepted(command(owner, "workspace.delete"))
+    assert [client.get("/v1/me").status_code for client in (owner, host, neighbour, operator)] == [401, 401, 200, 200]
+    assert workspace not in [each["workspace"] for each in operator.get("/v1/workspaces").json()["items"]]
+    successor = serve.client("owner", workspace)
+    accepted(command(successor, "record.erase", subject="deal:1"))
+    assert successor.get("/v1/workflows").json() == {"items": []}
+
+
 def test_a_wrong_platform_file_ends_the_start_with_its_line(tmp_path):
     (tmp_path / "platform.yaml").write_text("defaults: {preset: adaptive}\nceilings:\n  helf: 5\n")
     arguments = [*FLOWBRAKE, "serve", "--platform", "platform.yaml", "--port", "0"]
@@ -178,6 +207,10 @@ def test_beside_kafka_it_reaches_every_partition_and_outlasts_a_rebuild(tmp_path
         eventually(lambda: held() == [0, 0], "the ceiling to be lifted on both")
         try_to_set_the_platform(serve, "acme")
         accepted(command(serve.client("admin"), "workspace.pause"))
+        leaver = serve.client("owner", names[0])
+        kafka.command(names[0], "workspace.delete")
+        eventually(lambda: leaver.get("/v1/me").status_code == 401, "a deletion from Kafka to end its tokens")
+        successor = serve.client("owner", names[0])
 
         serve.stop()
         for file in serve.data.glob("history.sqlite*"):
@@ -186,3 +219,5 @@ def test_beside_kafka_it_reaches_every_partition_and_outlasts_a_rebuild(tmp_path
         serve.start()
         eventually(lambda: figures(operator, "acme")["stopped"], "the stop")
         eventually(lambda: operator.get("/v1/platform").json() == FROM_FILE, "the platform")
+        accepted(command(successor, "record.erase", subject="deal:1"))
+        assert successor.get("/v1/me").is_success
