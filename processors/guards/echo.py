@@ -26,12 +26,7 @@ from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 SETTING: Final = Setting("echo", written.or_switch(written.DURATION), HOUR, length_or_none)
 RECORDS_TOO: Final = Setting("echo_records", written.SWITCH, False, bool, adaptive=True)
 RECOGNISED: Final = ("field.changed", "tag.added", "tag.removed")
-MAX_SAME_def _is_of(name: Name, rest: str) -> bool:
-    subject, change = keys.split(rest)
-    return name.is_in("subject", subject) or name.is_within(change)  # a short value is its own fingerprint
-
-
-WRITES: Final = 32
+MAX_SAME_WRITES: Final = 32
 
 
 class Write(NamedTuple):
@@ -50,6 +45,11 @@ class LastStep(NamedTuple):
 class WritesRow(TypedDict, total=False):
     writes: list[list[Any]]
     """Each a `Write`, the oldest first."""
+
+
+def _is_of(name: Name, rest: str) -> bool:
+    subject, change = keys.split(rest)
+    return name.is_in("subject", subject) or name.is_within(change)  # a short value is its own fingerprint
 
 
 WRITES: Final = ExpiringTable[WritesRow]("w", names=_is_of)  # by record and change
