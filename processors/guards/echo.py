@@ -16,9 +16,9 @@ from flowbrake.processors.guards.kit.windows import RECORDS, RecordMemory, recor
 from flowbrake.processors.model.events import AUTOMATION
 from flowbrake.processors.model.limits import HOUR, TURN_UNITS
 from flowbrake.processors.model.lineage import Lineage, code_of, read_cause
+from flowbrake.processors.model.names import Name
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint
-from flowbrake.processors.model.names import Name
 from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.table import ExpiringTable, Field
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
