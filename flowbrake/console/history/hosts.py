@@ -4,6 +4,7 @@ import sqlite3
 from typing import Final
 
 from flowbrake.console.history.database import Database
+from flowbrake.console.history.erasure.marks import WHOLE_WORKSPACE
 from flowbrake.console.history.log import Page, read_page
 from flowbrake.processors.model.clock import format_time
 from flowbrake.processors.model.port import Json
@@ -14,6 +15,13 @@ _HEEDED: Final = "(name = 'stop' OR (name = 'pause' AND json_extract(value, '$.r
 _WAS_PAUSED: Final = (
     f"SELECT 1 FROM facts WHERE workspace = ? AND workflow IN (?, ?) AND time <= ? AND {_FOR_HOSTS} AND {_HEEDED}"
 )
+# A deletion ends a pause at once, and removes the steps a little later. Until then they must still wait.
+_STANDING: Final = f"""
+    SELECT workspace, workflow, name != 'discarded' AS paused, iif(name = 'discarded', time, NULL) AS discarded
+    FROM facts INDEXED BY facts_for_hosts
+    WHERE {_FOR_HOSTS} AND ({_HEEDED} OR (name = 'discarded' AND time > (SELECT min(time) FROM steps)))
+    UNION ALL SELECT workspace, '', 1, NULL FROM marks WHERE NOT is_swept AND role = '{WHOLE_WORKSPACE}'
+"""
 
 
 def note_discard(connection: sqlite3.Connection, workspace: str, event_type: str, time: int, data: Json) -> None:
@@ -47,11 +55,10 @@ class Hosts:
         return read_page(self._database, "steps", selection, [after, limit], after)
 
     def pauses(self, workspace: str | None) -> list[Json]:
+        only = "" if workspace is None else "WHERE workspace = ?"
         rows = self._database.rows(
-            "SELECT workspace, workflow, max(name != 'discarded'), max(iif(name = 'discarded', time, NULL))"
-            f" FROM facts INDEXED BY facts_for_hosts WHERE {_FOR_HOSTS}"
-            f" AND ({_HEEDED} OR (name = 'discarded' AND time > (SELECT min(time) FROM steps)))"
-            f" {'' if workspace is None else 'AND workspace = ?'} GROUP BY 1, 2 ORDER BY 1, 2",
+            f"SELECT workspace, workflow, max(paused), max(discarded) FROM ({_STANDING}) {only} GROUP BY 1, 2"
+            " ORDER BY 1, 2",
             () if workspace is None else (workspace,),
         )
         return [

@@ -5,7 +5,8 @@ import pytest
 
 from flowbrake.client import Event, HttpClient, Refused, Unavailable
 from tests.support.broker import free_ports
-from tests.support.console import Serve
+from tests.support.console import Serve, accepted, command, read_all
+from tests.support.hosts import running, until
 
 WORKSPACE = {
     "workspace": "acme",
@@ -60,6 +61,23 @@ def test_a_bookmark_keeps_the_place_and_a_failed_step_comes_again(server, tmp_pa
         async with HttpClient(server.url, token, bookmark=bookmark) as client:
             await client.publish(told("later"))
             assert await consume(client, until="later") == ["fails", "later"]
+
+    asyncio.run(main())
+
+
+def test_what_was_kept_back_is_handed_over_by_a_host_without_the_option(server, tmp_path):
+    bookmark, token, admin = tmp_path / "bookmark", server.token("host"), server.client("admin")
+
+    async def main():
+        async with HttpClient(server.url, token, bookmark=bookmark, start="latest", heed_pauses=True) as client:
+            await client.publish(told("kept"))
+            await until(lambda: "kept" in str(read_all(admin, "/v1/steps")))
+            accepted(command(admin, "workspace.pause"))
+        async with running(client, "consume", None):
+            await until(lambda: "kept" in json.loads(bookmark.read_text()))
+        accepted(command(admin, "workspace.resume"))
+        async with HttpClient(server.url, token, bookmark=bookmark) as client:
+            assert await consume(client, until="kept") == ["kept"]
 
     asyncio.run(main())
 

@@ -28,8 +28,8 @@ def engine(request, tmp_path_factory):
 class Tenant:
     """Has the workflows `mail` and `hook`. A step is named `record/anything`."""
 
-    def __init__(self, server):
-        self.name, self._cursor = secrets.token_hex(4), "0"
+    def __init__(self, server, name=None):
+        self.name, self._cursor = name or secrets.token_hex(4), "0"
         self.api = server.client("owner", self.name)
         self.order("policy.set", policy=NO_LIMITS)
         for name in ("mail", "hook"):
@@ -188,11 +188,13 @@ def test_a_second_pause_stops_the_handing_over(hosts):
     ("orders", "left"),
     [
         ([("workspace.resume", {"held": "discard"})], []),
+        ([("record.erase", {"party": "ann@example.org"}), ("workspace.resume", {})], ["a/hook"]),
+        ([("record.erase", {"subject": "a"}), ("workspace.resume", {})], []),
         ([("workflow.delete", {"workflow": "mail"}), ("workspace.resume", {})], ["a/hook"]),
     ],
 )
-def test_kept_steps_go_with_a_discard_or_with_their_workflow(hosts, orders, left):
-    hosts.acme.emit("mail", "a/mail")
+def test_kept_steps_go_with_a_discard_an_erasure_or_their_workflow(hosts, orders, left):
+    hosts.acme.emit("mail", "a/mail", party="ann@example.org")
     hosts.acme.emit("hook", "a/hook")
     hosts.acme.order("workspace.pause")
 
@@ -206,6 +208,21 @@ def test_kept_steps_go_with_a_discard_or_with_their_workflow(hosts, orders, left
 
     asyncio.run(main())
     assert hosts.of_acme == [*left, "a/new"]
+
+
+def test_kept_steps_go_with_their_workspace_and_a_new_one_of_that_name_is_not_paused(hosts):
+    hosts.acme.emit("mail", *(f"a/{number}" for number in range(200)))
+    hosts.acme.order("workspace.pause")
+
+    async def main():
+        async with hosts.running():
+            await hosts.caught_up()
+            await asyncio.to_thread(hosts.acme.order, "workspace.delete")
+            Tenant(hosts.server, hosts.acme.name).emit("mail", "a/new")
+            await hosts.has("a/new")
+
+    asyncio.run(main())
+    assert hosts.of_acme == ["a/new"]
 
 
 def test_what_an_hourly_cap_let_through_is_carried_out_and_survives_a_discard(hosts):
