@@ -8,16 +8,12 @@ from fastapi import APIRouter, Response
 from flowbrake.console.errors import Refused
 from flowbrake.console.history import Item, LogFilter, Workspace
 from flowbrake.console.history.failures import with_failures
+from flowbrake.console.history.loops import LOOPS
 from flowbrake.console.pages.rendering import VisitDep, cursor
-from flowbrake.processors.guards import cycle, old_news
-from flowbrake.processors.guards.kit.alarms import Alarm
-from flowbrake.processors.language import REASONS
 from flowbrake.processors.model.port import Json
 
 MAX_ENTRIES: Final = 1000
 MAX_CAUSES: Final = 60
-_ALARMS: Final = [reason for reason in REASONS.values() if isinstance(reason, Alarm)]
-LOOPS: Final = tuple(reason.name for reason in (cycle.REASON, *_ALARMS) if reason is not old_news.REASON)
 
 router = APIRouter()
 

@@ -83,7 +83,7 @@ def execution(visit: VisitDep, id: str) -> Response:
 @router.get("/review")
 def review(visit: VisitDep) -> Response:
     """Gathered by workflow, since one loop stops the same start on record after record."""
-    items = visit.workspace.latest_log(LogFilter(reason=cascades.LOOPS), limit=MAX_REVIEWED).items
+    items = visit.workspace.latest_log(LogFilter(reason=LOOPS), limit=MAX_REVIEWED).items
     groups: dict[tuple[str, str], list[Json]] = {}
     for entry in (item.event for item in items):
         groups.setdefault((entry["data"]["workflow"], entry["data"]["reason"]), []).append(entry)
