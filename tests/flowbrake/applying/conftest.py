@@ -36,7 +36,11 @@ class OverKafka(Site):
         self.kafka.send("mutations", events)
 
     def log(self, workspace):
-        return [entry for entry in self.kafka.reader("execution-log").settle(0.2) if entry["workspace"] == workspace]
+        """Up to now: the answer to a command that does nothing marks the end."""
+        mark, reader = self.kafka.command(workspace, "test.mark"), self.kafka.reader("execution-log")
+        reader.wait(1, lambda entry: entry["data"].get("command") == mark)
+        own = [entry for entry in reader.events if entry["workspace"] == workspace]
+        return [entry for entry in own if entry["data"].get("command_type") != "test.mark"]
 
 
 class OverHttp(Site):
