@@ -166,6 +166,7 @@ def test_just_the_alerts_for_this_trouble_are_raised(api):
         return {alert["labels"]["alertname"] for alert in api.get("/alerts").json()["data"]["alerts"]}
 
     expected = {"FlowbrakeBreakerOpen", "FlowbrakeWorkHeld", "FlowbrakeDeadLetters", "FlowbrakeOverBudget"}
+    expected.add("FlowbrakeWorkspaceStopped")
     eventually(lambda: raised() >= expected, "the alerts")
     # Whether commits are slow depends on the machine.
     assert raised() - {"FlowbrakeSlowCommits"} == expected

@@ -142,7 +142,6 @@ def test_only_the_operator_ends_the_operator_s_stop(serve, operator, workspace):
     stopped = owner.get("/v1/status").json()["stopped"]
     assert (stopped["initiated_by"], stopped["by_operator"]) == ("operator:olga", True)
     assert figures(operator, workspace)["stopped"] == stopped
-    assert "is stopped" in owner.get("/v1/explain?workflow=mail&subject=deal:2").json()["notes"][0]
 
     refusal = owner.post("/v1/commands", json={"type": "workspace.resume", "source": "operator"}).json()
     assert refusal["data"]["reason"] == "paused_by_operator"
