@@ -216,8 +216,8 @@ class Situation:
 
     def is_full(self) -> bool:
         """Whether the workspace holds all that it may."""
-        limit = MAX_HELD.of(LANGUAGE.settings(self._policy))
-        return limit is not None and self.by_status["held"] >= limit
+        limits = (MAX_HELD.of(LANGUAGE.settings(self._policy)), self.workspace.terms().ceilings.held)
+        return any(limit is not None and self.by_status["held"] >= limit for limit in limits)
 
     def breaker_load(self) -> Load | None:
         """None where the policy switches the breaker off."""

@@ -58,6 +58,7 @@ def test_the_card_names_the_robot_and_discards_its_replies_alone(admin, owner, s
     admin.goto(serve.url + page)
     card = admin.locator(".matter")
     expect(card).to_contain_text(ROBOT)
+    expect(card.get_by_role("heading")).to_contain_text("A confirmed loop")
     expect(card.get_by_role("button")).to_have_text([f"{verb} 1 for party {ROBOT}" for verb in ("Discard", "Release")])
     assert CUSTOMER not in card.inner_text() and card.locator(".primary").count() == 0
 
