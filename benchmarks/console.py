@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Final
@@ -192,6 +193,25 @@ def time_pages(browser: httpx.Client, asked: Iterator[tuple[str, str, str]]) -> 
     return times
 
 
+def time_erasure(browser: httpx.Client, history: History, subject: str) -> tuple[float, float, list[float]]:
+    """Seconds until the answer and until the files are clear, and those that a page took each time meanwhile."""
+    began, took, command = time.perf_counter(), [], {"type": "record.erase", "data": {"subject": subject}}
+
+    def erase() -> float:
+        while (reply := browser.post("/v1/commands", json=command | {"id": "erase"})).status_code == 504:
+            pass
+        if reply.raise_for_status().json()["type"] != "command.accepted":
+            raise click.ClickException(f"The erasure was rejected: {reply.text}")
+        return time.perf_counter() - began
+
+    with ThreadPoolExecutor() as pool:
+        answered = pool.submit(erase)
+        while not answered.done() or history.erasures.unblanked():
+            took.append(browser.get("/log").raise_for_status().elapsed.total_seconds())
+            time.sleep(0.2)
+    return answered.result(), time.perf_counter() - began, took
+
+
 @contextmanager
 def serving(data: Path) -> Iterator[httpx.Client]:
     command = [sys.executable, "-m", "flowbrake", "serve", "--data", str(data), "--port", "0"]
@@ -218,6 +238,7 @@ def main(scale: float) -> None:
         with closing(History(file)) as history:
             rate, cpu_rate = fill(history, lot, lots)
             times = time_pages(browser, pages(history.of(WORKSPACE), lots))
+            answered, cleared, times["the log, during an erasure"] = time_erasure(browser, history, "trial:1-0")
         size = file.stat().st_size
     rows = [(page, *(f"{pick(took) * 1000:.0f}" for pick in (statistics.median, max))) for page, took in times.items()]
     print(table(("page", "median, ms", "slowest, ms"), rows), end="\n\n")
@@ -230,6 +251,8 @@ def main(scale: float) -> None:
             delay_under("the slowest answer of any page", max(map(max, times.values())), TARGET_MS),
             at_least("entries folded in, with their steps", rate, TARGET_RATE, "/s", ",.0f"),
             figure("the same, by CPU time", f"{cpu_rate:,.0f}/s"),
+            figure("an erasure, until its answer", f"{answered:.1f} s"),
+            figure("the same, until the files are clear", f"{cleared:.1f} s"),
         )
     )
 

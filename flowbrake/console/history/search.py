@@ -1,6 +1,5 @@
 """Finds one workspace's records, parties, events and executions by any part of their names, and what each led to."""
 
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -81,9 +80,14 @@ class Search:
     def _gather(self, needle: bytes, hits: dict[str, "Hits"], after: int, deadline: float) -> int | None:
         newest, first_round = divmod(after, len(ROUNDS))
         for number in range(first_round, len(ROUNDS)):
-            for span, lines_by_role in self._spans(ROUNDS[number], needle, newest or MAX_CURSOR):
+            roles = list(ROUNDS[number])
+            for span, lines_by_role in self._spans(roles, needle, newest or MAX_CURSOR):
                 for role, lines in lines_by_role.items():
                     hits[role].take(lines)
+                # An execution's whole id has been looked up already.
+                roles[:] = [
+                    role for role in roles if not (hits[role].is_full and (hits[role].whole or role == EXECUTION))
+                ]
                 if time.monotonic() > deadline:
                     return (span - 1) * len(ROUNDS) + number
             newest = 0
@@ -117,7 +121,7 @@ class Search:
         deadline, last = time.monotonic() + SECONDS, (before or MAX_CURSOR) - 1
         line = BETWEEN_LINES + name_index.line_of(name) + BETWEEN_LINES
         items: list[Item] = []
-        for span, lines_by_role in self._spans((role,), line, last >> SPAN_BITS):
+        for span, lines_by_role in self._spans([role], line, last >> SPAN_BITS):
             start, end = name_index.bounds_of(span)
             if line in lines_by_role.get(role, b""):
                 arguments = (start, min(end, last), self._workspace, orjson.dumps(name), name, *more)
@@ -129,8 +133,8 @@ class Search:
                 return Occurrences(items, start)
         return Occurrences(items, None)
 
-    def _spans(self, roles: tuple[str, ...], needle: bytes, newest: int) -> Iterator[tuple[int, dict[str, bytes]]]:
-        """By role, the lines of each span that has all the needle's letters, newest first."""
+    def _spans(self, roles: list[str], needle: bytes, newest: int) -> Iterator[tuple[int, dict[str, bytes]]]:
+        """By role, the lines of each span that has all the needle's letters, newest first. `roles` may shrink."""
         rows = self._database.rows(_INDEXED, (newest, self._workspace, orjson.dumps(roles).decode(), SPAN_BITS))
         unindexed = {span for span, role, _ in rows if role is None}
         wanted: defaultdict[int, list[str]] = defaultdict(list)
@@ -140,7 +144,7 @@ class Search:
         spans = sorted({*unindexed, *wanted}, reverse=True)
         for start in range(0, len(spans), READ_AT_ONCE):
             some = spans[start : start + READ_AT_ONCE]
-            keys = orjson.dumps([(span, role) for span in some for role in wanted[span]]).decode()
+            keys = orjson.dumps([(span, role) for span in some for role in wanted[span] if role in roles]).decode()
             stored: defaultdict[int, dict[str, bytes]] = defaultdict(dict)
             for span, role, lines in self._database.rows(_LINES, (keys, self._workspace)):
                 stored[span][role] = lines
@@ -157,20 +161,23 @@ class Hits:
     def __init__(self, needle: bytes, limit: int) -> None:
         self._needle = needle
         self._limit = limit
-        self._whole_line = re.compile(rb"\xff(%b(?:\xfe[^\xff]*)?)(?=\xff)" % re.escape(needle))
         self.whole: dict[bytes, None] = {}
         self.partial: dict[bytes, None] = {}
 
+    @property
+    def is_full(self) -> bool:
+        return len(self.partial) > self._limit
+
     def take(self, lines: bytes) -> None:
-        if self._needle not in lines:  # far quicker than the ways below, and it settles most spans
-            return
-        end = len(lines)
-        while len(self.partial) <= self._limit and (at := lines.rfind(self._needle, 0, end)) >= 0:
+        # A search forwards is far quicker than one backwards, and settles most spans.
+        end = len(lines) if not self.is_full and self._needle in lines else 0
+        while not self.is_full and (at := lines.rfind(self._needle, 0, end)) >= 0:
             end = lines.rfind(BETWEEN_LINES, 0, at)
             line = lines[end + 1 : lines.find(BETWEEN_LINES, at)]
             (self.whole if line.partition(BEFORE_ORIGINAL)[0] == self._needle else self.partial)[line] = None
-        if len(self.partial) > self._limit and not self.whole:
-            self.whole.update(dict.fromkeys(self._whole_line.findall(lines)))
+        for ending in (BETWEEN_LINES, BEFORE_ORIGINAL) if self.is_full else ():
+            if ending in lines and (at := lines.find(BETWEEN_LINES + self._needle + ending)) >= 0:
+                self.whole[lines[at + 1 : lines.find(BETWEEN_LINES, at + 1)]] = None
 
     def names(self) -> list[str]:
         return [name_index.name_on(line) for line in [*self.whole, *self.partial][: self._limit]]

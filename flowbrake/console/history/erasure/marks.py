@@ -2,10 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, Final, NamedTuple
 
+import orjson
+
+from flowbrake.processors.model.limits import MAX_ID_LENGTH
 from flowbrake.processors.model.names import ERASED, Name, digest_of
 from flowbrake.processors.model.port import Json
 
@@ -23,9 +26,10 @@ REMOVABLE: Final = ("execution.", "result.", "step.", "notification.")
 ENGINE_OWN: Final = ("specversion", "id", "type", "source", "workspace", "time", "cause")
 RULES: Final = ("definition", "policy", "workflow", "step")
 """The keys of `data` that hold the tenant's own rules, which only the tenant may change."""
+HARMLESS_KEPT: Final = 20_000
+"""Texts that need not be hashed again. Most of an output is the same as in the last."""
 
 _MAY_BE_DISTINCTIVE: Final = re.compile("[:@+]").search
-_TOKEN_STARTS, _TOKEN_ENDS = re.compile(r"(?<!\w)"), re.compile(r"(?!\w)")
 _EXECUTION: Final = re.compile("[0-9a-f]{12}([0-9a-f]{8})")
 
 
@@ -72,7 +76,13 @@ class Marks:
         self.known: dict[str, str] = {}
         """The names that have turned up, by digest. They are never stored."""
         self._lengths = {mark.length for mark in self.all if mark.role != WHOLE_WORKSPACE}
-        self._digests_in = lru_cache(4096)(self._hash_each_part)
+        self._harmless: set[str] = set()
+
+    def may_touch(self, body: bytes) -> bool:
+        """A quick test of an output, which errs only towards yes."""
+        if self.deletions or not self._lengths:
+            return bool(self.deletions)
+        return bool(self._digests_in(_texts_in(orjson.loads(body)) if b"\\" in body else body.decode().split('"')))
 
     def sift(self, event: Json, time: int, seq: int | None = None) -> Json | None:
         """None if it must go, the event itself if it stays as it is, or else a redacted copy."""
@@ -89,20 +99,31 @@ class Marks:
     def names_in(self, value: Any) -> Iterator[tuple[Mark, Name]]:
         """Those that may occur in any JSON. The longest come first, since one may contain another."""
         if self._lengths:
-            digests = {digest for text in _texts_in(value) for digest in self._digests_in(text)}
-            for digest in sorted(digests, key=lambda digest: -len(self.known[digest])):
+            for digest in sorted(self._digests_in(_texts_in(value)), key=lambda digest: -len(self.known[digest])):
                 for mark in self.by_digest[digest]:
                     yield mark, Name(mark.role, self.known[digest])
 
-    def _hash_each_part(self, text: str) -> list[str]:
-        parts = {text} if len(text) in self._lengths else set()
-        if _MAY_BE_DISTINCTIVE(text):
-            ends = {found.start() for found in _TOKEN_ENDS.finditer(text)}
-            for start in (found.start() for found in _TOKEN_STARTS.finditer(text)):
-                parts.update(text[start : start + length] for length in self._lengths if start + length in ends)
-        found = {digest: part for part in parts if (digest := digest_of(self.workspace, part)) in self.by_digest}
-        self.known.update(found)
-        return list(found)
+    def _digests_in(self, texts: Iterable[str]) -> set[str]:
+        digests: set[str] = set()
+        if len(self._harmless) > HARMLESS_KEPT:
+            self._harmless.clear()
+        for text in set(texts) - self._harmless:
+            parts = [text] if len(text) in self._lengths else []
+            if _MAY_BE_DISTINCTIVE(text):
+                parts += [part for length in self._lengths if length < len(text) for part in _tokens(length)(text)]
+            found = {digest: part for part in parts if (digest := digest_of(self.workspace, part)) in self.by_digest}
+            if found:
+                self.known.update(found)
+                digests.update(found)
+            elif len(text) <= MAX_ID_LENGTH:
+                self._harmless.add(text)
+        return digests
+
+
+@cache
+def _tokens(length: int) -> Callable[[str], list[str]]:
+    """Finds each run of so many characters that neither begins nor ends within a word."""
+    return re.compile(rf"(?<!\w)(?=(.{{{length}}})(?!\w))", re.DOTALL).findall
 
 
 def _texts_in(value: Any) -> Iterator[str]:

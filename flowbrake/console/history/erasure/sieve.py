@@ -40,7 +40,7 @@ def sieved(connection: sqlite3.Connection, records: Iterable[Record]) -> Iterato
                     part = []
                     _note_mark(connection, source, event, time)
                     sieve = Sieve(connection)
-                kept = sieve.sift(source, event, time)
+                kept = sieve.sift(source, event, time, value)
                 if kept is not event:
                     record = record._replace(value=None if kept is None else orjson.dumps(kept))
         part.append(record)
@@ -59,7 +59,7 @@ class Sieve:
     def may_be_older(self, value: bytes) -> bool:
         return bool(self._last_second and (second := _SECOND(value)) and second[1] <= self._last_second)
 
-    def sift(self, source: str, event: Json, time: int) -> Json | None:
+    def sift(self, source: str, event: Json, time: int, body: bytes) -> Json | None:
         workspace, execution = event["workspace"], execution_of(event)
         marks = self._marks_ahead_of(source, workspace)
         # A host may report the failure of an erased execution's step at any time.
@@ -67,7 +67,7 @@ class Sieve:
             query = "SELECT 1 FROM erased_executions WHERE workspace = ? AND execution = ?"
             if self._connection.execute(query, (workspace, execution)).fetchone():
                 return None
-        kept = marks.sift(event, time)
+        kept = marks.sift(event, time) if marks.may_touch(body) else event
         if kept is None:
             rows.note_removed(self._connection, marks, [(event, time, None)])
         return kept

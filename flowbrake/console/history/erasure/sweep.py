@@ -56,9 +56,10 @@ class Sweep:
         for table in _ITS_ROWS:
             last = end
             while last := self._database.rows(f"SELECT max(seq) FROM {table} WHERE seq <= ?", (last,))[0][0]:
-                page = self._read(table, last - SLICE + 1, last)
+                width = SLICE if self._sought() else PAGE
+                page = self._read(table, last - width + 1, last)
                 self._sift(table, page)
-                last = page[-1].cursor - 1 if page else last - SLICE
+                last = page[-1].cursor - 1 if page else last - width
                 yield
         query = "SELECT execution FROM erased_executions WHERE workspace = ? AND NOT is_swept LIMIT ?"
         while executions := [each for (each,) in self._database.rows(query, (workspace, EXECUTIONS_AT_ONCE))]:
@@ -85,7 +86,7 @@ class Sweep:
         return read_page(self._database, table, selection, [self.marks.workspace, first, last, *sought], 0).items
 
     def _sought(self) -> list[bytes]:
-        """Once every name has turned up, SQLite can pass over the rows that have none, ten times as fast."""
+        """Once every name has turned up, SQLite can pass over the rows that have none."""
         marks = self.marks
         if marks.deletions or not len(marks.by_digest) == len(marks.known) <= MAX_NAMES_SOUGHT:
             return []
@@ -95,7 +96,7 @@ class Sweep:
     def _sift(self, table: str, page: list[Item]) -> None:
         removed: list[tuple[Json, int, int]] = []
         redacted: list[tuple[int, Json, Json]] = []
-        for item in page:
+        for item in (item for item in page if self.marks.may_touch(item.body)):
             event = item.event
             time = parse_time(event["time"])
             if (kept := self.marks.sift(event, time, item.cursor)) is None:
