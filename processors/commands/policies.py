@@ -21,6 +21,10 @@ class SetPolicy(Strict):
     expected_policy: dict[str, Any] | None = None
 
 
+class SetPlatform(Strict):
+    platform: dict[str, Any]
+
+
 def check_policy(ws: Workspace, written: Json) -> None:
     try:
         if is_too_large(written):

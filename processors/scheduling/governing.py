@@ -5,12 +5,13 @@ brought into line, keeps its old terms, pinned, until it reaches this moment in 
 depend on how far behind it was.
 """
 
-from typing import Any, Final
+from typing import Final
 
 from flowbrake.processors.commands import catalog
 from flowbrake.processors.commands.command import Command, Rejection
+from flowbrake.processors.commands.policies import SetPlatform
 from flowbrake.processors.definitions.platform import Platform, Terms
-from flowbrake.processors.definitions.problems import InvalidDefinition, Strict
+from flowbrake.processors.definitions.problems import InvalidDefinition
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import EVERY
@@ -25,10 +26,6 @@ from flowbrake.processors.workspaces.partition import Partition
 from flowbrake.processors.workspaces.workspace import STANDINGS, Workspace
 
 ACTS_ON_IDLE_WORKSPACES: Final = ("shadow", "hold_for")
-
-
-class SetPlatform(Strict):
-    platform: dict[str, Any]
 
 
 def obey(partition: Partition, residents: Residents, command: Event, at: int) -> None:
