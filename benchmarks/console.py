@@ -157,7 +157,7 @@ def pages(workspace: Workspace, lots: int) -> Iterator[tuple[str, str, str]]:
     ):
         yield "the log", f"/log?{query}", words
     yield "an execution", f"/execution?id={oldest.event['data']['execution']}", "completed"
-    yield "a cascade", f"/cascade?id={widest.event['data']['cascade']}", "Everything that followed"
+    yield "a cascade", f"/cascade?id={widest.event['data']['cascade']}", "<b>fan-out</b> on project:"
     for subject in (BUSY_RECORD, oldest.event["subject"]):
         yield "a record", f"/record?subject={subject}", "completed"
     execution, event = (oldest.event["data"][key] for key in ("execution", "event"))
