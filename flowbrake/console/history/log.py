@@ -117,6 +117,10 @@ def select_entries(
     if wanted.unfinished:
         of_kind.append("unfinished > 0")
     kinds = f"kind IN (SELECT id FROM kinds WHERE {' AND '.join(of_kind)})"
+    if wanted.execution:  # it has fewer entries than a workspace has kinds
+        kinds = f"EXISTS (SELECT 1 FROM kinds WHERE id = kind AND {' AND '.join(of_kind)})"
+    elif wanted.subject and not (wanted.workflow or wanted.reason):
+        kinds = "+" + kinds  # reading the record's run in a block is quicker than probing it for every workflow's kinds
 
     ids = {column: value for column in ("execution", "cascade", "subject") if (value := getattr(wanted, column))}
     clauses = [kinds, "seq > ?1", "seq < ?2", *(f"{column} = {bind(value)}" for column, value in ids.items())]
