@@ -2,8 +2,10 @@
 
 import logging
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 import orjson
@@ -23,6 +25,10 @@ TOPICS: Final = (LOG, NOTIFICATIONS, STEPS, BULK_STEPS, FACTS)
 
 REMEDIES: Final = {name: reason.remedy for name, reason in REASONS.items() if reason.remedy}
 """The command that sets an unfinished execution going again, by the reason for which it stands."""
+
+KIND: Final = "workspace, workflow, type, status, reason, timeline"
+MANY_KINDS: Final = 200
+"""Once a batch has looked up so many of a workspace's, it is quicker to read them all."""
 
 _RECENT_BLOCKS: Final = ", ".join(f"(?1 >> {BLOCK_BITS}) - {back}" for back in range(16))
 FILE_UNDER_ITS_RECORD: Final = f"""UPDATE log SET subject = coalesce((
@@ -69,6 +75,7 @@ class Fold:
         self._connection = connection
         self._seq: int = connection.execute("SELECT last FROM counter").fetchone()[0]
         self._kinds: dict[tuple[object, ...], int] = {}
+        self._kinds_met: Counter[object] = Counter()
         self._piles: dict[tuple[object, ...], int] = {}
         self._log: list[tuple[object, ...]] = []
         self._unfinished: dict[tuple[str, str], Unfinished] = {}
@@ -196,7 +203,11 @@ class Fold:
 
     def _kind(self, *key: object) -> int:
         if key not in self._kinds:
-            self._kinds[key] = self._intern("kinds", "workspace, workflow, type, status, reason, timeline", key)
+            self._kinds[key] = self._intern("kinds", KIND, key)
+            self._kinds_met[key[0]] += 1
+            if self._kinds_met[key[0]] == MANY_KINDS:
+                rows = self._connection.execute(f"SELECT {KIND}, id FROM kinds WHERE workspace = ?", key[:1])
+                self._kinds.update({row[:-1]: row[-1] for row in rows})
         return self._kinds[key]
 
     def _pile(self, *key: object) -> int:
@@ -217,6 +228,11 @@ def _text(document: Json, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+@lru_cache(maxsize=64)  # a step and its entry have the same
+def _milliseconds(time: str) -> int:
+    return round(datetime.fromisoformat(time).timestamp() * 1000)
+
+
 def _open(record: Record) -> Envelope | None:
     """None for a tombstone, and for a message that the engine didn't write: it must not stop the console."""
     if record.value is None:
@@ -226,7 +242,7 @@ def _open(record: Record) -> Envelope | None:
         workspace, event_type, data = event["workspace"], event["type"], event["data"]
         if not (isinstance(workspace, str) and isinstance(event_type, str) and isinstance(data, dict)):
             raise TypeError("workspace, type or data is of the wrong type")
-        time = round(datetime.fromisoformat(event["time"]).timestamp() * 1000)
+        time = _milliseconds(event["time"])
     except (ValueError, TypeError, KeyError) as error:
         logger.warning("Passed over offset %d of %s, which is no output: %r", record.offset, record.source, error)
         return None

@@ -49,7 +49,6 @@ class Tally:
 
     def began(self, workspace: str, workflow: str, time: int, *, paced: bool) -> None:
         self._outcomes[workspace, workflow, RAN, time - time % MINUTE] += 1
-        self._outcomes[workspace, workflow, RAN_LESS_BEGAN, time - time % MINUTE] -= 1
         self._meters[workspace, "", "paced" if paced else "live", time - time % BREAKER_GRAIN] += 1
 
     def count(self, workspace: str, workflow: str, fate: tuple[str, int], change: int, *, is_shadow: bool) -> None:
@@ -78,6 +77,9 @@ class Tally:
         self._connection.execute(f"DELETE {counted}", (workspace, workflow))
 
     def flush(self) -> None:
+        for (workspace, workflow, outcome, minute), count in list(self._outcomes.items()):
+            if outcome == RAN:
+                self._outcomes[workspace, workflow, RAN_LESS_BEGAN, minute] -= count
         for (workspace, workflow, outcome, minute), count in list(self._outcomes.items()):
             if workflow and count:
                 self._outcomes[workspace, "", outcome, minute] += count
