@@ -50,7 +50,7 @@ class Traces:
         return [item for item in items if item.event["data"].get("woken_by", {}).get("subject") == subject]
 
     def naming(self, workflow: str, subject: str) -> tuple[list[Item], bool]:
-        """Other workflows' entries on a record that have this one's name, latest first; and if no hand-off is missed."""
+        """Other workflows' entries on a record that name this one, latest first; and whether no call is missed."""
         wanted = LogFilter(subject=subject, status=_WITH_STEPS, shadow=None)
         selection = select_entries(self._workspace, wanted, 0, MAX_CURSOR, newest_first=True, limit=MAX_SEARCHED + 1)
         recent = [seq for (seq,) in self._database.rows(*selection)]
