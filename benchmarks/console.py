@@ -237,6 +237,8 @@ def main(scale: float) -> None:
         file = Path(folder) / HISTORY_FILE
         with closing(History(file)) as history:
             rate, cpu_rate = fill(history, lot, lots)
+            while history.index():  # whatever the server, which does this beside folding, has yet to do
+                pass
             times = time_pages(browser, pages(history.of(WORKSPACE), lots))
             answered, cleared, times["the log, during an erasure"] = time_erasure(browser, history, "trial:1-0")
         size = file.stat().st_size

@@ -94,6 +94,7 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
         chores.spawn(eraser.keep_blanking())
         console = Console(history, news, tokens, receipts, link, eraser, settings.public_url)
         url = settings.public_url or _url_of(listener)
+        chores.spawn(_keep_indexing(history))
         chores.spawn(_enforce_retention(console, settings.retention))
         if settings.mail:
             for workspace, address in settings.mail.admins:
@@ -179,6 +180,12 @@ class WebServer(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._news.end()
         await super().shutdown(sockets)
+
+
+async def _keep_indexing(history: History) -> None:
+    while True:
+        if not await asyncio.to_thread(history.index):
+            await asyncio.sleep(1)
 
 
 async def _enforce_retention(console: Console, retention: int) -> None:

@@ -23,6 +23,8 @@ class Fed(History):
             event = {key: value for key, value in output.items() if key not in ("topic", "key")}
             records.append(Record(source, positions[source] - 1, output["topic"], orjson.dumps(event)))
         self.fold(records)
+        while self.index():
+            pass
 
     def expire_all(self, before):
         while self.expire(before):

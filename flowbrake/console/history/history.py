@@ -41,13 +41,16 @@ class History:
                 grown |= Fold(connection).apply(part, {})
             if positions:
                 Fold(connection).apply([], positions)
-            name_index.catch_up(connection)
             return grown
 
     def expire(self, before: int) -> bool:
         """Drops one bounded slice of what is older than `before`, and mends one of the index. True if there is more."""
         with self._database.writing() as connection:
-            return self._retention.sweep(connection, before) | name_index.catch_up(connection, stale=4)
+            return self._retention.sweep(connection, before) | name_index.mend(connection)
+
+    def index(self) -> bool:
+        """Takes a slice of what has been folded into the search's index. True if there is more."""
+        return name_index.extend(self._database)
 
     def of(self, workspace: str) -> Workspace:
         """All of a tenant's reading goes through this, so no query can reach another workspace."""

@@ -13,11 +13,13 @@ from typing import Any, Final
 
 import orjson
 
+from flowbrake.console.history.database import Database
 from flowbrake.processors.model.lineage import code_of
 from flowbrake.processors.model.names import ERASED
 
 SPAN_BITS: Final = 12
 """A span is 4,096 sequence numbers. The triggers in `name_index.sql` have this number too."""
+SPANS_AT_ONCE: Final = 4
 
 RECORD, PARTY, EVENT, EXECUTION = "record", "party", "event", "execution"
 AIMED: Final = "aimed"
@@ -30,6 +32,7 @@ _EVERY_BYTE: Final = bytes(range(256))
 
 Query = Callable[[str, Sequence[object]], list[Any]]
 
+_REACH: Final = f"SELECT span, last >> {SPAN_BITS} FROM name_reach, counter"
 _ENTRIES: Final = """SELECT group_concat(json_extract(
     CAST(body AS TEXT), '$.workspace', '$.subject', '$.party', '$.data.event', '$.data.woken_by.event',
     '$.data.execution'
@@ -100,25 +103,37 @@ def _packed(names: Iterable[object]) -> bytes:
     return BETWEEN_LINES.join([b"", *map(line_of, distinct), b""])
 
 
-def catch_up(connection: sqlite3.Connection, stale: int = 0) -> bool:
-    """Indexes the spans that have become complete, and so many of the stale, newest first. True if any is left."""
-    reached, current = connection.execute(f"SELECT span, last >> {SPAN_BITS} FROM name_reach, counter").fetchone()
-    if reached < current:
-        connection.executemany("INSERT OR IGNORE INTO stale_spans VALUES (?)", zip(range(reached, current)))
-        connection.execute("UPDATE name_reach SET span = ?", (current,))
-    most: int = current - reached + stale
-    spans = connection.execute(
-        "SELECT span FROM stale_spans WHERE span < ? ORDER BY span DESC LIMIT ?", (current, most + 1)
-    ).fetchall()
-    for (span,) in spans[:most]:
-        found = lines_in(lambda query, arguments: connection.execute(query, arguments).fetchall(), span)
-        connection.execute("DELETE FROM names WHERE span = ?", (span,))
-        connection.executemany(
-            "INSERT INTO names VALUES (?, ?, ?, ?, ?)",
-            [(span, workspace, role, _letters_in(lines), lines) for workspace, role, lines in found],
-        )
+def extend(database: Database) -> bool:
+    """Indexes some of the spans that have become complete. True if any is left.
+
+    It reads them with no lock, so folding goes on meanwhile. One that has changed by then is left to `mend`.
+    """
+    [(reached, current)] = database.rows(_REACH)
+    end = min(current, reached + SPANS_AT_ONCE)
+    if reached < end:
+        found = {span: list(lines_in(database.rows, span)) for span in range(reached, end)}
+        with database.writing() as connection:
+            if connection.execute("UPDATE name_reach SET span = ? WHERE span = ?", (end, reached)).rowcount:
+                for span, lines in found.items():
+                    if not connection.execute("SELECT 1 FROM stale_spans WHERE span = ?", (span,)).fetchone():
+                        _store(connection, span, lines)
+    return bool(end < current)
+
+
+def mend(connection: sqlite3.Connection) -> bool:
+    """Indexes some of the stale spans anew, the newest first. True if any is left."""
+    query = "SELECT span FROM stale_spans WHERE span < (SELECT span FROM name_reach) ORDER BY span DESC LIMIT ?"
+    spans = connection.execute(query, (SPANS_AT_ONCE + 1,)).fetchall()
+    for (span,) in spans[:SPANS_AT_ONCE]:
+        _store(connection, span, lines_in(lambda *asked: connection.execute(*asked).fetchall(), span))
         connection.execute("DELETE FROM stale_spans WHERE span = ?", (span,))
-    return len(spans) > most
+    return len(spans) > SPANS_AT_ONCE
+
+
+def _store(connection: sqlite3.Connection, span: int, found: Iterable[tuple[str, str, bytes]]) -> None:
+    rows = [(span, workspace, role, _letters_in(lines), lines) for workspace, role, lines in found]
+    connection.execute("DELETE FROM names WHERE span = ?", (span,))
+    connection.executemany("INSERT INTO names VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def _letters_in(lines: bytes) -> bytes:

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from flowbrake.console.history import search
+from flowbrake.console.history import name_index, search
 from flowbrake.processors.model.limits import DAY
 from tests.support.engine import Driver
 from tests.support.histories import Fed
@@ -102,6 +102,22 @@ def test_a_party_and_an_event_lead_to_their_executions(history):
     assert [item.event["subject"] for item in naming("party", "Ann@Example.org").items] == ["invoice:9"]
     assert [item.event["subject"] for item in naming("event", "Evt-New").items] == ["invoice:10"]
     assert naming("party", "anna").items == naming("party", "invoice:9").items == []
+
+
+def test_a_span_that_loses_a_row_while_it_is_being_indexed_does_not_get_the_name_back(told, tmp_path, monkeypatch):
+    read = name_index.lines_in
+
+    def read_and_then_expire(query, span):
+        found = list(read(query, span))
+        monkeypatch.undo()
+        history.expire_all(told[1].engine.clock - DAY // 2)
+        return found
+
+    with closing(Fed(tmp_path / "history.sqlite")) as history:
+        monkeypatch.setattr(name_index, "lines_in", read_and_then_expire)
+        history.take(told[1].said)
+        assert "invoice:9" not in str(history.tables()["names"])
+        assert find(history, "evt-new") == {"event": ["Evt-New"]}
 
 
 def test_a_name_goes_with_its_last_entry(history, told):

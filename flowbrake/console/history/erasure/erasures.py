@@ -35,7 +35,7 @@ class Erasures:
         is_stale = True
         while is_stale:
             with self._database.writing() as connection:
-                is_stale = name_index.catch_up(connection, stale=4)
+                is_stale = name_index.mend(connection)
             yield True
         first, has_more = 1, True
         while has_more:

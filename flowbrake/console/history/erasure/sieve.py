@@ -20,6 +20,7 @@ RECORD_ERASED, WORKSPACE_DELETED = "record.erased", "workspace.deleted"
 
 # Tests of the bytes, which spare nearly every record a second parsing. Inside JSON text a quote would be escaped.
 _IS_TELLING: Final = re.compile(rb'"type": ?"(?:record\.erased|workspace\.deleted|result\.failed)"').search
+_HEAD_BYTES: Final = 200  # only an id comes before the type
 _SECOND: Final = re.compile(rb'"time": ?"(.{19})').search
 
 
@@ -31,7 +32,7 @@ def sieved(connection: sqlite3.Connection, records: Iterable[Record]) -> Iterato
     for record in records:
         source, offset, topic, value = record
         if value is not None and topic in TOPICS and offset >= positions.get(source, 0):
-            is_telling = topic in (LOG, FACTS) and _IS_TELLING(value)
+            is_telling = topic in (LOG, FACTS) and _IS_TELLING(value, 0, _HEAD_BYTES)
             if (is_telling or sieve.may_be_older(value)) and (opened := _open(value)):
                 event, time = opened
                 is_mark = is_telling and event["type"] in (RECORD_ERASED, WORKSPACE_DELETED)
