@@ -55,7 +55,7 @@ SETTING: Final = Setting(
 NOTICE: Final = Notice(
     "ping_pong",
     "warning",
-    "Two machines seem to be answering each other",
+    "A confirmed loop with an outside machine",
     "a workflow is in a ping-pong loop with an outside system",
 )
 SILENCE: Final = Timer[str]("silence")  # about a pair
