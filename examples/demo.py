@@ -1,4 +1,4 @@
-"""Opens the dashboard on a live example workspace, with two loops, a capped import and a tripped breaker to mend.
+"""Opens the dashboard on a live example workspace, with loops, a capped import, a tripped breaker and more to mend.
 
     python examples/demo.py
 
@@ -32,6 +32,7 @@ from flowbrake.simulator import simulate
 
 HERE = Path(__file__).parent
 WORKSPACE = HERE / "demo.yaml"
+PLATFORM = HERE / "demo-platform.yaml"
 HOUR = 3600
 DAY = 24 * HOUR
 PAST = 6 * DAY
@@ -46,6 +47,14 @@ The demo is at {link}
   A confirmed loop    An absence notice answers each email of confirm-ticket. Notifications has the evidence.
   A ring of rules     Three workflows set each other off. Open Loops, follow a cascade, and pause sync-stage.
   A slow leak         score-visit runs a third more than it used to, though under every cap.
+  A tug of war        keep-region and another system keep changing one field back. Its next write is held.
+  Old news            Orders of last week arrived just now, so their receipts are held for you to release or discard.
+  Failing steps       The host reports that each webhook of book-invoice fails. Health has the error.
+  A ceiling           announce-stock met the platform's 40 messages an hour. The rest go on by themselves.
+  An edit in shadow   It would have spared the import. On the page of welcome, compare it with live, and promote it.
+
+The operator sees both tenants, and can stop one. A browser holds one sign-in, so use a private window:
+  {operator}
 
 Ctrl+C stops it."""
 
@@ -87,6 +96,13 @@ def quote() -> list[Event]:
     return [event("quote.sent", f"deal:{next(numbers)}", "user:ann")]
 
 
+def old_order() -> Event:
+    n = next(numbers)
+    return event("order.paid", f"order:{n}", "api:export", email=f"c{n}@example.com") | {
+        "time": int(time.time()) - PAST
+    }
+
+
 def simulate_past(history_file: Path) -> None:
     """Ordinary days through the real engine, on a virtual clock. In the last of them, visits rise by a third."""
     start = int(time.time()) - PAST - 60
@@ -113,8 +129,16 @@ def simulate_past(history_file: Path) -> None:
 def make_trouble(api: httpx.Client) -> None:
     """The breaker comes last, since it holds whatever follows it."""
     play_robot(api)
+    play_tug_of_war(api)
+    post(api, [old_order() for _ in range(12)])
+    wait_for(api, reason="old_news")
+    fail_invoices(api)
     post(api, [each for happening in (qualify, quote) for _ in range(5) for each in happening()])
     wait_for(api, reason="cycle")
+    post(api, [event("wish.in_stock", f"contact:{next(numbers)}", "api:stock") for _ in range(45)])
+    wait_for(api, reason="ceiling")
+    shadow_an_edit(api)
+    post(api, [each for _ in range(4) for each in sign_up()])
     post(api, [each | {"priority": "low"} for _ in range(240) for each in sign_up("api:import")])
     wait_for(api, reason="rate_cap")
     post(api, [each for _ in range(700) for each in reprice(changes=True)])
@@ -139,6 +163,38 @@ def play_robot(api: httpx.Client) -> None:
         params["after"] = page["next"]
 
 
+def play_tug_of_war(api: httpx.Client) -> None:
+    for _ in range(5):
+        post(api, [event("field.changed", "account:7", "api:erp", field="region", old="south", new="north")])
+    wait_for(api, reason="tug_of_war")
+
+
+def fail_invoices(api: httpx.Client) -> None:
+    post(api, [event("invoice.issued", f"invoice:{next(numbers)}", "api:billing") for _ in range(6)])
+    steps = api.get("/v1/steps", params={"limit": 1000}).raise_for_status().json()["items"]
+    failed = [step for step in steps if step["data"]["workflow"] == "book-invoice"]
+    error = "503 from billing.example.com"
+    post(api, [event("step.result", it["subject"], "api:host", step=it["id"], ok=False, error=error) for it in failed])
+
+
+def shadow_an_edit(api: httpx.Client) -> None:
+    """As the editor saves it."""
+    welcome = api.get("/v1/workflows/welcome").raise_for_status().json()["definition"]
+    edit = {"id": "welcome~v1-1", "status": "shadow", "conditions": {"event.source": {"ne": "api:import"}}}
+    publish(api, welcome | edit)
+
+
+def add_a_tenant(operator: httpx.Client) -> None:
+    """One with a lower ceiling, and no host."""
+    steps = [{"id": "mail", "do": "send_email", "to": "{{ email }}", "text": "Thank you for signing up"}]
+    publish(operator, {"id": "greet", "triggers": [{"event": "record.created"}], "steps": steps})
+    post(operator, [each for _ in range(40) for each in sign_up()])
+
+
+def publish(api: httpx.Client, definition: dict[str, Any]) -> None:
+    api.post("/v1/commands", json={"type": "workflow.publish", "data": {"definition": definition}}).raise_for_status()
+
+
 def post(api: httpx.Client, events: list[Event]) -> None:
     api.post("/v1/events", json=events).raise_for_status()
 
@@ -157,12 +213,17 @@ def running(*arguments: object, **options: Any) -> Iterator["subprocess.Popen[st
             process.terminate()
 
 
+def client(url: str, token: str, **query: str) -> httpx.Client:
+    headers = {"authorization": f"Bearer {token}"}
+    return httpx.Client(base_url=url, headers=headers, params=query, timeout=60, trust_env=False)
+
+
 def run(port: int, open_browser: bool) -> None:
     with ExitStack() as stack:
         data = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="flowbrake-demo-")))
         # The demo is the same whatever broker or mail server the environment names.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("FLOWBRAKE_")}
-        serve = ("-m", "flowbrake", "serve", WORKSPACE, "--data", data, "--port", port)
+        serve = ("-m", "flowbrake", "serve", WORKSPACE, "--platform", PLATFORM, "--data", data, "--port", port)
         console = stack.enter_context(running(*serve, stdout=subprocess.PIPE, env=environment))
         links = (re.search(r"(\S+)/sign-in\?token=(\S+)", line) for line in console.stdout or ())
         link = next(filter(None, links), None)
@@ -174,10 +235,12 @@ def run(port: int, open_browser: bool) -> None:
         simulate_past(data / HISTORY_FILE)
         host = (HERE / "host.py", "--url", url, "--data", data / "host")
         stack.enter_context(running(*host, stdout=subprocess.DEVNULL, env=environment | {"FLOWBRAKE_TOKEN": token}))
-        headers = {"authorization": f"Bearer {token}"}
-        api = stack.enter_context(httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False))
+        create = [sys.executable, "-m", "flowbrake", "token", "create", "--data", str(data), "--role", "operator"]
+        operator = subprocess.check_output(create, text=True, env=environment).strip()
+        add_a_tenant(stack.enter_context(client(url, operator, workspace="shop")))
+        api = stack.enter_context(client(url, token))
         make_trouble(api)
-        print(TOUR.format(link=link[0]), flush=True)
+        print(TOUR.format(link=link[0], operator=f"{url}/sign-in?token={operator}"), flush=True)
         if open_browser:
             webbrowser.open(link[0])
         while True:

@@ -1,4 +1,4 @@
-# The workspace that examples/demo.py serves: a small sales team's automations, with four things wrong.
+# The workspace that examples/demo.py serves: a small sales team's automations, with much that is wrong.
 workspace: acme
 policy:
   preset: adaptive
@@ -37,6 +37,26 @@ workflows:
     triggers: [{event: field.changed, where: {field: price}}]
     guards: {hourly_caps: {webhook: 5000}}
     steps: [{id: push, do: webhook, url: "https://shop.example.com/prices"}]
+
+  # Another system keeps setting the field back.
+  - id: keep-region
+    triggers: [{event: field.changed, where: {field: region, new: north}}]
+    steps: [{id: reset, do: update_field, field: region, value: south}]
+
+  # A replayed export would send receipts for orders of last week.
+  - id: send-receipt
+    triggers: [{event: order.paid}]
+    steps: [{id: mail, do: send_email, to: "{{ email }}", text: "Your receipt for {{ event.subject }}"}]
+
+  # The billing system is down, and the host reports each failure.
+  - id: book-invoice
+    triggers: [{event: invoice.issued}]
+    steps: [{id: book, do: webhook, url: "https://billing.example.com/invoices"}]
+
+  # A delivery sets off more messages than the platform's ceiling allows in an hour.
+  - id: announce-stock
+    triggers: [{event: wish.in_stock}]
+    steps: [{id: tell, do: send_message, text: What you wished for is back in stock}]
 
   - id: score-visit
     triggers: [{event: page.viewed}]

@@ -20,20 +20,21 @@ TRUTHS: Final = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 ANY_SIGN: Final = re.compile(rf"[ \[,](?:{LOSSY_NUMBER.pattern}|{'|'.join(TRUTHS)})\b| #\w", re.IGNORECASE)
 
 
-def changed_meanings(text: str) -> list[Finding]:
-    """For the text of a workspace file that has been accepted."""
+def changed_meanings(text: str, *, is_one_workflow: bool = False) -> list[Finding]:
+    """For the text of a workspace file, or of one workflow, that has been accepted."""
     if not ANY_SIGN.search(text):
         return []
     try:
         root = next(YAML(typ="safe", pure=True).compose_all(text))
     except YAMLError:  # the rare JSON that isn't YAML, and in JSON all text is quoted
         return []
-    return list(islice(_findings(root, text), MAX_NOTES))
+    workflows = _items(root) or [root] if is_one_workflow else _items(_child(root, "workflows"))
+    return list(islice(_findings(workflows, text), MAX_NOTES))
 
 
-def _findings(root: Any, text: str) -> Iterator[Finding]:
+def _findings(workflows: list[Any], text: str) -> Iterator[Finding]:
     seen: set[int] = set()
-    for workflow in _items(_child(root, "workflows")):
+    for workflow in workflows:
         name = getattr(_child(workflow, "id"), "value", None)
         for node, in_condition in _plain_values(workflow, False, seen):
             if complaint := _complaint(node, in_condition, text):

@@ -54,3 +54,13 @@ END;
 -- What hosts wait to hear of, among far more facts. `discarded` has the time at which a pause ended in a discard.
 CREATE INDEX IF NOT EXISTS facts_for_hosts ON facts (workspace, workflow)
 WHERE name IN ('stop', 'pause', 'discarded') AND value != 'null';
+
+-- The fact `filed`, for what a file set before that was noted.
+INSERT OR IGNORE INTO facts
+SELECT workspace, 'filed', workflow, max(time), json_quote(author) FROM versions
+WHERE author IN ('system', 'system:serve', 'user:cli') GROUP BY workspace, workflow;
+INSERT OR IGNORE INTO facts
+SELECT workspace, 'filed', '', max(time), json_quote(json_extract(CAST(body AS TEXT), '$.data.initiated_by'))
+FROM kinds CROSS JOIN log INDEXED BY log_by_kind ON log.kind = kinds.id
+WHERE type = 'policy.changed' AND json_extract(CAST(body AS TEXT), '$.data.initiated_by') IN ('system', 'system:serve', 'user:cli')
+GROUP BY workspace;

@@ -9,6 +9,7 @@ import sqlite3
 import orjson
 
 from flowbrake.console.access import NO_WORKSPACE
+from flowbrake.console.history import filed
 from flowbrake.console.history.hosts import note_discard
 from flowbrake.processors.model.port import Json
 
@@ -18,6 +19,7 @@ def apply(connection: sqlite3.Connection, workspace: str, event_type: str, time:
     set_back = data.get("clock_set_back")
     unshifted = time + set_back if isinstance(set_back, int) else time
     note_discard(connection, workspace, event_type, time, data)
+    filed.note(connection, workspace, event_type, time, data)
     stated: Json
     match event_type:
         case "policy.changed":

@@ -8,6 +8,7 @@ from typing import Any, Final, NamedTuple
 import orjson
 
 from flowbrake.console.history.database import Database
+from flowbrake.console.history.filed import Filed, read_filed
 from flowbrake.console.history.holds import Holds
 from flowbrake.console.history.log import MAX_CURSOR, Item, LogFilter, Page, read_page, select_entries
 from flowbrake.console.history.platform import read_platform
@@ -245,6 +246,10 @@ class Workspace:
             held = sum(each.executions for each in self.standing() if each.status == HELD)
             uses.append(CeilingUse("held", None, ceilings.held, held))
         return uses
+
+    def filed(self, workflow: str = "") -> Filed | None:
+        """Whether a file has set this workflow or, with none, the policy."""
+        return read_filed(self._database, self.name, workflow)
 
     def breaker(self) -> Breaker:
         state, since = self._fact("breaker")

@@ -15,6 +15,7 @@ from flowbrake.console.pages import (
     tenants,
     workflows,
 )
+from flowbrake.console.pages.editing import comparing, routes
 from flowbrake.console.pages.rendering import compile_templates, error_page
 
 router = APIRouter()
@@ -32,5 +33,7 @@ for _part in (
     tenants,
 ):
     router.include_router(_part.router)
+router.include_router(routes.router)
+router.include_router(comparing.router)
 
 __all__ = ["compile_templates", "error_page", "router"]

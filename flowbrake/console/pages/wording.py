@@ -20,7 +20,6 @@ MODES: Final = {
 }
 
 ACCEPTED: Final = {
-    "workflow.publish": "The running waits are worked out again.",
     "workflow.resume": "The workflow is resumed.",
     "workflow.pause": "The workflow is paused. Its starts are held until you resume it.",
     "workflow.start": "The start was accepted. The log shows how it went.",
@@ -43,6 +42,8 @@ class Answer(NamedTuple):
 
 def answer(entry: Json) -> Answer:
     data = entry["data"]
+    if entry["type"] == "command.accepted" and data.get("command_type") in ("workflow.publish", "workflow.delete"):
+        return Answer(True, f"{data.get('detail')}.")
     if entry["type"] == "command.accepted":
         return Answer(True, ACCEPTED.get(data.get("command_type"), "The command was accepted."))
     return Answer(False, f"Nothing was changed: {data.get('detail') or data.get('reason')}")

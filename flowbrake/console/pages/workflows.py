@@ -1,20 +1,18 @@
 """The workflows: their steps, versions and warnings, and what triggers what."""
 
-import difflib
 from collections import Counter, defaultdict
-from functools import lru_cache
-from io import StringIO
-from itertools import islice
-from typing import Final, NamedTuple
+from typing import Final
 
-import orjson
 from fastapi import APIRouter, Response
-from ruamel.yaml import YAML
 
-from flowbrake.analysis import Edge, Finding, TriggerGraph, find_warnings
+from flowbrake.analysis import Edge
 from flowbrake.console.errors import Refused
+from flowbrake.console.history import LogFilter
 from flowbrake.console.pages.activity import PERIODS, Activity, PeriodName
 from flowbrake.console.pages.alarms import Alarms
+from flowbrake.console.pages.analyses import Analysis, analyse, analyse_if_quick, workspace_file
+from flowbrake.console.pages.editing.documents import diff, to_yaml
+from flowbrake.console.pages.editing.edits import edit_named, edits_of
 from flowbrake.console.pages.graph import draw
 from flowbrake.console.pages.rendering import Visit, VisitDep
 from flowbrake.console.pages.situation import Situation
@@ -25,29 +23,14 @@ from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.limits import DAY, HOUR
 from flowbrake.processors.model.port import Json
 
-MAX_EDGES_READ: Final = 20_000
 MAX_EDGES_DRAWN: Final = 150
 
 router = APIRouter()
 
 
-class Analysis(NamedTuple):
-    warnings: list[Finding]
-    edges: list[Edge]
-    """Those in loops first, since a large graph is drawn only in part."""
-
-
-def _analysis(visit: Visit, situation: Situation) -> Analysis:
-    definitions = [state.definition for state in situation.workflows.values()]
-    document = {"workspace": visit.workspace.name, "policy": visit.workspace.policy(), "workflows": definitions}
-    return _analyse(orjson.dumps(document))
-
-
-@lru_cache(maxsize=16)
-def _analyse(workspace_file: bytes) -> Analysis:
-    graph = TriggerGraph(orjson.loads(workspace_file), is_stored=True)
-    edges = islice(graph.edges(), MAX_EDGES_READ)
-    return Analysis(find_warnings(graph), sorted(edges, key=lambda edge: not edge.in_loop))
+def _analysis(visit: Visit, situation: Situation, waits: bool) -> Analysis | None:
+    file = workspace_file(visit.workspace, situation.workflows)
+    return analyse(file) if waits else analyse_if_quick(file)
 
 
 def _graph(edges: list[Edge]) -> Json:
@@ -55,28 +38,31 @@ def _graph(edges: list[Edge]) -> Json:
 
 
 @router.get("/workflows")
-def workflows(visit: VisitDep) -> Response:
+def workflows(visit: VisitDep, checked: bool = False) -> Response:
     situation = Situation(visit.workspace, visit.now)
-    analysis = _analysis(visit, situation)
+    analysis = _analysis(visit, situation, checked)
+    warnings, edges = analysis or ([], [])
     runs = visit.workspace.rollups.runs(HOUR, visit.now - DAY + 1)
     return visit.render(
         "workflows.html",
         situation=situation,
         runs=Counter({workflow: sum(hours.values()) for workflow, hours in runs.items()}),
         failing={notice.workflow for notice in Alarms(situation).faults},
-        warnings=analysis.warnings,
-        warned=Counter(workflow for warning in analysis.warnings for workflow in warning.workflows),
-        **_graph(analysis.edges),
+        is_checked=analysis is not None,
+        warnings=warnings,
+        warned=Counter(workflow for warning in warnings for workflow in warning.workflows),
+        **_graph(edges),
     )
 
 
 @router.get("/workflow")
-def workflow(visit: VisitDep, id: str, period: PeriodName = "24h") -> Response:
+def workflow(visit: VisitDep, id: str, period: PeriodName = "24h", checked: bool = False) -> Response:
     situation = Situation(visit.workspace, visit.now)
     if id not in situation.workflows:
-        raise Refused(404, "This workspace has no such workflow. It may have been deleted.")
+        return _deleted(visit, id)
     state = situation.workflows[id]
-    analysis = _analysis(visit, situation)
+    analysis = _analysis(visit, situation, checked)
+    warnings, edges = analysis or ([], [])
     compiled = Workflow(LANGUAGE, state.definition, {})
     steps = compiled.steps
     arms: defaultdict[tuple[str, str] | None, list[Step]] = defaultdict(list)
@@ -92,15 +78,27 @@ def workflow(visit: VisitDep, id: str, period: PeriodName = "24h") -> Response:
         alarms=Alarms(situation, id),
         arms=arms,
         next_starts=next_starts(compiled, visit.now),
-        objections=state.objections(visit.workspace.policy()),
+        objections=state.objections(visit.workspace.policy_in_force()),
         has_waits=any(step.do == "wait" for step in steps),
         caps=situation.cap_use(id, tuple(step.cap for step in steps if step.cap)),
         versions=visit.workspace.versions(id),
         activity=Activity(visit.workspace.rollups, PERIODS[period], visit.now, id),
         period=period,
-        warnings=[warning for warning in analysis.warnings if id in warning.workflows],
-        **_graph([edge for edge in analysis.edges if id in (edge.source, edge.target)]),
+        filed=visit.workspace.filed(id),
+        edit=edit_named(id, situation.workflows),
+        edits=edits_of(id, situation.workflows),
+        is_checked=analysis is not None,
+        warnings=[warning for warning in warnings if id in warning.workflows],
+        **_graph([edge for edge in edges if id in (edge.source, edge.target)]),
     )
+
+
+def _deleted(visit: Visit, id: str) -> Response:
+    versions = visit.workspace.versions(id)
+    deletions = visit.workspace.latest_log(LogFilter(workflow=id, type="workflow.deleted"), limit=1).items
+    if not id or not (versions or id in visit.workspace.seen("workflow")):
+        raise Refused(404, "This workspace has no such workflow.")
+    return visit.render("editing/deleted.html", id=id, versions=versions, deletion=deletions and deletions[0].event)
 
 
 @router.get("/version")
@@ -110,14 +108,12 @@ def version(visit: VisitDep, workflow: str, number: int) -> Response:
     if index is None:
         raise Refused(404, "That version is not kept.")
     shown, earlier = versions[index], next(iter(versions[index + 1 :]), None)
-    lines = _yaml(shown.definition)
-    changes = difflib.unified_diff(_yaml(earlier.definition), lines, lineterm="") if earlier else ()
     return visit.render(
-        "version.html", workflow=workflow, shown=shown, earlier=earlier, lines=lines, changes=list(changes)[2:]
+        "version.html",
+        workflow=workflow,
+        current=visit.workspace.workflow(workflow),
+        shown=shown,
+        earlier=earlier,
+        text=to_yaml(shown.definition),
+        changes=diff(earlier.definition, shown.definition) if earlier else [],
     )
-
-
-def _yaml(definition: Json) -> list[str]:
-    text = StringIO()
-    YAML().dump(definition, text)
-    return text.getvalue().splitlines()

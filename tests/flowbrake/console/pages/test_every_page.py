@@ -15,7 +15,7 @@ from tests.support.runs import EXAMPLES
 pytestmark = pytest.mark.browser
 
 PAGES = {"/", "/workflows", "/workflow", "/version", "/start", "/log", "/execution", "/cascade", "/record", "/review"}
-PAGES |= {"/explain", "/notifications", "/tokens"}
+PAGES |= {"/explain", "/notifications", "/tokens", "/edit", "/compare"}
 MARKUP = "\"'></title></textarea></option></svg><x-injected a=`b`>&amp;{{7*7}}/../?#"
 PHONE = {"width": 360, "height": 740}
 
@@ -30,7 +30,7 @@ def walk(tab, url, of_each=3):
             seen.add(address)
             visits[path] += 1
             assert tab.goto(url + address).status == 200, address
-            ahead += tab.eval_on_selector_all("a[href^='/']", "links => links.map(a => a.getAttribute('href'))")
+            ahead += tab.eval_on_selector_all("a[href^='/']:not(#stale a)", "links => links.map(a => a.getAttribute('href'))")
             yield address
     assert visits.keys() == PAGES
 
@@ -40,6 +40,7 @@ def test_markup_in_any_field_stays_text(tab, serve, owner, workspace):
     for name, caps in ((f"a{MARKUP}", {}), (f"b{MARKUP}", {}), (f"c{MARKUP}", {"update": 0})):
         definition = {"id": name, "triggers": [trigger], "guards": {"hourly_caps": caps, "max_depth": 1}}
         publish(owner, definition, steps=[{"id": MARKUP, "do": "add_tag", "tag": MARKUP, MARKUP: MARKUP}])
+    publish(owner, definition, id=f"a{MARKUP}~v1-1", status="shadow", steps=[{"do": "add_tag", "tag": MARKUP}])
     added = {"type": "tag.added", "data": {"tag": MARKUP}} | dict.fromkeys(("subject", "conversation", "party"), MARKUP)
     owner.post("/v1/events", json=added | {"id": MARKUP, "source": MARKUP}).raise_for_status()
     step = read_all(owner, "/v1/steps")[0]
@@ -70,8 +71,12 @@ def demo(tab):
 
 def test_the_demo_shows_its_troubles_and_fits_a_phone_with_nothing_from_outside(tab, demo):
     expect(tab.get_by_role("heading", name="The breaker is open")).to_be_visible()
-    expect(tab.get_by_role("button", name="Resume and release 140")).to_be_visible()
+    expect(tab.get_by_role("button", name="Resume and release 144")).to_be_visible()
     expect(tab.locator("section", has_text="Slow leaks")).to_contain_text("score-visit")
+    for trouble in ("keep-region", "old_news", "503 from billing.example.com", "ceiling"):
+        expect(tab.locator("main")).to_contain_text(trouble)
+    tab.goto(f"{demo}/compare?workflow=welcome~v1-1")
+    expect(tab.locator(".timeline > li").first).to_contain_text("Shadow skipped conditions")
 
     tab.get_by_role("link", name="Loops").click()
     tab.get_by_role("link", name="Cascade").first.click()

@@ -82,6 +82,6 @@ def test_the_button_works_out_a_running_wait_again(admin, owner, serve):
     publish(owner, steps=[{"do": "wait", "for": "1ms"}, {"do": "send_email"}])
     admin.goto(f"{serve.url}/workflow?id=mail")
     admin.get_by_role("button", name="Retime waits").click()
-    expect(admin.get_by_text("The running waits are worked out again.")).to_be_visible()
+    expect(admin.get_by_text("its running waits are worked out again.")).to_be_visible()
     eventually(lambda: read_all(owner, "/v1/steps"), "the email")
     assert owner.get("/v1/workflows/mail").json()["version"] == 2

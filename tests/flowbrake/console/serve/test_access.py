@@ -32,6 +32,7 @@ OPERATOR = {"operator"}
 OWNER = OPERATOR | {"owner"}
 ADMINS = OWNER | {"admin"}
 OPEN = {"GET /healthz", "GET /readyz", "GET /sign-in", "POST /sign-in", "POST /sign-out", "GET /static/{name}"}
+OPEN |= {"POST /edit/sign-in"}
 ACROSS = {"GET /v1/steps", "GET /v1/pauses", "GET /v1/me", "GET /v1/definitions", "GET /v1/workspaces", "GET /tenants"}
 ACROSS |= {"GET /v1/platform", "PUT /v1/platform", "POST /v1/commands platform.set"}
 """The calls that a token for all workspaces may make without naming one."""
@@ -108,6 +109,8 @@ CALLS = [
     Call("GET /explain", READERS, ON_RECORD),
     Call("GET /workflow", READERS, {"id": "mail"}),
     Call("GET /version", READERS, {**ON_MAIL, "number": 1}),
+    *(Call(f"GET {path}", READERS, ON_MAIL) for path in ("/edit", "/edit/schema", "/compare")),
+    *(Call(f"POST {path}", READERS, {"do": "review"}) for path in ("/edit", "/edit/check")),
     Call("GET /banners", READERS, {}),
     Call("GET /start", READERS, ON_MAIL),
     Call("POST /notifications/read", READERS, {"through": "1"}),

@@ -1,0 +1,1 @@
+"""Editing rules in the browser. `routes.py` is the way in."""
