@@ -119,10 +119,12 @@ class Desk:
 
     async def save(self, choice: Choice) -> Json | None:
         """The engine's answer, or None if the text is no longer the one that was reviewed."""
-        draft = {} if choice.kind == "deleted" else await self.read()
-        if choice.kind != "deleted" and fingerprint(draft) != choice.shown:
-            return None
-        answer = await self._send(choice.command(draft, self.base))
+        answer = await run_in_threadpool(self.sheet.workspace.answer, choice.id, self._visit.principal.source)
+        if answer is None:  # or it was pressed before, and the text may now clash with what that saved
+            draft = {} if choice.kind == "deleted" else await self.read()
+            if choice.kind != "deleted" and fingerprint(draft) != choice.shown:
+                return None
+            answer = await self._send(choice.command(draft, self.base))
         if answer["type"] == "command.accepted" and (retirement := choice.retirement()):
             await self._send(retirement)  # if it is refused, someone has saved that edit since, and it stays
         return answer

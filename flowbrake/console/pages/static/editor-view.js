@@ -6,9 +6,10 @@ const CHECK_AFTER_MS = 400;
 
 // The library's own marks are images in data: addresses, which the page's policy blocks.
 const THEME = cm.EditorView.theme({
-  "&": { minHeight: "22em", maxHeight: "70vh", border: "1px solid var(--stopped)", borderRadius: "7px" },
+  "&": { maxHeight: "70vh", border: "1px solid var(--stopped)", borderRadius: "7px" },
   "&.cm-focused": { outline: "2px solid var(--link)" },
-  ".cm-scroller": { flexGrow: 1, overflow: "auto", borderRadius: "7px", fontFamily: "ui-monospace, monospace" },
+  ".cm-scroller": { overflow: "auto", borderRadius: "7px", fontFamily: "ui-monospace, monospace" },
+  ".cm-content, .cm-gutter": { minHeight: "22em" },
   ".cm-content": { caretColor: "var(--text)" },
   ".cm-gutters": { color: "var(--quiet)", background: "var(--wash)", border: "none" },
   ".cm-tooltip, .cm-panels": { color: "var(--text)", background: "var(--card)" },

@@ -226,7 +226,7 @@ def test_an_edit_runs_in_shadow_beside_the_live_one_and_is_promoted(admin, serve
     admin.reload()
     expect(admin.locator("dd")).to_have_text(["1", "2", "0", "0"])
     expect(admin.locator(".timeline > li", has_text="deal:1").locator(".param")).to_have_text(
-        ["text Hello Samuel", "text Hello Sam"]
+        ["text: Hello Samuel", "text: Hello Sam"]
     )
     publish(owner, steps=[REMIND | {"text": "Hello {{ name }}"}], mode="single")
     editor.press("Promote to live…")
