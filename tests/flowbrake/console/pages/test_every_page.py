@@ -30,7 +30,9 @@ def walk(tab, url, of_each=3):
             seen.add(address)
             visits[path] += 1
             assert tab.goto(url + address).status == 200, address
-            ahead += tab.eval_on_selector_all("a[href^='/']:not(#stale a)", "links => links.map(a => a.getAttribute('href'))")
+            ahead += tab.eval_on_selector_all(
+                "a[href^='/']:not(#stale a)", "links => links.map(a => a.getAttribute('href'))"
+            )
             yield address
     assert visits.keys() == PAGES
 

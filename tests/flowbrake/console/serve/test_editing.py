@@ -71,7 +71,9 @@ def test_a_text_that_cant_be_taken_is_told_by_line(owner, text, line, words):
 def test_a_stored_workflow_opens_as_a_text_that_changes_nothing(owner):
     odd = ["007", "1e3", "no", "a\r\nb", " lead", "two\nlines\n\n", "\x85", "</textarea>", "", None, 1.0, {}]
     publish(owner, steps=[{"do": "notify", "odd": odd, "<<": "key"}])
-    text = html.unescape(re.search(r'name="text"[^>]*>\n(.*?)</textarea>', owner.get("/edit?workflow=mail").text, re.S)[1])
+    text = html.unescape(
+        re.search(r'name="text"[^>]*>\n(.*?)</textarea>', owner.get("/edit?workflow=mail").text, re.S)[1]
+    )
     page = press(owner, text.replace("\n", "\r\n"), {"workflow": "mail"}, base='{"version": 1}')
     assert "The text changes nothing" in page.text
 
