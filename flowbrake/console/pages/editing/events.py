@@ -13,6 +13,7 @@ from flowbrake.processors.model.port import Json
 ENTRIES_READ: Final = 100
 RECENT_OF_EACH: Final = 8
 SUBJECT: Final = "record:1"
+CHAT: Final = {"source": "contact", "conversation": "chat:1"}
 _ENVELOPE: Final = ("source", "subject", "conversation", "party", "priority")
 
 
@@ -28,7 +29,8 @@ def example_for(definitions: list[Json]) -> str:
     for trigger in definition.get("triggers") or ():
         if "event" in trigger:
             values = _literals(trigger.get("where")) | _literals(definition.get("conditions"))
-            return to_yaml(_event({"type": trigger["event"], "subject": SUBJECT}, values))
+            envelope = {"type": trigger["event"], "subject": SUBJECT}
+            return to_yaml(_event(envelope | (CHAT if trigger["event"] == "message.received" else {}), values))
         if "when" in trigger:
             values = {path.removeprefix("record."): value for path, value in _literals(trigger["when"]).items()}
             return to_yaml(_event({"type": "record.updated", "subject": SUBJECT}, values))

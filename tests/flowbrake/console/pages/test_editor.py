@@ -180,7 +180,7 @@ def test_try_it_draws_the_cascade_with_the_other_workflows_and_sends_nothing(dri
     drip.try_on("{type: record.created, subject: 'deal:1', data: {name: Kim}}")
     cascade = admin.get_by_label("Cascade")
     expect(cascade.locator("> li > div")).to_contain_text(["Dear Kim"])
-    expect(cascade.locator("li li li li")).to_contain_text("skipped depth")
+    expect(cascade.locator("ul ul ul > li")).to_contain_text("skipped depth")
 
     drip.try_on("type: tag.added\nsubject: 'deal:1'")
     expect(drip.outcome).to_contain_text("The event did not start this workflow")
