@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import BaseModel, Field
 
@@ -12,9 +12,12 @@ from flowbrake.console.pages.editing.sheets import Base, PolicySheet, Sheet, Wor
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint, same
 
+Kind = Literal["published", "shadow", "draft", "deleted", "policy"]
+STATUSES: Final[list[Kind]] = ["published", "shadow", "draft"]
+
 
 class Choice(BaseModel):
-    kind: Literal["published", "shadow", "draft", "deleted", "policy"]
+    kind: Kind
     """Of a workflow, the status that it will have."""
     shown: str = ""
     """The fingerprint of the draft that was reviewed."""
@@ -67,7 +70,7 @@ def _for_workflow(sheet: WorkflowSheet, principal: Principal, draft: Json, base:
     # A saved edit that someone else has changed meanwhile is left as they saved it.
     edit = sheet.edit if sheet.edit and sheet.is_own(draft) and sheet.edit.state.version == base.edit_version else None
     is_typed = "status" in draft
-    for status in [draft["status"]] if is_typed else ["published", "shadow", "draft"]:
+    for status in [draft["status"]] if is_typed else STATUSES:
         if status != "draft" and not may_publish:
             continue
         stops_it = status != "published" and status_now not in ("draft", status)

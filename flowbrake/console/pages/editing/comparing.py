@@ -116,7 +116,7 @@ def _sides(entries: list[Json], state: WorkflowState | None, since: int) -> dict
             actions = (step for step in data["steps"] if step["status"] == "ok" and KINDS[step["do"]].cap)
             side.sent += [Sent(step["do"], step.get("subject"), step.get("params")) for step in actions]
     seen: Counter[tuple[object, ...]] = Counter()
-    keyed = {}
+    keyed: dict[tuple[object, ...], Side] = {}
     for side in sides.values():
         event = (side.first["data"]["event"], side.first["data"]["initiated_by"], side.first["subject"])
         seen[event] += 1  # an event may be delivered twice

@@ -22,7 +22,7 @@ class Address(BaseModel):
 
     policy: bool = False
     workflow: str = ""
-    version: int | None = Field(None, ge=0, lt=1 << 63)
+    version: int | None = Field(default=None, ge=0, lt=1 << 63)
     """One to go back to."""
     template: str = "blank"
 
@@ -30,7 +30,7 @@ class Address(BaseModel):
 class Base(BaseModel):
     """What the edit began from. It travels with the text."""
 
-    version: int = Field(0, ge=0, lt=1 << 63)
+    version: int = Field(default=0, ge=0, lt=1 << 63)
     edit_version: int = 0
     """Of the saved edit, if one was opened."""
     policy: Json = Field(default_factory=dict)
