@@ -142,6 +142,7 @@ def pages(workspace: Workspace, lots: int) -> Iterator[tuple[str, str, str]]:
     yield "workflows", "/workflows", "rule-900"
     yield "a workflow", "/workflow?id=import&period=30d", f"release {lots * HELD_IN_A_LOT:,}"
     yield "a version", "/version?workflow=drip&number=1", "trial.began"
+    yield "the editor", "/edit?workflow=drip", "A recent event"
     for query, words in (
         ("", "Older"),
         (f"before={widest.cursor + 2000}", "Older"),
