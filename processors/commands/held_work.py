@@ -61,13 +61,10 @@ class Chosen(Strict):
     event_source: Annotated[str, Field(min_length=1)] = UNSET  # `source` says who gives the command
     held_before: Annotated[int, BeforeValidator(parse_time)] = UNSET
     executions: Listed = UNSET
+    excuse: bool = True  # or released work meets the guard that held it again
 
 
-class Release(Chosen):
-    excuse: bool = True
-
-
-def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event, excuses: bool = True) -> str:
+def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event) -> str:
     holds = [name for name, reason in DECLARED.items() if isinstance(reason, Hold)]
     if given.reason is not None and given.reason not in holds:
         raise Rejection("bad_arguments", f"reason: {unknown('reason to hold work', given.reason, holds)}")
@@ -84,7 +81,7 @@ def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event, excuses: b
         what += " among the listed executions"
         caveat = AFTER_EARLIER_RELEASES if do == "discard" and releases.has_earlier_work(ws) else ""
     choice = cast("releases.Choice", only)
-    releases.begin_on_chosen(ws, PIPELINE, do, queues, command.source, choice, given.executions, excuses)
+    releases.begin_on_chosen(ws, PIPELINE, do, queues, command.source, choice, given.executions, given.excuse)
     return f"{what} is {'released' if do == 'release' else 'discarded'}{caveat}"
 
 
