@@ -55,20 +55,20 @@ class KafkaRemote:
 
     async def _find_version(self, workspace: str, workflow: str, number: int | None) -> Version | None:
         """The facts have the last few versions, and the log has those within its retention."""
-        scope, found = f"{keys.part(workspace)}/version/".encode(), None
+        scope, found, found_under = f"{keys.part(workspace)}/version/".encode(), None, b""
         for topic, prefix in ((FACTS, scope), (LOG, workspace.encode())):
             async for _, key, value in self._publisher.scan(topic, [self._publisher.partition_of(workspace)]):
                 if not key.startswith(prefix):
                     continue
-                if value is None:  # the workspace was deleted
-                    found = None
+                if value is None:  # a workflow was deleted, which may be another
+                    found = None if key == found_under else found
                 elif b'"workflow.published"' in value or b'"workspace.deleted"' in value:
                     match orjson.loads(value):
                         case {"type": "workspace.deleted", "workspace": name} if name == workspace:
                             found = None
                         case {"type": "workflow.published", "workspace": name, "data": data} if name == workspace:
                             if data["workflow"] == workflow and number in (None, data["version"]):
-                                found = _version(data)
+                                found, found_under = _version(data), key
             if found:
                 break
         return found

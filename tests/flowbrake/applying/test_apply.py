@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from confluent_kafka import OFFSET_END, TopicPartition
 
 from flowbrake.applying import sending
 from flowbrake.cli import changing
@@ -191,6 +192,20 @@ def test_rollback_restores_a_version(site, rules, save, name):
     site.run("apply", rules, "--prune")
     assert restore() == "v1"
     assert published(site, name)[-1] == ("../a/b", 15)
+
+
+@pytest.mark.kafka
+def test_a_version_outlasts_the_log_and_the_deletion_of_another_workflow(over_kafka, rules, save, name):
+    for workflows in ([saying("first"), WAITS], [saying("second")]):
+        save(*workflows)
+        over_kafka.run("apply", rules, "--prune")
+    kafka = over_kafka.kafka
+    log = kafka.topic("execution-log")
+    ends = [TopicPartition(log, n, OFFSET_END) for n in kafka.admin.list_topics(log).topics[log].partitions]
+    for deletion in kafka.admin.delete_records(ends).values():
+        deletion.result()
+    plan = over_kafka.run("rollback", saying("")["id"], "--workspace", name, "--plan").stdout
+    assert '"second" -> "first"' in plan
 
 
 def test_a_rollback_that_would_cancel_needs_force(site, rules, save, name):
