@@ -41,6 +41,7 @@ def _leave_shadow(twin: Workspace, workflow: Deployed) -> None:
 _BY_NAME: Final[dict[str, Callable[..., object]]] = {
     "terms": _adopt_terms,
     # Only a twin gets these.
+    "stop": Workspace.stop,
     "deploy": _deploy,
     "remove": lambda twin, id: publishing.remove(twin, twin.workflows[id], ""),
     "move waits": publishing.move_waits,

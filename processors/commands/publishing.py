@@ -80,9 +80,9 @@ def _require_fit(ws: Workspace, new: Deployed, policy: Json, room: int, *, tells
         raise Rejection("too_many_workflows", f"a workspace has at most {MAX_WORKFLOWS:,} workflows")
     if old is None and (most := ws.ceilings.workflows) is not None and len(ws.workflows) >= most:
         if tells:
-            story = f"`{new.id}` was refused, since the workspace may have {most:,} workflows."
+            story = f"`{new.id}` was refused, since the workspace has reached its ceiling on workflows, {most:,}."
             ceiling_notice.tell(ws, "workflows", most, story)
-        raise Rejection("too_many_workflows", f"the platform's ceiling for this workspace is {most:,} workflows")
+        raise Rejection("too_many_workflows", f"the platform's ceiling on this workspace's workflows is {most:,}")
     growth = new.memory - (0 if old is None else old.memory)
     if growth > 0 and ws.memory + growth > room:
         detail = f"its workflows would take more than {room // MIB} MiB once compiled: shorten or delete some"

@@ -31,6 +31,8 @@ def follow(ws: Workspace, at: int = 0) -> None:
     now = {"terms": fingerprint(terms), "versions": {id: it.version for id, it in sorted(ws.workflows.items())}}
     if now == given:
         return
+    if not ws.has_a_twin and ws.stopped_by is not None:
+        tell_twin(ws, "stop", ws.stopped_by)
     if now["terms"] != given["terms"]:
         tell_twin(ws, "terms", terms)
     for id in sorted(given["versions"].keys() - ws.workflows.keys()):

@@ -8,7 +8,7 @@ from flowbrake.processors.commands.listing import require_state
 from flowbrake.processors.definitions.problems import Strict
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.notices import Notice
-from flowbrake.processors.guards import stopped
+from flowbrake.processors.guards import ceilings, pacing, stopped
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -49,7 +49,8 @@ def _resume(ws: Workspace, given: Resume, command: Event, at: int) -> str:
         return "the workspace wasn't paused"
     ws.stop(None)
     outputs.change(ws, "workspace.resumed", {"held": given.held, "initiated_by": command.source}, "pause")
-    return "the workspace is resumed; " + let_go(ws, [stopped.queue(ws)], given, command)
+    queues = [stopped.queue(ws), pacing.queue(ws), *ceilings.queues(ws)]  # a longer stop would have held these too
+    return "the workspace is resumed; " + let_go(ws, queues, given, command)
 
 
 PAUSE: Final = Command(Strict, _pause)

@@ -19,6 +19,7 @@ from flowbrake.processors.workspaces.workspace import Workspace
 
 STARTS: Final = "starts"  # counted beside the kinds of step
 LOW: Final = ":low"
+_LINES: Final = [counted + lane for lane in ("", LOW) for counted in (STARTS, *FLOORS)]
 COUNTS: Final = ExpiringTable[Counts]("4")  # of the workspace
 
 
@@ -56,6 +57,10 @@ class AtTheCeiling(Line):
 
 
 REASON: Final = AtTheCeiling("ceiling", "It waits for room under a ceiling of the platform")
+
+
+def queues(ws: Workspace) -> list[str]:
+    return [REASON.queue(ws, name) for name in _LINES]
 
 
 def _verdict(ws: Workspace, counted: str, limit: int) -> Verdict:
@@ -100,7 +105,7 @@ class Ceilings(Guard):
         REASON.serve(ws, about, pipeline)
 
     def on_new_limits(self, ws: Workspace, pipeline: Pipeline) -> None:
-        for name in [counted + lane for lane in ("", LOW) for counted in (STARTS, *FLOORS)] if ws.ledger.held else []:
+        for name in _LINES if ws.ledger.held else []:
             if LINES.get(ws, REASON.key(ws, name)) is not None:
                 REASON.hurry(ws, name)
 

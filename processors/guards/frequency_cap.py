@@ -9,6 +9,7 @@ from flowbrake.processors.guards.kit.cap_learning import FLOORS
 from flowbrake.processors.guards.kit.guard import Action, Guard, Pipeline
 from flowbrake.processors.guards.kit.lines import Line
 from flowbrake.processors.model.clock import format_duration
+from flowbrake.processors.model.names import Name
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import naming
 from flowbrake.processors.tables.table import ExpiringTable
@@ -54,6 +55,9 @@ class WaitsForRoom(Line):
         if limit is None or row is None or len(row["times"]) < limit.limit:
             return ws.now
         return max(ws.now, row["times"][-limit.limit] + min(limit.window, row["window"]))
+
+    def is_for(self, erased: Name, name: str) -> bool:
+        return _RECIPIENT(erased, name.partition(":")[2])
 
 
 REASON: Final = WaitsForRoom("frequency_cap", "Its recipient has had enough for now")

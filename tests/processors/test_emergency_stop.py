@@ -50,6 +50,29 @@ def test_resuming_the_workspace_leaves_a_paused_workflow_and_its_work_alone():
     assert acme.command("workflow.resume", workflow="w").records == ["r"]
 
 
+@pytest.mark.parametrize("lasts", [1, DAY])
+@pytest.mark.parametrize("ceilings", [{}, {"steps_an_hour": {"update": 2}}, {"starts_a_minute": 2}], ids=str)
+def test_a_discard_covers_what_waited_its_turn_however_short_the_stop(ceilings, lasts):
+    acme = Driver(flow("log_activity"), breaker={"paced": 5})
+    acme.platform(ceilings=ceilings)
+    acme.pings("abc")
+    acme.command("workflow.start", workflow="w", subjects=list(range(20)))
+    sent = len(acme.said.steps)
+    acme.command("workspace.pause")
+    acme.until(lasts)
+    acme.command("workspace.resume", held="discard")
+    acme.until(2 * DAY)
+    assert acme.said.tally == {"completed": sent, "canceled/discarded": 23 - sent}
+
+
+def test_shadow_that_begins_during_a_stop_is_stopped_too():
+    acme = Driver()
+    acme.command("workspace.pause", source="operator")
+    acme.publish(flow("notify", status="shadow"))
+    assert acme.ping().state == "held/workspace_paused"
+    assert acme.command("workspace.resume", source="operator").state == "completed"
+
+
 def test_a_second_resume_discards_nothing_that_the_first_released():
     acme = Driver(flow("log_activity"), breaker="off", hourly_caps="off")
     acme.command("workspace.pause")

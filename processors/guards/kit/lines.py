@@ -1,10 +1,10 @@
 """A line in which steps wait for room under a limit, and from which they go on by themselves, the oldest first."""
 
-from typing import Final, TypedDict
+from typing import Final, TypedDict, cast
 
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.execution import Execution
-from flowbrake.processors.executions.reasons import HELD_QUEUES, Hold, guard_queue
+from flowbrake.processors.executions.reasons import HELD_QUEUES, Hold, guard_queue, hold_named
 from flowbrake.processors.guards.kit.guard import Pipeline
 from flowbrake.processors.model.limits import HOUR, MINUTE
 from flowbrake.processors.model.names import Name
@@ -33,8 +33,8 @@ class LineRow(TypedDict, total=False):
 
 
 def _is_for(name: Name, line: str) -> bool:
-    """A line may be for the record at which steps are aimed, and so hold other records' executions."""
-    return name.is_in("subject", line.partition(":s")[2])
+    reason, _, rest = line.partition(":")
+    return cast("Line", hold_named(reason)).is_for(name, rest)
 
 
 LINES: Final = ExpiringTable[LineRow]("l", names=_is_for)  # by line, while it isn't empty
@@ -52,6 +52,13 @@ class Line(Hold):
     def room_at(self, ws: Workspace, name: str, ex: Execution) -> int:
         """When the limit lets this execution take its step, from now on."""
         raise NotImplementedError
+
+    def is_for(self, erased: Name, name: str) -> bool:
+        """Whether its steps are aimed at that record, though the executions in it may be others'."""
+        return False
+
+    def queue(self, ws: Workspace, name: str) -> str:
+        return _queue(ws, self.key(ws, name))
 
     def key(self, ws: Workspace, name: str) -> str:
         return LINES.key(ws.scope, f"{self.name}:{name}")
