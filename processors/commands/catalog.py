@@ -10,7 +10,7 @@ from flowbrake.processors.definitions.problems import InvalidDefinition, unknown
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.model.events import SET_PLATFORM, Event
 from flowbrake.processors.model.limits import COMMAND_MEMORY
-from flowbrake.processors.tables import keys
+from flowbrake.processors.tables import keys, naming
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -38,7 +38,7 @@ class Seen(TypedDict, total=False):
     answer: str
 
 
-SEEN: Final = ExpiringTable[Seen]("m")  # by source and id
+SEEN: Final = ExpiringTable[Seen]("m", names=naming.source_and_id)
 
 
 def obey(ws: Workspace, command: Event, at: int, known: dict[str, Command] = COMMANDS) -> bool:

@@ -10,9 +10,8 @@ from flowbrake.processors.guards.kit.guard import Arrival, Guard
 from flowbrake.processors.model.clock import format_distance, format_duration
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import DAY
-from flowbrake.processors.model.names import Name
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.tables import keys
+from flowbrake.processors.tables import naming
 from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
@@ -24,12 +23,7 @@ class Seen(TypedDict, total=False):
     at: int
 
 
-def _is_of(name: Name, rest: str) -> bool:
-    source, id = keys.split(rest)
-    return name.is_in("source", source) or name.is_within(id)
-
-
-SEEN: Final = ExpiringTable[Seen]("d", names=_is_of)  # by source and id
+SEEN: Final = ExpiringTable[Seen]("d", names=naming.source_and_id)
 
 
 def key_of(ws: Workspace, event: Event) -> str:

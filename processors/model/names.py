@@ -42,13 +42,17 @@ class Name:
             return True
         return (role == self.by and id == self.text) or self.is_within(id)
 
+    def owns(self, role: str, id: str | None) -> bool:
+        """Whether work with that id is the name's own. What a colleague sets going belongs to its record."""
+        return self.is_in(role, id) and not (role == "source" and (id or "").startswith("user:"))
+
     def is_behind(self, event: Event) -> bool:
         """Whether the event is of this name, and doesn't merely mention it."""
         return (
             self.is_in("subject", event.subject)
             or self.is_in("party", event.party)
             or self.is_in("conversation", event.conversation)
-            or self.is_in("source", event.source)
+            or self.owns("source", event.source)
         )
 
     def may_occur_in(self, value: Any) -> bool:

@@ -18,6 +18,12 @@ def begins_with(role: str) -> Naming:
     return lambda name, rest: name.is_in(role, keys.split(rest)[0])
 
 
+def source_and_id(name: Name, rest: str) -> bool:
+    """Of an input."""
+    source, id = keys.split(rest)
+    return name.is_in("source", source) or name.is_within(id)
+
+
 def by_workflow(naming: Naming) -> Naming:
     return lambda name, rest: naming(name, keys.split(rest)[1])
 

@@ -6,7 +6,7 @@ import pytest
 from flowbrake.processors.model.names import Name, digest_of
 from flowbrake.state.memory import MemoryStore
 from tests.formats.samples import STORIES
-from tests.support.engine import DAY, Driver, Said, flow, say, wait
+from tests.support.engine import DAY, Driver, Said, flow, say, wait, without_windows
 from tests.support.rules import write
 
 ANN = "ann@example.org"
@@ -129,6 +129,26 @@ def test_a_like_name_another_role_and_another_workspace_are_left_alone():
         ("contact:7:1", "7"),
     ]
     assert acme.pings(["contact:70", "7", "contact:7"]).states == ["skipped/already_ran"] * 2 + ["waiting"]
+
+
+@pytest.mark.parametrize(("by", "name"), [("party", ANN), ("subject", "user:7")])
+def test_what_a_colleague_set_going_on_other_records_goes_on_without_their_name(by, name):
+    acme, source = Driver(flow(wait("1h"), "notify")), "user:" + name.removeprefix("user:")
+    acme.ping(subject="deal:1", source=source)
+    acme.command("workflow.start", workflow="w", subjects=["deal:2"], source=source)
+    acme.ping(subject="deal:3", source=f"contact:{name}")
+    assert acme.command("record.erase", **{by: name}).state == "canceled/erased"
+    assert [key for key, _ in traces(acme, name)] == []
+    assert acme.until(DAY).records == ["deal:1", "deal:2"]
+
+
+@pytest.mark.parametrize("name", ["tarts", "am"])
+def test_a_name_that_a_line_happens_to_end_in_cancels_nothing(name):
+    acme = without_windows(flow("send_email"), frequency_cap={"email": {"limit": 1, "window": "1h"}})
+    acme.platform(ceilings={"starts_a_minute": 2})
+    assert acme.pings("abc", party="crm:sam").states == ["completed", "held/frequency_cap", "held/ceiling"]
+    assert acme.command("record.erase", subject=name).entries == []
+    assert acme.until(DAY).records == ["b", "c"]
 
 
 def test_a_step_that_waits_to_reach_the_erased_record_is_canceled():

@@ -120,6 +120,21 @@ def test_a_name_s_own_work_goes_and_another_s_loses_only_the_name(fed, by):
     assert acme.workflow("reply").pause
 
 
+def test_what_a_colleague_set_going_stays_without_their_name(fed):
+    engine = Driver(REPLY, **NO_WINDOWS)
+    ticket(engine, "ticket:1", "waits", source=f"user:{ANN}")
+    engine.command("workflow.pause", workflow="reply")
+    ticket(engine, "ticket:2", "is held", source=f"user:{ANN}")
+    engine.command("workflow.start", workflow="reply", subjects=["ticket:3"], source=f"user:{ANN}")
+    engine.command("record.erase", at=1, party=ANN)
+
+    history = fed(engine)
+
+    assert ANN.encode() not in in_files(history)
+    assert sent(history) == [("ticket:1", "waits"), ("team:1", "waits")]
+    assert sum(each.executions for each in history.of("acme").standing()) == 3
+
+
 def test_what_begins_afterwards_and_other_workspaces_stay(fed):
     engine = Driver(REPLY, **NO_WINDOWS)
     engine.install("other", REPLY)

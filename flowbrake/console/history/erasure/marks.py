@@ -140,7 +140,7 @@ def _texts_in(value: Any) -> Iterator[str]:
 
 
 def _is_of(name: Name, holder: Json) -> bool:
-    return any(isinstance(holder.get(key), str) and name.is_in(role, holder[key]) for key, role in ROLES.items())
+    return any(isinstance(holder.get(key), str) and name.owns(role, holder[key]) for key, role in ROLES.items())
 
 
 def _redacted(name: Name, event: Json) -> Json:
