@@ -70,6 +70,8 @@ def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event) -> str:
         raise Rejection("bad_arguments", f"reason: {unknown('reason to hold work', given.reason, holds)}")
     if command.subject and not given.subject:
         raise Rejection("bad_arguments", "a command has no `subject` of its own: put it in `data`")
+    if do == "discard" and "excuse" in given.model_fields_set:
+        raise Rejection("bad_arguments", "`excuse` goes only with `held.release`")
     workflows = [workflow_named(ws, given.workflow)] if given.workflow else list(ws.workflows.values())
     queues = [queue(ws, workflow.code) for workflow in workflows for queue in (workflow_queue, guard_queue)]
     queues = sorted([*queues, breaker.queue(ws), pacing.queue(ws), stopped.queue(ws)])
@@ -132,7 +134,5 @@ def let_go(ws: Workspace, queues: list[str], given: LettingGo, command: Event) -
 PAUSE: Final = Command(OneWorkflow, _pause)
 RESUME: Final = Command(Resume, _resume)
 RESET: Final = Command(Reset, _reset)
-RELEASE: Final = Command(
-    Release, lambda ws, given, command, at: _on_chosen("release", ws, given, command, given.excuse)
-)
+RELEASE: Final = Command(Chosen, lambda ws, given, command, at: _on_chosen("release", ws, given, command))
 DISCARD: Final = Command(Chosen, lambda ws, given, command, at: _on_chosen("discard", ws, given, command))
