@@ -32,6 +32,7 @@ MEASURES = {
     "clean": throughput.clean,
     "neighbour": latency.neighbour,
     "workflows": throughput.workflows,
+    "tenants": throughput.tenants,
     "two-workers": throughput.two_workers,
     "run": commandline.run,
     "console": commandline.console,

@@ -14,6 +14,7 @@ from benchmarks.workloads import Workload
 
 STORM_EVENTS = 160_000
 SPARSE_EVENTS = 400_000
+MANY_TENANTS = 2000
 CORES_FOR_TWO_WORKERS = 4  # one each, and two for the broker and this program
 
 _STEADY_TARGETS = {KafkaStreams.name: 1, Quix.name: 2, StockFaust.name: 15, Limit.name: 1 / 3}
@@ -82,6 +83,31 @@ def workflows(bench: Bench) -> Iterator[str]:
     yield results_table(results)
     cost = cpu_rate(results["20 workflows"]) / cpu_rate(results["1,000 workflows"])
     yield targets(under("CPU time for each event, 1,000 workflows against 20", cost, 1.2))
+
+
+def tenants(bench: Bench) -> Iterator[str]:
+    """The steady events on one partition, spread over 100 workspaces of 20 workflows and over 2,000."""
+    size = bench.size(STEADY_EVENTS // 2)
+    few = workloads.steady(bench.total(size))
+    many = dataclasses.replace(few, workspaces=workloads.tenants(max(len(few.workspaces), bench.size(MANY_TENANTS))))
+    with bench.worker(few, partitions=1) as with_few, bench.worker(many, partitions=1) as with_many:
+        for contender in (with_few, with_many):
+            contender.feed(bench.wave(contender.workload, size))
+        runs = [
+            [contender.measure(bench.wave(contender.workload, size)) for contender in (with_few, with_many)]
+            for _ in range(bench.rounds)
+        ]
+    among_few, among_many = zip(*runs, strict=True)
+    yield results_table(
+        {
+            f"{len(few.workspaces):,} workspaces": list(among_few),
+            f"{len(many.workspaces):,} workspaces": list(among_many),
+        }
+    )
+    yield targets(
+        under("CPU time for each event, many against few", cpu_rate(among_few) / cpu_rate(among_many), 2),
+        memory_under("peak memory", peak(among_many), 1000),
+    )
 
 
 def two_workers(bench: Bench) -> Iterator[str]:
