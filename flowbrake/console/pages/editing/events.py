@@ -10,7 +10,7 @@ from flowbrake.processors.definitions.paths import save_answer
 from flowbrake.processors.model.limits import MAX_DEPTH
 from flowbrake.processors.model.port import Json
 
-ENTRIES_READ: Final = 100
+ENTRIES_READ: Final = 500  # many may be of wake-ups or skips, which say nothing of an event
 RECENT_OF_EACH: Final = 8
 SUBJECT: Final = "record:1"
 CHAT: Final = {"source": "contact", "conversation": "chat:1"}
