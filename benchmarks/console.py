@@ -241,6 +241,7 @@ def main(scale: float) -> None:
             while history.index():  # whatever the server, which does this beside folding, has yet to do
                 pass
             times = time_pages(browser, pages(history.of(WORKSPACE), lots))
+            checked = browser.get("/workflows?checked=true").raise_for_status().elapsed.total_seconds()
             answered, cleared, times["the log, during an erasure"] = time_erasure(browser, history, "trial:1-0")
         size = file.stat().st_size
     rows = [(page, *(f"{pick(took) * 1000:.0f}" for pick in (statistics.median, max))) for page, took in times.items()]
@@ -254,6 +255,7 @@ def main(scale: float) -> None:
             delay_under("the slowest answer of any page", max(map(max, times.values())), TARGET_MS),
             at_least("entries folded in, with their steps", rate, TARGET_RATE, "/s", ",.0f"),
             figure("the same, by CPU time", f"{cpu_rate:,.0f}/s"),
+            figure("the warnings and graph, which follow the list of workflows", f"{checked * 1000:,.0f} ms"),
             figure("an erasure, until its answer", f"{answered:.1f} s"),
             figure("the same, until the files are clear", f"{cleared:.1f} s"),
         )
