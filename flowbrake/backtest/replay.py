@@ -9,21 +9,22 @@ from flowbrake.backtest.comparison import Comparison, Side
 from flowbrake.backtest.results import Results, StandIn
 from flowbrake.leaps import Leaps
 from flowbrake.processors.language import compile_workspace
-from flowbrake.processors.model.events import whole_number_as_text
+from flowbrake.processors.model.events import SET_PLATFORM, whole_number_as_text
 from flowbrake.processors.model.port import Json, Output
 from flowbrake.streams.embedded.replay import Line, Replay
 from flowbrake.streams.embedded.runtime import open_runtime
 
-# Replayed, these would replace the versions that are being compared.
-DEFINING_COMMANDS: Final = ("workflow.publish", "workflow.delete", "policy.set")
+# Replayed, these would replace the versions that are being compared, or their terms.
+DEFINING_COMMANDS: Final = ("workflow.publish", "workflow.delete", "policy.set", "workspace.delete", SET_PLATFORM)
 MAX_LINES_AHEAD: Final = 100_000
 
 
 class Backtest:
-    def __init__(self, old: Json, new: Json, *, examples: int = 3) -> None:
-        """`old` and `new` are checked documents of one workspace."""
+    def __init__(self, old: Json, new: Json, *, examples: int = 3, platform: Json | None = None) -> None:
+        """`old` and `new` are documents of one workspace, checked under that `platform`."""
         self.workspace: str = new["workspace"]
-        workflows = [workflow for version in (old, new) for workflow in compile_workspace(version).values()]
+        self._platform = platform
+        workflows = [each for version in (old, new) for each in compile_workspace(version, is_stored=True).values()]
         self.comparison = Comparison(examples, frozenset(workflow.id for workflow in workflows if workflow.watches))
         self.attempts: dict[Side, Counter[str]] = {"old": Counter(), "new": Counter()}
         """Those of `try` steps, by whether their result was `recorded` or `assumed`."""
@@ -91,7 +92,7 @@ class Backtest:
                 host.hear(outputs)
 
         runtime = self._cleanup.enter_context(open_runtime(None, deliver))
-        replay = Replay(runtime, self._versions[side], "recording")
+        replay = Replay(runtime, self._versions[side], "recording", self._platform)
         host = StandIn(replay, runtime.engine, self._results, self.attempts[side])
         return host if self._results.reach else replay
 

@@ -12,8 +12,9 @@ from flowbrake.backtest.topics import read_topics
 from flowbrake.cli import Unusable
 from flowbrake.cli.options import broker_options
 from flowbrake.eventfile import EventFile
-from flowbrake.files import load_workspace
+from flowbrake.files import load_platform, load_workspace
 from flowbrake.printable import printable
+from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.model.clock import parse_duration, parse_time
 from flowbrake.processors.model.limits import DAY
 from flowbrake.streams.clocks import wall_clock
@@ -45,6 +46,7 @@ def _time_or_age(context: click.Context, parameter: click.Parameter, text: str |
 @click.argument("new", type=_FILE)
 @click.argument("events", type=click.Path(allow_dash=True), required=False)
 @click.option("--against", "old", type=_FILE, required=True, metavar="OLD", help="The version to compare with.")
+@click.option("--platform", "platform_file", type=_FILE, metavar="FILE", help="Run both under this platform file.")
 @click.option("--since", callback=_time_or_age, metavar="TIME", help="Begin at this time, or this long ago (7d).")
 @click.option("--until", callback=_time, metavar="TIME", help="Move the clock on after the last input, to end waits.")
 @click.option("--examples", type=click.IntRange(0, 1000), default=3, help="Events shown for each kind of change.")
@@ -54,6 +56,7 @@ def command(
     new: Path,
     events: str | None,
     old: Path,
+    platform_file: Path | None,
     since: int | None,
     until: int | None,
     examples: int,
@@ -66,18 +69,22 @@ def command(
     Nothing is written to Kafka, and no step reaches a host.
     """
     _require_one_source(events, connection, since)
-    before, after = load_workspace(old), load_workspace(new)
+    platform = None if platform_file is None else load_platform(platform_file)
+    before, after = load_workspace(old, platform), load_workspace(new, platform)
     if before["workspace"] != after["workspace"]:
         owners = f"{new} is for the workspace {after['workspace']}, but {old} is for {before['workspace']}"
         raise Unusable(printable(f"{owners}. A backtest compares two versions of one."))
-    with Backtest(before, after, examples=examples) as backtest:
-        if events is not None:
-            with EventFile(events) as file:
-                while (lines := file.read()) is not None:
-                    backtest.take(line for line in lines if since is None or line.at >= since)
-        elif connection is not None and since is not None:
-            asyncio.run(_take_topics(backtest, connection, since))
-        backtest.finish(until)
+    try:
+        with Backtest(before, after, examples=examples, platform=platform) as backtest:
+            if events is not None:
+                with EventFile(events) as file:
+                    while (lines := file.read()) is not None:
+                        backtest.take(line for line in lines if since is None or line.at >= since)
+            elif connection is not None and since is not None:
+                asyncio.run(_take_topics(backtest, connection, since))
+            backtest.finish(until)
+    except Rejection as rejection:
+        raise click.ClickException(printable(f"{new} or {old} can't be published: {rejection}")) from rejection
     click.echo(json.dumps(report.as_json(backtest)) if as_json else report.as_text(backtest))
 
 

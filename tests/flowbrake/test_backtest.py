@@ -97,6 +97,23 @@ def test_it_leaves_out_other_workspaces_and_recorded_publishing_but_obeys_a_paus
     assert (report["left_out"], report["dead_letters"]) == ({"other_workspaces": 1, "defining_commands": 1}, 1)
 
 
+def test_both_versions_run_under_the_platform_file_whatever_was_recorded(backtest, tmp_path):
+    platform = tmp_path / "platform"
+    platform.write_text("{defaults: {remember: [plan]}, ceilings: {workflows: 1, steps_an_hour: {email: 1}}}")
+    new = workspace(rule("welcome", {"when": {"record.plan": "pro"}}, "send_email"))
+    events = [
+        {"id": "lifting", "type": "platform.set", "source": "operator", "data": {"platform": {}}},
+        signup(0, type="workspace.delete"),
+        *(signup(n, type="record.created", data={"plan": "pro"}) for n in (1, 2)),
+    ]
+    assert changes(backtest(workspace(), new, events, "--json", "--platform", str(platform))) == {
+        ("welcome", "not started", "completed"): 1,
+        ("welcome", "not started", "held/ceiling"): 1,
+    }
+    crowded = backtest(workspace(), workspace(WELCOME, {**WELCOME, "id": "more"}), events, "--platform", str(platform))
+    assert (crowded.exit_code, "ceiling on this workspace's workflows is 1" in crowded.stderr) == (1, True)
+
+
 def test_since_applies_to_a_file(backtest):
     events = [signup(1), signup(2, minute=30)]
     result = backtest(workspace(), workspace(WELCOME), events, "--json", "--since", "2026-01-05T09:10:00Z")
