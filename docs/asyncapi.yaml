@@ -388,6 +388,7 @@ components:
             properties:
               workflow: {type: string}
               reason: {enum: [paused, rate_cap]}
+              also_by_command: {type: boolean, description: "With `rate_cap`: `workflow.pause` has paused it too."}
               detail: {type: string}
               initiated_by: {type: [string, "null"], description: Null where a cap paused it.}
               hourly_caps: {type: object, description: The caps that were set on resuming and stay in force.}

@@ -55,7 +55,7 @@ class Facts:
         match entry["type"]:
             case "workspace.paused":
                 pauses.paused.add(scope)
-            case "workflow.paused" if data["reason"] == _BY_COMMAND:
+            case "workflow.paused" if data["reason"] == _BY_COMMAND or data.get("also_by_command"):
                 pauses.paused.add(scope)
             case "workspace.resumed" | "workflow.resumed" | "workflow.paused":
                 # Only a paused workspace is resumed, so that counts also where compaction has removed the pause.

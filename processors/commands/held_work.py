@@ -89,9 +89,11 @@ def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event) -> str:
 
 def _pause(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:
     workflow = workflow_named(ws, given.workflow)
-    if workflow.paused:
+    if workflow.paused == paused.REASON.name:
         return f"`{workflow.id}` was paused already"
-    paused.pause(ws, workflow, paused.REASON, f"`{workflow.id}` was paused by {command.source}", command.source)
+    before = f"{hourly_caps.REASON.cause}, and then " if workflow.paused else ""
+    detail = f"`{workflow.id}` {before}was paused by {command.source}"
+    paused.pause(ws, workflow, paused.REASON, detail, command.source)
     return f"`{workflow.id}` is paused"
 
 

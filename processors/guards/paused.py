@@ -6,6 +6,7 @@ from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Hold, hold_named
 from flowbrake.processors.guards.kit.guard import EVERY_WAY, Guard
+from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
@@ -22,9 +23,19 @@ REASON: Final = Pause("paused", "The workflow was paused", "was paused by a comm
 
 
 def pause(ws: Workspace, workflow: Deployed, reason: Pause, detail: str, by: str | None) -> None:
-    workflow.paused = reason.name
+    """Where a command and a cap have both paused it, in either order, it holds as the cap's, and the log says both."""
+    is_both = workflow.paused not in (None, reason.name)
+    if reason is not REASON or workflow.paused is None:
+        workflow.paused = reason.name
     ws.save_workflow(workflow)
-    data = {"workflow": workflow.id, "reason": reason.name, "detail": detail, "hourly_caps": workflow.raised_caps}
+    data: Json = {
+        "workflow": workflow.id,
+        "reason": workflow.paused,
+        "detail": detail,
+        "hourly_caps": workflow.raised_caps,
+    }
+    if is_both:
+        data["also_by_command"] = True
     outputs.change(ws, "workflow.paused", {**data, "initiated_by": by}, f"pause/{workflow.id}")
 
 

@@ -111,6 +111,18 @@ def test_a_pause_by_command_holds_as_paused_unless_a_cap_came_first(cap, state):
     assert acme.ping(subject="b").state == state
 
 
+@pytest.mark.parametrize("cap_comes_first", [True, False])
+def test_the_log_keeps_a_commands_pause_beside_a_caps_since_hosts_heed_only_that(cap_comes_first):
+    acme = Driver(flow("send_email"), hourly_caps={"email": 0})
+    if cap_comes_first:
+        acme.ping(subject="a")
+    acme.command("workflow.pause", workflow="w")
+    acme.ping(subject="b")
+    acme.command("held.release", reason="paused")
+    pauses = [(it["reason"], it.get("also_by_command")) for it in acme.said.data("workflow.paused")]
+    assert pauses == [("rate_cap" if cap_comes_first else "paused", None), ("rate_cap", True)]
+
+
 def test_an_execution_that_wakes_in_a_paused_workflow_is_held_and_does_not_wait_again():
     acme = Driver(flow(wait("1h"), say("after")))
     acme.ping()

@@ -54,7 +54,8 @@ def apply(connection: sqlite3.Connection, workspace: str, event_type: str, time:
         case "workflow.caps_learned":
             stated = {"learned": data.get("hourly_caps")}
         case "workflow.paused":
-            stated = {"pause": {"reason": data.get("reason"), "detail": data.get("detail")}}
+            also = {"also_by_command": True} if data.get("also_by_command") else {}
+            stated = {"pause": {"reason": data.get("reason"), "detail": data.get("detail"), **also}}
         case "workflow.resumed":
             stated = {"pause": None}
         case _:

@@ -11,7 +11,8 @@ from flowbrake.processors.model.port import Json
 
 # The first term is that of the index `facts_for_hosts`. What an hourly cap let through is honest work, and goes on.
 _FOR_HOSTS: Final = "name IN ('stop', 'pause', 'discarded') AND value != 'null'"
-_HEEDED: Final = "(name = 'stop' OR (name = 'pause' AND json_extract(value, '$.reason') = 'paused'))"
+_BY_COMMAND: Final = "(json_extract(value, '$.reason') = 'paused' OR json_extract(value, '$.also_by_command'))"
+_HEEDED: Final = f"(name = 'stop' OR (name = 'pause' AND {_BY_COMMAND}))"
 _WAS_PAUSED: Final = (
     f"SELECT 1 FROM facts WHERE workspace = ? AND workflow IN (?, ?) AND time <= ? AND {_FOR_HOSTS} AND {_HEEDED}"
 )

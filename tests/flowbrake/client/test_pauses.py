@@ -143,9 +143,10 @@ def test_steps_in_the_pool_are_kept_back_and_outlast_a_restart(hosts):
 
 def test_more_than_is_read_ahead_is_kept_back_and_holds_up_no_other_workflow(hosts):
     kept = [f"r{number % 7}/{number}" for number in range(1500)]
-    hosts.acme.emit("mail", *kept)
+    hosts.acme.define("mail", guards={"hourly_caps": {"email": len(kept)}})
+    hosts.acme.emit("mail", *kept, "past/the cap", expect=len(kept))
     hosts.acme.emit("hook", "r0/hook")
-    hosts.acme.order("workflow.pause", workflow="mail")
+    hosts.acme.order("workflow.pause", workflow="mail")  # after the cap's own pause, which keeps nothing back
 
     async def main():
         async with hosts.running(concurrency=None):
@@ -156,10 +157,10 @@ def test_more_than_is_read_ahead_is_kept_back_and_holds_up_no_other_workflow(hos
         async with hosts.running():
             await hosts.has(kept[10])
         async with hosts.running():
-            await hosts.has(*kept)
+            await hosts.has(*kept, "past/the cap")
 
     asyncio.run(main())
-    assert_once_and_in_order(hosts.of_acme, ["r0/hook", *kept])
+    assert_once_and_in_order(hosts.of_acme, ["r0/hook", *kept, "past/the cap"])
 
 
 def test_a_second_pause_stops_the_handing_over(hosts):
