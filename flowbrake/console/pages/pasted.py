@@ -31,9 +31,7 @@ def read_records(text: str, way: str = "") -> Reading:
     ways = {VALUES: "each value"}
     if columns > 1:
         ways |= {str(n + 1): f"column {n + 1}" for n in range(columns)}
-    if any(row != [line.strip(_BLANK)] for row, line in zip(rows, lines, strict=True)):
-        ways[LINES] = "each whole line"
-    if way not in ways:
+    if way not in ways and way != LINES:
         way = VALUES if columns < 2 else _likeliest(rows, columns, delimiter)
 
     if way == LINES:
@@ -45,6 +43,8 @@ def read_records(text: str, way: str = "") -> Reading:
         way != LINES and len(rows) > 1 and len(cells) > 1 and not _kind(cells[0]) and all(map(_kind, cells[1:]))
     )
     heading = cells.pop(0) if has_heading else None
+    if heading or any(row != [line.strip(_BLANK)] for row, line in zip(rows, lines, strict=True)):
+        ways[LINES] = "each whole line"
     subjects = list(dict.fromkeys(cells))
     _check(subjects)
     return Reading(subjects, way, ways if len(ways) > 1 else {}, len(cells) - len(subjects), heading)

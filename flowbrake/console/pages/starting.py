@@ -12,7 +12,7 @@ from flowbrake.console.errors import Refused
 from flowbrake.console.history import WorkflowState
 from flowbrake.console.pages.actions import OnWorkflow
 from flowbrake.console.pages.outcomes import obstacle_in
-from flowbrake.console.pages.pasted import Reading, read_records
+from flowbrake.console.pages.pasted import LINES, Reading, read_records
 from flowbrake.console.pages.pressing import Order, press
 from flowbrake.console.pages.rendering import Visit, VisitDep, link
 from flowbrake.processors.model.port import Json
@@ -28,7 +28,7 @@ class Start(OnWorkflow):
     reviewed: str = ""
     """The digest of the records that the page showed."""
     chosen_for: str = ""
-    """And of the text for which it offered `way`."""
+    """And of the text for which it offered `way`. Only the page sends it: a program's lines start with no review."""
 
 
 @router.get("/start")
@@ -37,7 +37,7 @@ def start_form(visit: VisitDep, workflow: str, subject: str = "") -> Response:
     if not subject:
         return _page(visit, form, None)
     try:
-        return _page(visit, form, read_records(subject, "lines"))
+        return _page(visit, form, read_records(subject, LINES))
     except Refused as refusal:
         return _page(visit, form, None, refusal)
 
@@ -49,9 +49,9 @@ async def start(visit: VisitDep, form: Annotated[Start, Form()]) -> Response:
     reading, refusal = None, None
     try:
         way = form.way if form.chosen_for == _digest(form.subjects.splitlines()) else ""
-        reading = await asyncio.to_thread(read_records, form.subjects, way)
+        reading = await asyncio.to_thread(read_records, form.subjects, way if form.chosen_for else LINES)
         order = Order("workflow.start", _arguments(form, reading.subjects))
-        if form.reviewed == _digest(reading.subjects) and not _why_not(state):
+        if not form.chosen_for or (form.reviewed == _digest(reading.subjects) and not _why_not(state)):
             return await press(visit, form, [order], about=form.workflow)
     except Refused as refused:
         refusal = refused

@@ -41,12 +41,17 @@ def test_it_is_read_as_a_clean_one(text):
         ("deal:1, contact:7", "", ["deal:1", "contact:7"]),
         ("company:Acme Ltd", "", ["company:Acme Ltd"]),
         ("company:Acme, Inc.", LINES, ["company:Acme, Inc."]),
+        ("42\ndeal:1", LINES, ["42", "deal:1"]),
         ("a\tb\nc", "2", ["b"]),
         ("a\nb", "7", ["a", "b"]),
     ],
 )
 def test_other_names_and_a_reading_that_is_chosen(text, way, subjects):
     assert read_records(text, way).subjects == subjects
+
+
+def test_what_was_taken_for_a_heading_can_be_had_back():
+    assert LINES in read_records("42\ndeal:1").ways
 
 
 @pytest.mark.parametrize(

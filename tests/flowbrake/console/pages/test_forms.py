@@ -32,6 +32,13 @@ def test_start_shows_what_it_read_before_it_starts_and_again_after_an_edit(admin
     eventually(lambda: sent(owner) == ["contact:7", "contact:8"], "the emails")
 
 
+def test_a_program_that_posts_the_form_s_lines_starts_each_at_once(owner):
+    publish(owner)
+    lines = ["42", "company:Acme, Inc."]
+    assert owner.post("/actions/start", data={"workflow": "mail", "subjects": "\n".join(lines)}).status_code == 303
+    eventually(lambda: sent(owner) == lines, "the emails")
+
+
 def test_a_draft_has_no_start_button_and_a_list_is_kept_if_it_becomes_one(admin, owner, serve):
     publish(owner)
     admin.goto(f"{serve.url}/start?workflow=mail&subject=deal:1")
