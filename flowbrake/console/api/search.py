@@ -13,7 +13,7 @@ from flowbrake.processors.model.limits import MAX_ID_LENGTH
 
 router = APIRouter(tags=["read"])
 
-Kind = Literal["record", "party", "event", "execution"]
+Kind = Literal["record", "party", "recipient", "event", "execution"]
 
 
 class Match(BaseModel):
@@ -35,7 +35,7 @@ def search(
     limit: Annotated[int, Query(ge=1, le=1000, description="For each kind.")] = 20,
     after: Annotated[str | None, Query(description="The `next` of an earlier reply.")] = None,
 ) -> Response:
-    """The records, parties, events and executions in the history whose names have this text."""
+    """The records, parties, recipients, events and executions in the history whose names have this text."""
     try:
         found = console.history.of(reader.workspace).search.find(q, after=history.parse_cursor(after), limit=limit)
     except history.BadCursor as error:

@@ -14,6 +14,7 @@ from typing import Any, Final
 import orjson
 
 from flowbrake.console.history.database import Database
+from flowbrake.processors.model.limits import MAX_ID_LENGTH
 from flowbrake.processors.model.lineage import code_of
 from flowbrake.processors.model.names import ERASED
 
@@ -22,6 +23,8 @@ SPAN_BITS: Final = 12
 SPANS_AT_ONCE: Final = 4
 
 RECORD, PARTY, EVENT, EXECUTION = "record", "party", "event", "execution"
+RECIPIENT: Final = "recipient"
+"""What a step has as `to`, alone or in a list."""
 AIMED: Final = "aimed"
 """The records at which another record's execution has aimed a step. Each is a `RECORD` too."""
 
@@ -39,8 +42,9 @@ _ENTRIES: Final = """SELECT group_concat(json_extract(
 )) FROM log NOT INDEXED CROSS JOIN kinds ON kinds.id = kind
 WHERE seq BETWEEN ?1 AND ?2 AND status != '' AND workspace = coalesce(?3, workspace)"""
 _ROLES_IN_ENTRIES: Final = (RECORD, PARTY, EVENT, EVENT, EXECUTION)
-_STEPS: Final = """SELECT group_concat(json_extract(CAST(body AS TEXT), '$.workspace', '$.subject', '$.cause'))
-FROM steps NOT INDEXED WHERE seq BETWEEN ?1 AND ?2 AND workspace = coalesce(?3, workspace)"""
+_STEPS: Final = """SELECT group_concat(json_extract(
+    CAST(body AS TEXT), '$.workspace', '$.subject', '$.cause', '$.data.params.to'
+)) FROM steps NOT INDEXED WHERE seq BETWEEN ?1 AND ?2 AND workspace = coalesce(?3, workspace)"""
 
 
 def without_case(text: str) -> bytes:
@@ -79,13 +83,19 @@ def lines_in(query: Query, span: int, workspace: str | None = None) -> Iterator[
     for each, rows in entries.items():
         for column, role in enumerate(_ROLES_IN_ENTRIES, 1):
             found[each, role] += map(itemgetter(column), rows)
-    for each, subject, cause in _extracted(query(_STEPS, arguments)):
+    for each, subject, cause, to in _extracted(query(_STEPS, arguments)):
         if is_aimed_elsewhere(subject, cause):
             found[each, AIMED].append(subject)
             found[each, RECORD].append(subject)
+        if to:
+            found[each, RECIPIENT] += filter(_could_be_an_id, to if isinstance(to, list) else [to])
     for (each, role), names in found.items():
         if lines := _packed(names):
             yield each, role, lines
+
+
+def _could_be_an_id(name: object) -> bool:
+    return isinstance(name, str) and 0 < len(name) <= MAX_ID_LENGTH
 
 
 def _extracted(rows: list[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Finds one workspace's records, parties, events and executions by any part of their names, and what each led to."""
+"""Finds one workspace's records, parties, recipients, events and executions by any part of their names."""
 
 import time
 from collections import defaultdict
@@ -17,14 +17,15 @@ from flowbrake.console.history.name_index import (
     EVENT,
     EXECUTION,
     PARTY,
+    RECIPIENT,
     RECORD,
     SPAN_BITS,
 )
 from flowbrake.processors.model.lineage import code_of
 
-KINDS: Final = (RECORD, PARTY, EVENT, EXECUTION)
-ROUNDS: Final = ((RECORD, PARTY), (EVENT, EXECUTION))
-"""Each goes from the newest span to the oldest. Records and parties are few beside the rest, and wanted more often."""
+KINDS: Final = (RECORD, PARTY, RECIPIENT, EVENT, EXECUTION)
+ROUNDS: Final = ((RECORD, PARTY, RECIPIENT), (EVENT, EXECUTION))
+"""Each goes from the newest span to the oldest. Those of the first are few beside the rest, and wanted more often."""
 SECONDS: Final = 0.2
 """A search that has taken this long gives what it has, and the place to go on from."""
 READ_AT_ONCE: Final = 32
@@ -116,6 +117,13 @@ class Search:
             " AND substr(json_extract(CAST(body AS TEXT), '$.cause'), -21, 12) != ?6"
         )
         return self._occurrences(AIMED, subject, query, before, limit, code_of(subject))
+
+    def steps_addressed_to(self, recipient: str, *, before: int = 0, limit: int = 20) -> Occurrences:
+        query = (
+            "SELECT seq, body FROM steps NOT INDEXED WHERE seq BETWEEN ?1 AND ?2 AND workspace = ?3"
+            " AND instr(body, ?4) AND ?5 IN (SELECT value FROM json_each(CAST(body AS TEXT), '$.data.params.to'))"
+        )
+        return self._occurrences(RECIPIENT, recipient, query, before, limit)
 
     def _occurrences(self, role: str, name: str, query: str, before: int, limit: int, *more: object) -> Occurrences:
         deadline, last = time.monotonic() + SECONDS, (before or MAX_CURSOR) - 1

@@ -1,4 +1,4 @@
-"""The search box's results, and the pages of a party and of an event, to which only they lead."""
+"""The search box's results, and the pages of a party, a recipient and an event, to which only they lead."""
 
 from typing import Annotated, Final
 
@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from flowbrake.console.history.failures import with_failures
 from flowbrake.console.history.name_index import EVENT, PARTY
+from flowbrake.console.pages.aimed import with_senders
 from flowbrake.console.pages.rendering import Visit, VisitDep, cursor
 from flowbrake.processors.model.limits import MAX_ID_LENGTH
 
@@ -25,6 +26,13 @@ def search(visit: VisitDep, q: Annotated[str, Query(max_length=MAX_ID_LENGTH)] =
 @router.get("/party")
 def party(visit: VisitDep, id: Id, before: str = "") -> Response:
     return _entries_naming(visit, PARTY, id, before)
+
+
+@router.get("/recipient")
+def recipient(visit: VisitDep, id: Id, before: str = "") -> Response:
+    found = visit.workspace.search.steps_addressed_to(id, before=cursor(before, "before"), limit=PAGE_SIZE)
+    steps = with_senders(visit.workspace, found.items)
+    return visit.render("recipient.html", name=id, steps=steps, older=found.next, paged=before)
 
 
 @router.get("/event")

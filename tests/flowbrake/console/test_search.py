@@ -14,7 +14,10 @@ from tests.support.histories import Fed
 REMIND = {
     "id": "remind",
     "triggers": [{"event": "overdue"}],
-    "steps": [{"id": "own", "do": "notify"}, {"id": "dun", "do": "send_email", "subject": "{{ event.data.payer }}"}],
+    "steps": [
+        {"id": "own", "do": "notify", "to": ["Books@desk.test", 7, "desk" * 100]},
+        {"id": "dun", "do": "send_email", "subject": "{{ event.data.payer }}"},
+    ],
 }
 FILL = {"id": "fill", "triggers": [{"event": "ping"}], "steps": [{"do": "add_tag", "tag": "x"}]}
 NO_LIMITS = {"hourly_caps": False, "breaker": False}
@@ -54,6 +57,7 @@ def find(history, text, workspace="acme", **options):
     [
         (" VOICE:", {"record": ["invoice:10", "invoice:9"]}),
         ("N@exam", {"party": ["ann@example.org", "Ann@Example.org"]}),
+        ("DESK", {"recipient": ["Books@desk.test"]}),
         ("evt-", {"event": ["Evt-New", "Evt-Old"]}),
         *((text, {"record": [ODD]}) for text in ("STRASSE", "école", "e\N{COMBINING ACUTE ACCENT}cole", "IZMIR")),
         *((text, {"record": [ODD]}) for text in ("%", "_", '"\\', "r\n1")),
@@ -95,6 +99,12 @@ def test_a_record_has_the_steps_that_other_records_aimed_at_it(history):
     assert [item.event["data"]["event"] for item in first.items + second.items] == ["Evt-New", "Evt-Old"]
     assert second.next is None
     assert aimed_at("invoice:9").items == aimed_at(ODD).items == []
+
+
+def test_a_recipient_has_the_steps_that_were_addressed_to_it(history):
+    addressed_to = history.of("acme").search.steps_addressed_to
+    assert [item.event["subject"] for item in addressed_to("Books@desk.test").items] == ["invoice:10", ODD, "invoice:9"]
+    assert addressed_to("contact:7").items == []
 
 
 def test_a_party_and_an_event_lead_to_their_executions(history):

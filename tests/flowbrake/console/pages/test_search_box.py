@@ -15,7 +15,7 @@ def search(tab, text):
 
 
 def test_one_box_finds_a_recipient_a_party_an_event_and_an_execution(admin, serve, owner):
-    publish(owner, steps=[{"id": "dun", "do": "send_email", "subject": "{{ event.data.payer }}"}])
+    publish(owner, steps=[{"id": "dun", "do": "send_email", "subject": "{{ payer }}", "to": "<x-injected>Kim@a.test"}])
     owner.post("/v1/events", json=event("vt-81", subject="invoice:9", party=PARTY, data={"payer": "contact:7"}))
 
     search(admin, "TACT:")
@@ -26,7 +26,8 @@ def test_one_box_finds_a_recipient_a_party_an_event_and_an_execution(admin, serv
     admin.wait_for_url("**/execution?*")
     execution = admin.url.partition("id=")[2]
 
-    for text, kind in (("ZOË<", "Parties"), ("VT-8", "Events"), (execution[-9:].upper(), "Executions")):
+    sought = {"Parties": "ZOË<", "Recipients": "kim@", "Events": "VT-8", "Executions": execution[-9:].upper()}
+    for kind, text in sought.items():
         search(admin, text)
         admin.get_by_role("region", name=kind).get_by_role("link").click()
         expect(admin.get_by_role("link", name="invoice:9").first).to_be_visible()

@@ -102,7 +102,7 @@ CALLS = [
     order("policy.set", ADMINS, policy={}),
     *(Call(f"GET /{name}", READERS, {}) for name in ("", "log", "review", "notifications", "workflows")),
     *(Call(f"GET {path}", READERS, {"q": "deal"}) for path in ("/v1/search", "/search")),
-    *(Call(f"GET /{name}", READERS, {"id": "e1"}) for name in ("party", "event")),
+    *(Call(f"GET /{name}", READERS, {"id": "e1"}) for name in ("party", "recipient", "event")),
     Call("GET /record", READERS, {"subject": "deal:1"}),
     Call("GET /execution", READERS, {"id": "{execution}"}),
     Call("GET /cascade", READERS, {"id": "{cascade}"}),
