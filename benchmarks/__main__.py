@@ -1,5 +1,6 @@
 """`python -m benchmarks [NAME...]`: Markdown on standard output, and progress on standard error."""
 
+import math
 import os
 import platform
 import signal
@@ -84,11 +85,19 @@ def main(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="flowbrake-bench-")))
 
-        @cache
-        def find_broker() -> str:
-            return os.environ.get("KAFKA_BOOTSTRAP") or stack.enter_context(Cluster(folder / "broker")).bootstrap
+        given = os.environ.get("KAFKA_BOOTSTRAP")
 
-        bench = Bench(find_broker, folder, scale, rounds, seed, partitions, rivals, earlier)
+        @cache
+        def own_broker() -> Cluster:
+            return stack.enter_context(Cluster(folder / "broker"))
+
+        def find_broker() -> str:
+            return given or own_broker().bootstrap
+
+        def broker_seconds() -> float:
+            return math.nan if given else sum(psutil.Process(own_broker().pid()).cpu_times()[:2])
+
+        bench = Bench(find_broker, folder, scale, rounds, seed, partitions, rivals, earlier, broker_seconds)
         print(f"{_machine()} Scale {scale:g}, rounds {rounds}, seed {seed}, partitions {partitions}.\n")
         for name in names:
             _run(bench, name)

@@ -1,6 +1,7 @@
 """What the measures of one invocation share: the broker, the sizes, and the races already run."""
 
 import itertools
+import math
 import shutil
 import statistics
 import sys
@@ -8,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,8 +20,9 @@ from benchmarks.site import Site
 from benchmarks.workloads import Event, Workload
 
 STEADY_EVENTS = 120_000
-WARM_UP_WAVES = 3
-"""The most that any contender takes."""
+SPARE_WAVES = 3
+"""Room under the limits on volume, for warming up."""
+COSTS = ("CPU µs an event", "and the broker's")
 _FILL_WAVE = 250_000
 
 Kind = TypeVar("Kind", bound=Contender)
@@ -37,6 +40,8 @@ class Bench:
     peers: Sequence[type[Contender]]
     earlier: type[Worker] | None = None
     """The worker of the commit that --against names."""
+    broker_seconds: Callable[[], float] = lambda: math.nan
+    """The broker's CPU time so far, where that is known."""
     races: dict[str, Results] = field(default_factory=dict)
     """By workload, for the measures whose target is a multiple of another's result."""
     failures: list[str] = field(default_factory=list)
@@ -50,7 +55,7 @@ class Bench:
 
     def total(self, size: int) -> int:
         """The most events that a contender meets in a race with waves of this size."""
-        return size * (self.rounds + WARM_UP_WAVES)
+        return size * (self.rounds + SPARE_WAVES)
 
     def wave(self, workload: Workload, size: int) -> list[Event]:
         """Events that no contender has seen."""
@@ -59,7 +64,8 @@ class Bench:
     @contextmanager
     def starting(self, kind: type[Kind], workload: Workload, partitions: int | None = None) -> Iterator[Kind]:
         folder = Path(tempfile.mkdtemp(dir=self.folder))
-        with closing(kind(Site(self.find_broker(), partitions or self.partitions), folder, workload)) as contender:
+        site = Site(self.find_broker(), partitions or self.partitions, self.broker_seconds)
+        with closing(kind(site, folder, workload)) as contender:
             contender.start()
             yield contender
         shutil.rmtree(folder)
@@ -93,10 +99,7 @@ class Bench:
             return self.interleave(workload, size, contenders)
 
     def warm_up(self, contender: Contender, size: int) -> None:
-        remaining = contender.warm_up_waves
-        while remaining > 0:
-            contender.feed(self.wave(contender.workload, max(1, round(size * contender.share * min(remaining, 1)))))
-            remaining -= 1
+        contender.warm_up(partial(self.wave, contender.workload), size)
 
     def interleave(self, workload: Workload, size: int, contenders: dict[str, Contender]) -> Results:
         """In each round every contender takes the same wave, one at a time. Every other round reverses their order."""
@@ -156,15 +159,20 @@ def peak(runs: Sequence[Run]) -> int:
     return max(run.peak_bytes for run in runs)
 
 
+def costs(runs: Sequence[Run]) -> tuple[str, str]:
+    broker = statistics.median(run.broker_seconds / run.events for run in runs)
+    return f"{1e6 / cpu_rate(runs):,.1f}", "not known" if math.isnan(broker) else f"{1e6 * broker:,.1f}"
+
+
 def results_table(results: Results) -> str:
-    header = ("contender", "events", "events a second", "for each CPU-second", "CPU µs an event", "peak MB")
+    header = ("contender", "events", "events a second", "for each CPU-second", *COSTS, "peak MB")
     rows = [
         (
             name,
             f"{runs[0].events:,}",
             spread(run.rate for run in runs),
             spread(run.cpu_rate for run in runs),
-            f"{1e6 / cpu_rate(runs):,.1f}",
+            *costs(runs),
             spread(run.peak_bytes / MB for run in runs),
         )
         for name, runs in results.items()

@@ -1,10 +1,11 @@
 """A running contender, and the timing of one wave of events through it."""
 
 import asyncio
+import math
 import socket
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,8 @@ class Run(NamedTuple):
     seconds: float
     cpu_seconds: float
     peak_bytes: int
+    broker_seconds: float = math.nan
+    """The CPU time that the broker took meanwhile, where that is known."""
 
     @property
     def rate(self) -> float:
@@ -46,7 +49,6 @@ class Contender:
     group: str
     share = 1.0
     """How much of each wave it gets, so that all take about as long."""
-    warm_up_waves = 0.1
 
     def __init__(self, site: Site, folder: Path, workload: Workload) -> None:
         self.site, self.folder, self.workload = site, folder, workload
@@ -63,6 +65,10 @@ class Contender:
     def prepare(self) -> None:
         """Whatever must happen between `start` and the first events."""
 
+    def warm_up(self, wave: Callable[[int], Sequence[Event]], size: int) -> None:
+        """For waves of this size. `wave` gives so many new events."""
+        self.feed(wave(max(1, round(size * self.share / 10))))
+
     def close(self) -> None:
         for process in self.processes:
             process.kill()
@@ -72,12 +78,13 @@ class Contender:
         goals = self.site.stage(topic, events)
         for process in self.processes:
             process.peak_bytes = 0
-        cpu_before, began = self._cpu_seconds(), time.perf_counter()
+        cpu_before, broker_before, began = self._cpu_seconds(), self.site.broker_seconds(), time.perf_counter()
         self.site.release()
         self.process.wait_for("commit its input", lambda: self.has_committed(topic, goals))
         seconds = time.perf_counter() - began
         self.process.wait_until_quiet()
-        return Run(len(events), seconds, self._cpu_seconds() - cpu_before, self.process.peak_bytes)
+        cpu_seconds, broker_seconds = self._cpu_seconds() - cpu_before, self.site.broker_seconds() - broker_before
+        return Run(len(events), seconds, cpu_seconds, self.process.peak_bytes, broker_seconds)
 
     def measure(self, events: Sequence[Event]) -> Run:
         """Like `feed`, but only right outputs give a result."""
@@ -104,6 +111,7 @@ class Worker(Contender):
     group = "flowbrake"
     count = 1
     program: Sequence[str] = FLOWBRAKE
+    flags: Sequence[object] = ()
     variables: Mapping[str, str] | None = None
 
     def start(self) -> None:
@@ -118,7 +126,7 @@ class Worker(Contender):
         self.processes = []
         for number, port in enumerate(self._ports):
             flags = ("--broker", self.site.broker, "--prefix", self.site.prefix, "--metrics-port", port)
-            command = (*self.program, "worker", *flags, "--data", self.data_folder(number))
+            command = (*self.program, "worker", *flags, *self.flags, "--data", self.data_folder(number))
             log = self.folder / f"worker-{number}.log"
             self.processes.append(Process(self.name, command, log, variables=self.variables))
 
@@ -143,13 +151,15 @@ class Worker(Contender):
 
     def stop_and_count_rows(self) -> int:
         self.process.stop()
-        rows = 0
+        return sum(1 for _ in self.stored_rows())
+
+    def stored_rows(self) -> Iterator[tuple[bytes, bytes]]:
+        """Once it has stopped."""
         for marker in self.data_folder().rglob("CURRENT"):
             options = rocksdict.Options(raw_mode=True)
             store = rocksdict.Rdict(str(marker.parent), options, access_type=rocksdict.AccessType.read_only())
-            rows += sum(not key.startswith(RESERVED) for key in store.keys())  # noqa: SIM118 (not a dict)
+            yield from (row for row in store.items() if not row[0].startswith(RESERVED))
             store.close()
-        return rows
 
 
 class TwoWorkers(Worker):

@@ -50,6 +50,15 @@ class Process:
         times = self._view.cpu_times()
         return times.user + times.system
 
+    def thread_seconds(self, name: str) -> float:
+        """The CPU time of the threads with this in their names."""
+        seconds = 0.0
+        for thread in self._view.threads():
+            with suppress(psutil.NoSuchProcess):
+                if name in psutil.Process(thread.id).name():
+                    seconds += thread.user_time + thread.system_time
+        return seconds
+
     def mapped_files(self) -> set[Path]:
         """These include the compiled modules that it has imported."""
         return {Path(each.path) for each in self._view.memory_maps()}
@@ -92,6 +101,12 @@ class Process:
             time.sleep(_POLL_SECONDS)
         if self._child.returncode:
             raise self._failed(f"ended with status {self._child.returncode}")
+
+    def suspend(self) -> None:
+        self._view.suspend()
+
+    def resume(self) -> None:
+        self._view.resume()
 
     def stop(self) -> None:
         """Ask it to end, so that it leaves its group and closes its store."""

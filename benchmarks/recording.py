@@ -2,8 +2,8 @@
 
 import dataclasses
 import time
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
 from benchmarks.peers.core import install
 from benchmarks.workloads import NO_VOLUME_LIMITS, Workload, partition_of
@@ -40,6 +40,22 @@ def rows_per_event(workload: Workload) -> float:
     """The new rows that each event leaves, once the counters exist."""
     first, second = _decide(dataclasses.replace(workload, workspaces=workload.workspaces[:1]), _SAMPLE_EVENTS, 2)
     return len(second.changes.keys() - first.changes.keys()) / _SAMPLE_EVENTS
+
+
+def bytes_per_event(workload: Workload) -> dict[bytes, float]:
+    """By how much each table grows, while nothing expires."""
+    local = dataclasses.replace(workload, workspaces=workload.workspaces[:1], policy=workload.policy | NO_VOLUME_LIMITS)
+    first, second = _decide(local, _SAMPLE_EVENTS, 2)
+    growth = table_bytes({**first.changes, **second.changes}.items()) - table_bytes(first.changes.items())
+    return {letter: size / _SAMPLE_EVENTS for letter, size in growth.items()}
+
+
+def table_bytes(rows: Iterable[tuple[bytes, bytes | None]]) -> Counter[bytes]:
+    sizes: Counter[bytes] = Counter()
+    for key, value in rows:
+        if value is not None:
+            sizes[key[:1]] += len(key) + len(value)
+    return sizes
 
 
 def _decide(workload: Workload, batch_size: int, batches: int) -> Iterator[Batch]:

@@ -1,9 +1,10 @@
 """The topics under one prefix, as a host sees them: inputs go in, and committed outputs come out."""
 
 import itertools
+import math
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 
@@ -22,8 +23,9 @@ _MATCHES_NOTHING = Event("none", b'{"id":1,"workspace":"none","type":"hello","so
 
 
 class Site:
-    def __init__(self, broker: str, partitions: int) -> None:
+    def __init__(self, broker: str, partitions: int, broker_seconds: Callable[[], float] = lambda: math.nan) -> None:
         self.broker, self.partitions = broker, partitions
+        self.broker_seconds = broker_seconds
         self.prefix = f"bench-{uuid.uuid4().hex[:8]}-"
         self._client = {"bootstrap.servers": broker, "log_level": 2}
         self._admin = AdminClient(self._client)
@@ -41,10 +43,13 @@ class Site:
                 deleted.result()
 
     @contextmanager
-    def backdated(self, topic: str, first: float, milliseconds_apart: float) -> Iterator[None]:
-        """What is sent meanwhile seems to have arrived from the time `first` on. No worker may be running."""
+    def backdated(self, topic: str, first: float, milliseconds_apart: float, together: int = 1) -> Iterator[None]:
+        """What is sent meanwhile seems to have arrived from the time `first` on, so many events at a time.
+
+        No worker may be running.
+        """
         self._stamp_with(topic, "CreateTime")
-        self._stamps = itertools.count(first, milliseconds_apart)
+        self._stamps = (first + number // together * milliseconds_apart for number in itertools.count())
         yield
         self._stamps = itertools.repeat(_NOW)
         self._stamp_with(topic, "LogAppendTime")
@@ -90,11 +95,12 @@ class Site:
         return {place.partition: answer.result().offset for place, answer in found.items()}
 
     def has_committed(self, group: str, topic: str, goals: Offsets) -> bool:
+        return all(offset >= goals.get(number, offset) for number, offset in self.committed(group, topic).items())
+
+    def committed(self, group: str, topic: str) -> Offsets:
         request = kafka.ConsumerGroupTopicPartitions(self.prefix + group, self._each_partition(topic))
         (answer,) = self._admin.list_consumer_group_offsets([request]).values()
-        return all(
-            place.offset >= goals.get(place.partition, place.offset) for place in answer.result().topic_partitions
-        )
+        return {place.partition: max(0, place.offset) for place in answer.result().topic_partitions}
 
     def reader(self, starts: Mapping[str, Offsets]) -> kafka.Consumer:
         consumer = kafka.Consumer(

@@ -7,9 +7,10 @@ handled, so a slow contender can take the start of a wave and still be checked e
 import itertools
 import math
 import random
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import orjson
@@ -25,6 +26,7 @@ COMPLETED = "completed"
 HOOK = "https://hooks.example.com/"
 
 _HOT_RECORDS = 100
+_STARTS_PER_USER = 5  # of one workflow. From the sixth, `loop` may hold one to test its rhythm
 _STORM_EVENTS_PER_NEIGHBOUR_EVENT = 200
 _ENVELOPE = '{"specversion":"1.0","id":"%s","workspace":"%s","type":"%s","source":"%s","subject":"%s","data":{%s}}'
 
@@ -113,6 +115,34 @@ def _steady(dice: random.Random, workspaces: list[str]) -> Iterator[Event]:
         yield _event(dice, dice.choice(workspaces), 0, _record(dice), "skipped/no_change")
 
 
+def _sustained(dice: random.Random, workspaces: list[str], moment: int = 0, day: int = 0) -> Iterator[Event]:
+    """Of each 100 events, 98 run under either preset. One is delivered again and one changes nothing.
+
+    Where `moment` events come at a time and `day` in 24 hours, both hundreds, the edge of `duplicate` is tested: the
+    one that is refused first came a moment less than a day before, and one that runs came exactly a day before.
+    """
+    starts: Counter[tuple[str, int]] = Counter()
+    first_user = dice.getrandbits(32)
+
+    def by_some_user() -> Event:
+        workspace, number = rule = dice.choice(workspaces), dice.randrange(WORKFLOWS)
+        source = f"user:{first_user + starts[rule] // _STARTS_PER_USER:x}"
+        starts[rule] += 1
+        return _event(dice, workspace, number, _record(dice), COMPLETED, source)
+
+    to_run_again: dict[int, Event] = {}
+    to_refuse: dict[int, Event] = {}
+    for position in itertools.count(0, 100):
+        ran = [by_some_user() for _ in range(97)]
+        yield from ran
+        yield to_run_again.pop(position, None) or by_some_user()
+        again = to_refuse.pop(position, ran[0])
+        yield again._replace(verdict=again.verdict._replace(outcome="skipped/duplicate"))
+        yield _event(dice, dice.choice(workspaces), 0, _record(dice), "skipped/no_change")
+        if day:
+            to_run_again[position + day], to_refuse[position + day - moment] = ran[:2]
+
+
 def _storm(dice: random.Random, workspaces: list[str]) -> Iterator[Event]:
     """A sync hammers a few records of the first workspace, and a third of its events are the workflows' own."""
     stormy, *neighbours = workspaces
@@ -199,10 +229,21 @@ def sparse(total: int) -> Workload:
 
 
 def storm(total: int, partitions: int) -> Workload:
-    names = (f"neighbour-{number}" for number in itertools.count())
-    beside = (name for name in names if partition_of(name, partitions) == partition_of("stormy", partitions))
     count = _room_for(total / _STORM_EVENTS_PER_NEIGHBOUR_EVENT, 1)
-    return Workload("storm", _storm, ["stormy", *itertools.islice(beside, count)])
+    neighbours = _on_partition(partition_of("stormy", partitions), partitions, count, "neighbour")
+    return Workload("storm", _storm, ["stormy", *neighbours])
+
+
+def sustained(total: int, partitions: int, moment: int = 0, day: int = 0) -> Workload:
+    """Its partitions are equally busy, so that a backlog takes all through the same hours together."""
+    count = math.ceil(_room_for(total, 100) / partitions)
+    workspaces = [name for number in range(partitions) for name in _on_partition(number, partitions, count, "tenant")]
+    return Workload("sustained", partial(_sustained, moment=moment, day=day), workspaces)
+
+
+def _on_partition(partition: int, partitions: int, count: int, stem: str) -> list[str]:
+    names = (f"{stem}-{number}" for number in itertools.count())
+    return list(itertools.islice((name for name in names if partition_of(name, partitions) == partition), count))
 
 
 def unlimited(name: str, workspaces: list[str], outcome: str = COMPLETED, **policy: Any) -> Workload:

@@ -17,7 +17,7 @@ SPARSE_EVENTS = 400_000
 MANY_TENANTS = 2000
 CORES_FOR_TWO_WORKERS = 4  # one each, and two for the broker and this program
 
-_STEADY_TARGETS = {KafkaStreams.name: 1, Quix.name: 2, StockFaust.name: 15, Limit.name: 1 / 3}
+_STEADY_TARGETS = {KafkaStreams.name: 1, Quix.name: 2, StockFaust.name: 15, Limit.name: 0.28}
 
 
 def steady(bench: Bench) -> Iterator[str]:

@@ -5,14 +5,17 @@ import json
 import math
 import pickle
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from benchmarks.bench import note
 from benchmarks.checks import BenchError
 from benchmarks.contenders import MUTATIONS, Contender
 from benchmarks.process import Process, run_to_end
 from benchmarks.recording import record_batches
 from benchmarks.workloads import Event
+from flowbrake.processors.model.limits import DAY, HOUR
 from flowbrake.processors.model.port import LOG, STEPS
 from flowbrake.streams.kafka import tuning
 from flowbrake.streams.kafka.topics import CHANGELOG, declared
@@ -22,6 +25,9 @@ COMMIT_SECONDS = 0.5
 QUIX = "quixstreams==3.28.1"
 COMPRESSION = "lz4"
 
+_MOST_WARMING_WAVES = 15
+_FLAT = 0.03
+_JVM = ("-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseTransparentHugePages")
 _CORE_NEEDS = ("cronsim", "google-re2", "mypy-extensions", "orjson", "sortedcontainers", "tzdata", "xxhash")
 
 
@@ -55,14 +61,38 @@ class Peer(Contender):
 
 class KafkaStreams(Peer):
     name = "Kafka Streams"
-    warm_up_waves = 3  # for the JIT
 
     def command(self) -> Sequence[object]:
         jars, classes = broker.classpath(), self.folder.parent / "classes"
         if not classes.exists():
             sources = (Path(__file__).parent / "java").glob("*.java")
             run_to_end("javac", "-proc:none", "-cp", jars, "-d", classes, *sources)
-        return "java", "-XX:+UseParallelGC", "-Xms1g", "-Xmx1g", "-cp", f"{jars}:{classes}", "Main"
+        return "java", *_JVM, "-cp", f"{jars}:{classes}", "Main"
+
+    def warm_up(self, wave: Callable[[int], Sequence[Event]], size: int) -> None:
+        self.warm_jit(wave, size)
+        super().warm_up(wave, size)
+
+    def warm_jit(self, wave: Callable[[int], Sequence[Event]], size: int) -> None:
+        """Until a wave is no faster, and leaves the compiler idle.
+
+        The waves are dated days ago, so their rows have expired when it is timed.
+        """
+        best = 0.0
+        with self.site.backdated(MUTATIONS, time.time() * 1000 - 6 * DAY, 3 * HOUR, together=size):
+            for _ in range(_MOST_WARMING_WAVES):
+                before = self.process.thread_seconds("Compiler")
+                run = self.feed(wave(size))
+                compiling = (self.process.thread_seconds("Compiler") - before) / run.cpu_seconds
+                note(f"warming {self.name}: {run.cpu_rate:,.0f}/CPU-s, {compiling:.0%} compiling")
+                if run.cpu_rate < best * (1 + _FLAT) and compiling < _FLAT:
+                    return
+                best = max(best, run.cpu_rate)
+        print(f"**{self.name} was still warming after {_MOST_WARMING_WAVES} waves.**\n", flush=True)
+
+    def segments(self) -> dict[Path, int]:
+        """The folders of its window stores, with the time at which each begins."""
+        return {path: int(path.suffix[1:]) for path in (self.folder / "data").glob("*/*_*/*/*.[0-9]*")}
 
 
 class Quix(Peer):

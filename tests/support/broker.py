@@ -128,6 +128,9 @@ class Cluster:
     def address(self, listener="PLAINTEXT", node=1):
         return f"127.0.0.1:{self._ports[node][listener]}"
 
+    def pid(self, node=1):
+        return self._processes[node].pid
+
     def __enter__(self):
         try:
             self.start()

@@ -1,14 +1,11 @@
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonGenerator;
-import com.fasterxml.jackson.core.util.ByteArrayBuilder;
-import java.io.IOException;
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
+import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 
-/** Step executions and log entries with the fields of Flowbrake's, written with Jackson's streaming generator. */
+/** Step executions and log entries with the fields of Flowbrake's. Joining text is faster than Jackson's generator. */
 final class Outputs {
-  private static final JsonFactory JSON = new JsonFactory();
   private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS'Z'").withZone(ZoneOffset.UTC);
 
   /** Neighbouring events mostly have the same time, so its text is kept. */
@@ -22,77 +19,55 @@ final class Outputs {
     }
   }
 
-  private final ByteArrayBuilder bytes = new ByteArrayBuilder(1024);
   private final LastTime now = new LastTime(), until = new LastTime();
 
   String timeOfDay(long time) {
     return until.format(time).substring(11, 19);
   }
 
-  byte[] step(Start start, String cause) throws IOException {
-    try (var out = envelope(start, "-s1", "step." + start.workflow().action())) {
-      out.writeStringField("cause", cause);
-      out.writeStringField("priority", "regular");
-      beginData(out, start);
-      out.writeNumberField("seq", 1);
-      out.writeStringField("step", start.workflow().step());
-      out.writeNullField("sender");
-      out.writeObjectFieldStart("params");
-      for (var parameter : start.workflow().parameters().entrySet()) {
-        out.writeStringField(parameter.getKey(), parameter.getValue().fill(start.event()));
-      }
-    } // closing the generator ends the open objects
-    return bytes.toByteArray();
+  /** The fields that a start's step and entry share, up to the middle of `data`. */
+  String common(Start start) {
+    var workflow = start.workflow();
+    return "\"source\":\"" + workflow.tag() + "\",\"workspace\":\"" + escaped(start.workspace()) + "\",\"subject\":\"" + escaped(start.subject())
+        + "\",\"time\":\"" + now.format(start.at()) + "\",\"data\":{\"execution\":\"" + start.execution() + "\",\"workflow\":\"" + workflow.id()
+        + "\",\"version\":1,\"event\":\"" + escaped(start.eventId()) + "\",\"cascade\":\"" + start.cascade() + "\"";
   }
 
-  /** With no refusal, the execution has completed. */
-  byte[] entry(Start start, Refusal refusal) throws IOException {
-    boolean ran = refusal == null;
-    try (var out = envelope(start, "-e1", ran ? "execution.completed" : "execution.skipped")) {
-      beginData(out, start);
-      out.writeStringField("initiated_by", start.source());
-      out.writeStringField("status", ran ? "completed" : "skipped");
-      out.writeStringField("reason", ran ? null : refusal.reason());
-      out.writeStringField("detail", ran ? null : refusal.detail());
-      out.writeStringField("parent", ran ? null : refusal.parent());
-      out.writeNumberField("depth", ran || refusal.parent() == null ? 1 : 2);
-      out.writeBooleanField("timeline", ran);
-      out.writeArrayFieldStart("steps");
-      if (ran) {
-        out.writeStartObject();
-        out.writeStringField("id", start.workflow().step());
-        out.writeStringField("do", start.workflow().action());
-        out.writeStringField("status", "ok");
-        out.writeNullField("reason");
-        out.writeEndObject();
-      }
-      out.writeEndArray();
-      if (!ran) out.writeStringField("setting", refusal.setting());
-      if (!ran && refusal.until() != 0) out.writeStringField("until", until.format(refusal.until()));
+  byte[] step(Start start, String common, String cause) {
+    var workflow = start.workflow();
+    String parameters = "";
+    for (var parameter : workflow.parameters()) {
+      parameters += (parameters.isEmpty() ? "\"" : ",\"") + parameter.name() + "\":\"" + escaped(parameter.value().fill(start.event())) + "\"";
     }
-    return bytes.toByteArray();
+    return utf8("{\"specversion\":\"1.0\",\"id\":\"" + start.execution() + "-s1\",\"type\":\"step." + workflow.action() + "\",\"cause\":\"" + cause
+        + "\",\"priority\":\"regular\"," + common + ",\"seq\":1,\"step\":\"" + workflow.step() + "\",\"sender\":null,\"params\":{" + parameters + "}}}");
   }
 
-  private JsonGenerator envelope(Start start, String idSuffix, String type) throws IOException {
-    bytes.reset();
-    JsonGenerator out = JSON.createGenerator(bytes);
-    out.writeStartObject();
-    out.writeStringField("specversion", "1.0");
-    out.writeStringField("id", start.execution() + idSuffix);
-    out.writeStringField("type", type);
-    out.writeStringField("source", start.workflow().tag());
-    out.writeStringField("workspace", start.workspace());
-    out.writeStringField("subject", start.subject());
-    out.writeStringField("time", now.format(start.at()));
-    return out;
+  byte[] completed(Start start, String common) {
+    return utf8("{\"specversion\":\"1.0\",\"id\":\"" + start.execution() + "-e1\",\"type\":\"execution.completed\"," + common
+        + ",\"initiated_by\":\"" + escaped(start.source()) + "\",\"status\":\"completed\",\"reason\":null,\"detail\":null,\"parent\":null,\"depth\":1"
+        + ",\"timeline\":true,\"steps\":[{\"id\":\"" + start.workflow().step() + "\",\"do\":\"" + start.workflow().action()
+        + "\",\"status\":\"ok\",\"reason\":null}]}}");
   }
 
-  private static void beginData(JsonGenerator out, Start start) throws IOException {
-    out.writeObjectFieldStart("data");
-    out.writeStringField("execution", start.execution());
-    out.writeStringField("workflow", start.workflow().id());
-    out.writeNumberField("version", 1);
-    out.writeStringField("event", start.eventId());
-    out.writeStringField("cascade", start.cascade());
+  byte[] skipped(Start start, String common, Refusal refusal) {
+    String lineage = refusal.parent() == null ? "null,\"depth\":1" : "\"" + refusal.parent() + "\",\"depth\":2";
+    String ends = refusal.until() == 0 ? "" : ",\"until\":\"" + until.format(refusal.until()) + "\"";
+    return utf8("{\"specversion\":\"1.0\",\"id\":\"" + start.execution() + "-e1\",\"type\":\"execution.skipped\"," + common
+        + ",\"initiated_by\":\"" + escaped(start.source()) + "\",\"status\":\"skipped\",\"reason\":\"" + refusal.reason() + "\",\"detail\":\""
+        + escaped(refusal.detail()) + "\",\"parent\":" + lineage + ",\"timeline\":false,\"steps\":[],\"setting\":\"" + refusal.setting() + "\"" + ends + "}}");
+  }
+
+  /** For whatever comes from an event. The names in a workflow are plain. */
+  private static String escaped(String text) {
+    for (int index = 0; index < text.length(); index++) {
+      char each = text.charAt(index);
+      if (each < ' ' || each == '"' || each == '\\') return new String(JsonStringEncoder.getInstance().quoteAsString(text));
+    }
+    return text;
+  }
+
+  private static byte[] utf8(String text) {
+    return text.getBytes(StandardCharsets.UTF_8);
   }
 }

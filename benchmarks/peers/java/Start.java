@@ -8,7 +8,7 @@ record Start(Workflows.Workflow workflow, JsonNode event, String workspace, Stri
   static Start of(Workflows.Workflow workflow, JsonNode event, long at, long offset, String origin) {
     String cascade = HEX.toHexDigits((int) offset) + HEX.toHexDigits(hash(origin));
     String workspace = event.get("workspace").asText(), subject = event.get("subject").asText();
-    return new Start(workflow, event, workspace, subject, at, cascade, code(workflow.id()) + cascade);
+    return new Start(workflow, event, workspace, subject, at, cascade, workflow.code() + cascade);
   }
 
   String eventId() {
@@ -20,7 +20,7 @@ record Start(Workflows.Workflow workflow, JsonNode event, String workspace, Stri
   }
 
   String cause() {
-    String body = "1." + cascade + "." + execution + ".1.r." + code(workflow.id()) + code(subject);
+    String body = "1." + cascade + "." + execution + ".1.r." + workflow.code() + code(subject);
     return body + "." + HEX.toHexDigits(body.hashCode());
   }
 
@@ -28,7 +28,7 @@ record Start(Workflows.Workflow workflow, JsonNode event, String workspace, Stri
     return cause.split("\\.")[2];
   }
 
-  private static String code(String text) {
+  static String code(String text) {
     return HEX.toHexDigits(hash(text), 12);
   }
 

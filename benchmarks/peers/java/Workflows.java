@@ -8,7 +8,9 @@ import java.util.regex.Pattern;
 
 /** Workflows of one trigger and one action, compiled once and indexed by what their trigger requires. */
 final class Workflows {
-  record Workflow(String id, String tag, String step, String action, Map<String, Template> parameters) {}
+  record Workflow(String id, String code, String tag, String step, String action, List<Parameter> parameters) {}
+
+  record Parameter(String name, Template value) {}
 
   /** Text with `{{ path }}` placeholders. */
   record Template(List<Function<JsonNode, String>> parts) {
@@ -34,7 +36,7 @@ final class Workflows {
     }
 
     String fill(JsonNode event) {
-      var text = new StringBuilder();
+      var text = new StringBuilder(64);
       for (var part : parts) text.append(part.apply(event));
       return text.toString();
     }
@@ -73,10 +75,10 @@ final class Workflows {
   private static Workflow compile(JsonNode definition) {
     String id = definition.get("id").asText();
     JsonNode step = definition.get("steps").get(0);
-    var parameters = new HashMap<String, Template>();
+    var parameters = new ArrayList<Parameter>();
     for (var entry : step.properties()) {
-      if (!List.of("id", "do").contains(entry.getKey())) parameters.put(entry.getKey(), Template.compile(entry.getValue().asText()));
+      if (!List.of("id", "do").contains(entry.getKey())) parameters.add(new Parameter(entry.getKey(), Template.compile(entry.getValue().asText())));
     }
-    return new Workflow(id, "automation:" + id, step.get("id").asText(), step.get("do").asText(), parameters);
+    return new Workflow(id, Start.code(id), "automation:" + id, step.get("id").asText(), step.get("do").asText(), parameters);
   }
 }
