@@ -222,6 +222,23 @@ def test_no_copy_stays_in_a_file_that_was_long_written_without_secure_delete(tmp
         assert file.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
+@pytest.mark.parametrize("layout", ["page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL", "page_size = 65536"])
+def test_a_file_that_an_operator_has_laid_out_anew_is_blanked_and_stays_whole(tmp_path, layout):
+    Fed(path := tmp_path / "history.sqlite").close()
+    with closing(sqlite3.connect(path)) as file:
+        file.executescript(f"PRAGMA journal_mode = DELETE; PRAGMA {layout}; VACUUM; PRAGMA secure_delete = OFF")
+        bodies = [(SECRET if number % 2 else "x") * 30 for number in range(6000)]
+        file.executemany("INSERT INTO notifications VALUES (NULL, 'acme', 0, ?)", zip(bodies))
+        file.execute("INSERT INTO steps VALUES (1, 'acme', 0, ?)", [SECRET])
+        file.executescript("DELETE FROM notifications WHERE seq % 2 = 0 OR seq > 3000; DELETE FROM steps WHERE seq = 1")
+    with closing(Fed(path)) as history:
+        finish(history)
+        assert SECRET.encode() not in in_files(history)
+    with closing(sqlite3.connect(path)) as file:
+        assert file.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert file.execute("SELECT body FROM notifications").fetchall() == [("x" * 30,)] * 1500
+
+
 def test_a_long_reader_puts_the_blanking_off_and_stops_nothing(tmp_path):
     engine = Driver(REPLY)
     ticket(engine, ANN, SECRET)
