@@ -83,6 +83,7 @@ class Eraser:
         marks = sweep.marks
         for deletion in marks.deletions:  # which may have come straight from Kafka
             self._tokens.revoke_all(marks.workspace, deletion.time)
+        self._tokens.forget_holders(marks.workspace)
         self._receipts.erase(
             marks.workspace,
             sweep.removed_notifications,

@@ -1,12 +1,17 @@
 """Which notifications were read, and which were mailed. Kept by their ids, which outlast a rebuilt history."""
 
 from collections.abc import Callable, Iterable
+from typing import Final
 
 import orjson
 
-from flowbrake.console.access import Principal
+from flowbrake.console.access import NO_WORKSPACE, Principal
 from flowbrake.console.database import Database, now
 from flowbrake.processors.model.port import Json
+
+# The operator's mail about a workspace is queued under none.
+_UNSENT_ABOUT: Final = """SELECT rowid, notification, unsent FROM mail WHERE workspace IN (?1, ?2)
+    AND unsent IS NOT NULL AND json_extract(CAST(unsent AS TEXT), '$.workspace') = ?1"""
 
 
 class Receipts:
@@ -59,13 +64,13 @@ class Receipts:
     ) -> None:
         """Drops these notifications' receipts, and any made by that time. `sift` says what may stay of unsent mail."""
         with self._database.transaction() as rows:
-            queued = "SELECT notification, unsent FROM mail WHERE workspace = ? AND unsent IS NOT NULL"
-            kept = {each: sift(orjson.loads(body)) for each, body in rows.execute(queued, (workspace,))}
-            rows.executemany(
-                "UPDATE mail SET unsent = ? WHERE workspace = ? AND notification = ? AND unsent IS NOT NULL",
-                [(orjson.dumps(body), workspace, each) for each, body in kept.items() if body],
-            )
-            gone = [*notification_ids, *(each for each, body in kept.items() if not body)]
+            gone = list(notification_ids)
+            for row, id, body in rows.execute(_UNSENT_ABOUT, (workspace, NO_WORKSPACE)).fetchall():
+                if kept := sift(orjson.loads(body)):
+                    rows.execute("UPDATE mail SET unsent = ? WHERE rowid = ?", (orjson.dumps(kept), row))
+                else:
+                    rows.execute("DELETE FROM mail WHERE rowid = ?", (row,))
+                    gone.append(id)
             for table in ("read", "mail"):
                 rows.execute(
                     f"DELETE FROM {table} WHERE workspace = ?"

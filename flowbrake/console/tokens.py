@@ -109,6 +109,11 @@ class Tokens:
         with self._database.transaction() as rows:
             rows.execute(statement, (now(), workspace, made_by))
 
+    def forget_holders(self, workspace: str) -> None:
+        """The names of its revoked tokens, which are often people's, and which nothing shows."""
+        with self._database.transaction() as rows:
+            rows.execute("UPDATE tokens SET name = id WHERE workspace = ? AND revoked IS NOT NULL", (workspace,))
+
     def is_live(self, token_id: str) -> bool:
         return bool(self._select("id = ?", token_id))
 

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from flowbrake.console import pages
 from tests.support.broker import free_ports
-from tests.support.console import Serve, accepted, command, event, publish, read_all
+from tests.support.console import MAIL, Serve, accepted, command, event, publish, read_all
 from tests.support.leftovers import files_with
 from tests.support.workers import eventually
 
@@ -64,9 +64,10 @@ def assert_erased(owner, entries):
 
 
 def test_with_no_broker(tmp_path):
-    with Serve(tmp_path, *failing_mail()) as serve:
+    with Serve(tmp_path, *failing_mail(), "--operator-mail", "olga@platform.test") as serve:
         owner = serve.client("owner")
         entries = tell_a_story(owner)
+        owner.delete(f"/v1/tokens/{serve.client('agent', name=PARTY).get('/v1/me').json()['id']}").raise_for_status()
         assert {"/v1/log", "/v1/steps", "/notifications", "/search"} <= replies_with_a_trace(owner, entries)
         eventually(lambda: any(file.startswith("access") for file in traces_in(serve.data)), "the queued mail")
 
@@ -75,8 +76,13 @@ def test_with_no_broker(tmp_path):
         assert_erased(owner, entries)
         eventually(lambda: not traces_in(serve.data), "the files to be cleared")
 
+        serve.token("admin", name="Bea Brandt")
+        accepted(serve.client("operator").put("/v1/platform", json={"ceilings": {"workflows": 1}}))
+        command(owner, "workflow.publish", definition=MAIL | {"id": "one-too-many"})
+        eventually(lambda: files_with(serve.data, b"olga@platform.test"), "the operator's queued mail")
         accepted(command(owner, "workspace.delete"))
-        eventually(lambda: not files_with(serve.data, b"deal:9", b"event.data.text"), "the files to be cleared")
+        of_the_tenant = (b"deal:9", b"event.data.text", b"Bea Brandt", b"one-too-many")
+        eventually(lambda: not files_with(serve.data, *of_the_tenant), "the files to be cleared")
 
 
 def test_beside_kafka_and_after_a_rebuild(tmp_path, new_installation):
