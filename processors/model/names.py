@@ -13,6 +13,8 @@ import orjson
 from flowbrake.processors.model.events import Event
 
 ERASED: Final = "[erased]"
+LATIN: Final = r"[0-9A-Za-z_\xc0-\xd6\xd8-\xf6\xf8-\u024f]"
+"""What a word in the Latin script is made of. Chinese, Japanese and Thai put no space around an address."""
 
 
 def digest_of(workspace: str, name: str) -> str:
@@ -28,7 +30,9 @@ class Name:
         self.text = text
         self.is_distinctive = any(mark in text for mark in ":@+") and any(letter.isalnum() for letter in text)
         # So `contact:7` is not in `contact:70`, nor `ann@a.org` in `jo.ann@a.org` or `ann@a.org.uk`.
-        self._token = re.compile(rf"(?<!\w)(?<!\w[.+'-]){re.escape(text)}(?!\w|[.:@+-]\w)")
+        # Only an address or a phone number ends where the script changes: `room:1号` is not `room:1`.
+        word = LATIN if text.isascii() and ":" not in text else r"\w"
+        self._token = re.compile(rf"(?<!{word})(?<!{word}[.+'-]){re.escape(text)}(?!{word}|[.:@+-]{word})")
         self._in_json: bytes = orjson.dumps(text)[1:-1]
 
     def is_within(self, text: str) -> bool:

@@ -200,6 +200,11 @@ def test_it_needs_one_name(arguments):
         ("+15550100", "sms:+15550100, +155501001", "sms:[erased], +155501001"),
         ("deal:1", "deal:1 deal:1.5 ideal:1 deal:1-2", "[erased] deal:1.5 ideal:1 deal:1-2"),
         ("ann", "ann", None),
+        (ANN, f"请联系{ANN}谢谢, {ANN}まで", "请联系[erased]谢谢, [erased]まで"),
+        (ANN, f"é{ANN} josé.{ANN}", None),
+        ("+15550100", "โทร+15550100ได้", "โทร[erased]ได้"),
+        ("room:1", "room:1号", None),
+        ("张@example.org", "小张@example.org", None),
     ],
 )
 def test_a_mention_is_a_whole_token_of_a_distinctive_name(name, text, left):

@@ -120,6 +120,13 @@ def test_a_name_s_own_work_goes_and_another_s_loses_only_the_name(fed, by):
     assert acme.workflow("reply").pause
 
 
+def test_an_address_is_found_in_a_script_that_has_no_spaces(fed):
+    engine = Driver(REPLY)
+    ticket(engine, "ticket:1", f"请联系{ANN}谢谢")
+    engine.command("record.erase", party=ANN)
+    assert {text for _, text in sent(fed(engine))} == {f"请联系{ERASED}谢谢"}
+
+
 def test_what_a_colleague_set_going_stays_without_their_name(fed):
     engine = Driver(REPLY, **NO_WINDOWS)
     ticket(engine, "ticket:1", "waits", source=f"user:{ANN}")

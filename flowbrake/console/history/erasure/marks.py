@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple
 import orjson
 
 from flowbrake.processors.model.limits import MAX_ID_LENGTH
-from flowbrake.processors.model.names import ERASED, Name, digest_of
+from flowbrake.processors.model.names import ERASED, LATIN, Name, digest_of
 from flowbrake.processors.model.port import Json
 
 WHOLE_WORKSPACE: Final = ""
@@ -123,7 +123,8 @@ class Marks:
 @cache
 def _tokens(length: int) -> Callable[[str], list[str]]:
     """Finds each run of so many characters that neither begins nor ends within a word."""
-    return re.compile(rf"(?<!\w)(?=(.{{{length}}})(?!\w))", re.DOTALL).findall
+    any_name, address = rf"(?<!\w).{{{length}}}(?!\w)", rf"[ -~]{{{length}}}(?!{LATIN})"
+    return re.compile(rf"(?<!{LATIN})(?=({any_name}|{address}))", re.DOTALL).findall
 
 
 def _texts_in(value: Any) -> Iterator[str]:
