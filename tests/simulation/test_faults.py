@@ -75,8 +75,8 @@ def poisoned_commands(monkeypatch):
 
         return carry_out_and_fail
 
-    for type, (model, handler) in catalog.COMMANDS.items():
-        monkeypatch.setitem(catalog.COMMANDS, type, (model, failing(handler)))
+    for type, command in catalog.COMMANDS.items():
+        monkeypatch.setitem(catalog.COMMANDS, type, command._replace(carry_out=failing(command.carry_out)))
 
 
 @pytest.mark.parametrize("type", ["record.created", "record.archived"])

@@ -79,6 +79,8 @@ class HeldWork(BaseModel):
     conversation: str | int = Field(default_factory=str)
     event_source: str = Field(default_factory=str, description="The tag of the event that started it.")
     held_before: str | float = Field(default_factory=str, description="RFC 3339, or epoch seconds or milliseconds.")
+    executions: list[str] = Field(default_factory=list, description="Only those with these ids.")
+    excuse: bool = Field(True, description="For a release. If false, the work meets the guard that held it again.")
 
 
 class Command(BaseModel):

@@ -62,12 +62,16 @@ def test_a_bad_parameter_is_named(reader, path, field):
     assert field in reply.json()["detail"]
 
 
-def test_replies_fit_the_openapi_document(reader):
+def test_replies_fit_the_openapi_document(reader, serve):
     document = reader.get("/openapi.json").json()
     reads = {path: item["get"] for path, item in document["paths"].items() if "get" in item}
     assert {"/healthz", "/v1/steps", "/v1/log"} <= reads.keys()
+    asked = {"workflow": "mail", "subject": "deal:1", "q": "deal"}
+    operator = serve.client("operator", None)
     for path, operation in reads.items():
-        reply = reader.get(path.format(workflow="mail"), params={"workflow": "mail", "subject": "deal:1"})
+        reply = reader.get(path.format(workflow="mail", version=1), params=asked)
+        if reply.status_code == 403:
+            reply = operator.get(path)
         schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
         jsonschema.validate(reply.raise_for_status().json(), {**schema, "components": document["components"]})
     events = document["paths"]["/v1/events"]["post"]["requestBody"]["content"]["application/json"]["schema"]
@@ -78,10 +82,11 @@ def test_the_schema_of_a_command_has_the_filters_of_held_work(reader):
     body = reader.get("/openapi.json").json()["paths"]["/v1/commands"]["post"]["requestBody"]
     schema = jsonschema.Draft202012Validator(body["content"]["application/json"]["schema"])
     filters = dict.fromkeys(Chosen.model_fields, "mail") | {"reason": "loop", "held_before": "2030-01-01T00:00:00Z"}
+    filters |= {"executions": ["0" * 36], "excuse": False}
     for data, fits in ((filters, True), ({"reason": "dedup"}, False), ({"record": "deal:1"}, False)):
         order = {"type": "held.release", "data": data}
         assert schema.is_valid(order) == fits
-        assert (reader.post("/v1/commands", json=order).json()["type"] == "command.accepted") == fits
+        assert (reader.post("/v1/commands", json=order).json()["data"]["reason"] != "bad_arguments") == fits
 
 
 @pytest.mark.parametrize("path", ["/docs", "/redoc"])
