@@ -27,7 +27,7 @@ def start_cluster(tmp_path_factory):
     def start(prepare=lambda _: None, **options):
         with ExitStack() as stack:
             try:
-                prepare(cluster := Cluster(tmp_path_factory.mktemp("kafka"), **options))
+                prepare(cluster := Cluster(tmp_path_factory.mktemp("kafka"), frugal=True, **options))
                 stack.enter_context(cluster)
             except NoKafka as reason:
                 if os.environ.get("REQUIRE_KAFKA") == "1":

@@ -42,7 +42,7 @@ def test_a_worker_that_starts_with_a_fast_clock_goes_by_the_brokers(new_installa
 
 def test_a_fast_broker_is_ignored_and_a_clock_that_two_put_ahead_is_set_back(start_cluster, tmp_path):
     clock = WrongClock(tmp_path / "clock")
-    with patch.dict(os.environ, clock.env), start_cluster(frugal=True) as cluster:
+    with patch.dict(os.environ, clock.env), start_cluster() as cluster:
         del os.environ["LD_PRELOAD"]
         with Installation(cluster.bootstrap, tmp_path, 1) as kafka:
             kafka.publish("acme", [SOON])

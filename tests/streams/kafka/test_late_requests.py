@@ -18,7 +18,7 @@ STEPS = "step-executions"
 
 @pytest.fixture(scope="module")
 def proxied(start_cluster):
-    with Network() as network, start_cluster(frugal=True, prepare=lambda it: network.lead_to(it, ["a"])) as cluster:
+    with Network() as network, start_cluster(prepare=lambda it: network.lead_to(it, ["a"])) as cluster:
         yield cluster, network.link("a")
 
 

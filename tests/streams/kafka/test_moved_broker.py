@@ -38,7 +38,7 @@ def test_the_console_and_a_host_find_a_broker_that_moved_and_a_worker_exits(tmp_
             await until(lambda: len(seen) == 4 and len(read_all(owner, "/v1/steps")) == 4)
         await until(lambda: owner.get("/readyz").is_success)
 
-    with start_cluster(Cluster.move, frugal=True) as cluster:
+    with start_cluster(Cluster.move) as cluster:
         kafka = Installation(cluster.bootstrap, tmp_path)
         kafka.publish("acme", [MAIL])
         with closing(kafka), Serve(tmp_path, *kafka.flags) as serve:

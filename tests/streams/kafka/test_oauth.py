@@ -20,7 +20,7 @@ from tests.support.workers import FLOWBRAKE, NO_VOLUME_LIMITS, NOTIFY, Installat
 
 @pytest.fixture(scope="module")
 def cluster(start_cluster):
-    with start_cluster(secure=True, frugal=True, settings={"connections.max.reauth.ms": 3_600_000}) as cluster:
+    with start_cluster(secure=True, settings={"connections.max.reauth.ms": 3_600_000}) as cluster:
         yield cluster
 
 

@@ -60,7 +60,7 @@ def test_topics_apply_warns_of_a_low_message_limit_and_publish_names_it(kafka, t
 
 
 def test_topics_apply_warns_of_single_copies_on_a_cluster(start_cluster):
-    with start_cluster(nodes=2, frugal=True, settings={"default.replication.factor": 1}) as cluster:
+    with start_cluster(nodes=2, settings={"default.replication.factor": 1}) as cluster:
         apply = ["topics", "apply", "--broker", cluster.bootstrap, "--partitions", 1]
         single, copied = invoke(*apply), invoke(*apply, "--prefix", "copied.", "--replication", 2)
 

@@ -52,7 +52,7 @@ def clock(tmp_path):
 def kafka(start_cluster, clock, tmp_path):
     with ExitStack() as stack:
         with patch.dict(os.environ, clock.env):
-            cluster = stack.enter_context(start_cluster(frugal=True))
+            cluster = stack.enter_context(start_cluster())
         yield stack.enter_context(Installation(cluster.bootstrap, tmp_path, 1))
 
 
