@@ -12,6 +12,8 @@ from flowbrake.console.history import History, Record
 from flowbrake.console.inputs import Input, command_input, platform_command, publishing_commands
 from flowbrake.console.links import require_own_history
 from flowbrake.console.news import News
+from flowbrake.printable import printable
+from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.model.port import Json, Output
 from flowbrake.streams.embedded.live import EngineStopped, LiveEngine
 from flowbrake.streams.embedded.runtime import ENGINE_FOLDER
@@ -45,7 +47,10 @@ class EmbeddedLink:
         """Never: an engine that fails ends the process."""
 
     async def publish(self, workspace_file: Json, retime: bool) -> None:
-        await self._engine.install(workspace_file)
+        try:
+            await self._engine.install(workspace_file)
+        except Rejection as rejection:
+            raise CannotServe(printable(f"The workspace file can't be published: {rejection}.")) from rejection
         if retime:
             commands = publishing_commands(workspace_file, retime)
             await self.send(workspace_file["workspace"], [command_input(command) for command in commands])

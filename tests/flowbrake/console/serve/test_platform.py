@@ -179,11 +179,16 @@ def test_a_deletion_is_answered_and_then_ends_the_tenant_s_tokens_alone(serve, o
     assert successor.get("/v1/workflows").json() == {"items": []}
 
 
-def test_a_wrong_platform_file_ends_the_start_with_its_line(tmp_path):
-    (tmp_path / "platform.yaml").write_text("defaults: {preset: adaptive}\nceilings:\n  helf: 5\n")
-    arguments = [*FLOWBRAKE, "serve", "--platform", "platform.yaml", "--port", "0"]
+@pytest.mark.parametrize(
+    ("ceiling", "told"),
+    [("helf: 5", "platform.yaml:3"), ("workflows: 0", "ceiling on this workspace's workflows is 0")],
+)
+def test_a_platform_file_that_is_wrong_or_has_no_room_ends_the_start_with_the_cause(tmp_path, ceiling, told):
+    (tmp_path / "platform.yaml").write_text(f"defaults: {{preset: adaptive}}\nceilings:\n  {ceiling}\n")
+    (tmp_path / "acme.yaml").write_text("{workspace: acme, workflows: [{id: w, steps: [{do: notify}]}]}")
+    arguments = [*FLOWBRAKE, "serve", "acme.yaml", "--platform", "platform.yaml", "--port", "0"]
     result = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, timeout=60)
-    assert result.returncode and "platform.yaml:3" in result.stderr and "Traceback" not in result.stderr
+    assert result.returncode and told in result.stderr and "Traceback" not in result.stderr
 
 
 def test_beside_kafka_it_reaches_every_partition_and_outlasts_a_rebuild(tmp_path, kafka):
