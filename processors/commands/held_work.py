@@ -10,7 +10,7 @@ from flowbrake.processors.definitions.problems import Id, Strict, unknown
 from flowbrake.processors.definitions.written import UNSET, as_given
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.executions.reasons import DECLARED, Hold, guard_queue, workflow_queue
-from flowbrake.processors.guards import breaker, hourly_caps, pacing, paused, stopped
+from flowbrake.processors.guards import breaker, ceilings, hourly_caps, pacing, paused, stopped
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.pipeline import releases
@@ -84,7 +84,13 @@ def _on_chosen(do: str, ws: Workspace, given: Chosen, command: Event) -> str:
         caveat = AFTER_EARLIER_RELEASES if do == "discard" and releases.has_earlier_work(ws) else ""
     choice = cast("releases.Choice", only)
     releases.begin_on_chosen(ws, PIPELINE, do, queues, command.source, choice, given.executions, given.excuse)
-    return f"{what} is {'released' if do == 'release' else 'discarded'}{caveat}"
+    return f"{what} is released{_what_still_holds(ws)}" if do == "release" else f"{what} is discarded{caveat}"
+
+
+def _what_still_holds(ws: Workspace) -> str:
+    if ws.stopped_by is not None:
+        return ", but none goes on until the workspace is resumed"
+    return ", but none passes a ceiling of the platform" if ceilings.lines_in_use(ws) else ""
 
 
 def _pause(ws: Workspace, given: OneWorkflow, command: Event, at: int) -> str:

@@ -63,6 +63,10 @@ def queues(ws: Workspace) -> list[str]:
     return [REASON.queue(ws, name) for name in _LINES]
 
 
+def lines_in_use(ws: Workspace) -> list[str]:
+    return [name for name in _LINES if LINES.get(ws, REASON.key(ws, name)) is not None] if ws.ledger.held else []
+
+
 def _verdict(ws: Workspace, counted: str, limit: int) -> Verdict:
     """Tells the admin."""
     is_start = counted == STARTS
@@ -105,9 +109,8 @@ class Ceilings(Guard):
         REASON.serve(ws, about, pipeline)
 
     def on_new_limits(self, ws: Workspace, pipeline: Pipeline) -> None:
-        for name in _LINES if ws.ledger.held else []:
-            if LINES.get(ws, REASON.key(ws, name)) is not None:
-                REASON.hurry(ws, name)
+        for name in lines_in_use(ws):
+            REASON.hurry(ws, name)
 
 
 GUARD: Final = Ceilings(meets=EVERY_WAY, timer=REASON.timer)

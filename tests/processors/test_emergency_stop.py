@@ -65,6 +65,19 @@ def test_a_discard_covers_what_waited_its_turn_however_short_the_stop(ceilings, 
     assert acme.said.tally == {"completed": sent, "canceled/discarded": 23 - sent}
 
 
+def test_the_answer_to_a_release_says_what_it_cannot_lift():
+    def release():
+        return acme.command("held.release").data("command.")[0]["detail"]
+
+    acme = Driver(flow("send_email"))
+    acme.platform(ceilings={"steps_an_hour": {"email": 1}})
+    assert release() == "any held work is released"
+    acme.pings("ab")
+    assert release() == "any held work is released, but none passes a ceiling of the platform"
+    acme.command("workspace.pause")
+    assert release() == "any held work is released, but none goes on until the workspace is resumed"
+
+
 def test_shadow_that_begins_during_a_stop_is_stopped_too():
     acme = Driver()
     acme.command("workspace.pause", source="operator")
