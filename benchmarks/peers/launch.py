@@ -15,7 +15,7 @@ from benchmarks.contenders import MUTATIONS, Contender
 from benchmarks.process import Process, run_to_end
 from benchmarks.recording import record_batches
 from benchmarks.workloads import Event
-from flowbrake.processors.model.limits import DAY, HOUR
+from flowbrake.processors.model.limits import DAY, MINUTE
 from flowbrake.processors.model.port import LOG, STEPS
 from flowbrake.streams.kafka import tuning
 from flowbrake.streams.kafka.topics import CHANGELOG, declared
@@ -71,15 +71,15 @@ class KafkaStreams(Peer):
 
     def warm_up(self, wave: Callable[[int], Sequence[Event]], size: int) -> None:
         self.warm_jit(wave, size)
-        super().warm_up(wave, size)
+        self.feed(wave(size))
 
     def warm_jit(self, wave: Callable[[int], Sequence[Event]], size: int) -> None:
         """Until a wave is no faster, and leaves the compiler idle.
 
-        The waves are dated days ago, so their rows have expired when it is timed.
+        Each spans some hours of a past day. So it meets expiry too, and its rows are gone when the timing begins.
         """
         best = 0.0
-        with self.site.backdated(MUTATIONS, time.time() * 1000 - 6 * DAY, 3 * HOUR, together=size):
+        with self.site.backdated(MUTATIONS, time.time() * 1000 - 6 * DAY, 10 * MINUTE, math.ceil(size / 20)):
             for _ in range(_MOST_WARMING_WAVES):
                 before = self.process.thread_seconds("Compiler")
                 run = self.feed(wave(size))

@@ -22,7 +22,9 @@ final class Guards implements Processor<byte[], byte[], byte[], byte[]> {
   private static final long MINUTE = 60_000, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
   /** For an input that is stamped before the one ahead of it, as in Flowbrake. */
   private static final long GRACE = 5 * MINUTE;
-  static final Expiring.Table SEEN = new Expiring.Table("seen", DAY + GRACE), RECORDS = new Expiring.Table("records", HOUR + GRACE);
+  static final Expiring.Table SEEN = new Expiring.Table("seen", DAY + GRACE);
+  /** An hour would do, but a backlog passes one in a second, and opening a segment for each would cost a sixth more. */
+  static final Expiring.Table RECORDS = new Expiring.Table("records", 6 * HOUR);
   /** Its counter's name, which no workflow has. */
   private static final String BREAKER = "";
   private static final int BURST_LIMIT = 3;
