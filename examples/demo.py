@@ -18,7 +18,7 @@ import sys
 import tempfile
 import time
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,10 @@ The demo is at {link}
   Failing steps       The host reports that each webhook of book-invoice fails. Health has the error.
   A ceiling           announce-stock met the platform's 40 messages an hour. The rest go on by themselves.
   An edit in shadow   It would have spared the import. On the page of welcome, compare it with live, and promote it.
+  Why this email?     Search for example.com, pick a recipient, and open the execution that wrote to them.
+  A rule to mend      Edit sync-stage. Try it draws the ring; change its step's value, and try it again.
+
+The days before now are made up for the charts. Their executions have no texts, and are older than the workflows.
 
 The operator sees both tenants, and can stop one. A browser holds one sign-in, so use a private window:
   {operator}
@@ -110,8 +114,10 @@ def simulate_past(history_file: Path) -> None:
     for hour in range(0, PAST, HOUR):
         busy = 1 - 0.6 * math.cos(2 * math.pi * (start + hour) / DAY)
         leak = 4 / 3 if hour >= PAST - DAY - HOUR else 1
-        sign_ups = 6 if hour < PAST - 2 * HOUR else 0  # the live engine wouldn't count these against the cap
-        for happening, rate in ((visit, 45 * leak), (reprice, 25), (chat, 12), (sign_up, sign_ups)):
+        rates: dict[Callable[[], list[Event]], float] = {visit: 45 * leak, reprice: 25}
+        if hour < PAST - 2 * HOUR:  # the live engine wouldn't count later ones against the cap and the ceiling
+            rates |= {chat: 12, sign_up: 6}
+        for happening, rate in rates.items():
             for _ in range(round(rate * busy)):
                 at = hour + random.randrange(HOUR)
                 timeline += [{"at": at, "event": each} for each in happening()]
