@@ -125,6 +125,11 @@ class Rollups:
             runs[workflow][start] = count
         return dict(runs)
 
+    def ran(self, span: int, since: int) -> dict[str, int]:
+        """For each workflow, those that `outcomes` counts under `RAN`."""
+        query = f"SELECT workflow, sum(count) FROM {SPANS} AND outcome IN (?4, ?5) AND workflow != '' GROUP BY 1"
+        return dict(self._database.rows(query, (self._workspace, span, since, RAN, RAN_LESS_BEGAN)))
+
     def failed_steps(self, span: int, since: int) -> list[tuple[str, int]]:
         """(workflow, count), most first."""
         return self._database.rows(

@@ -42,13 +42,14 @@ class Stop(NamedTuple):
 
 
 class Activity:
-    def __init__(self, rollups: Rollups, period: Period, now: int, workflow: str = "") -> None:
+    def __init__(self, rollups: Rollups, period: Period, now: int, workflow: str = "", shadow: bool = False) -> None:
         self.period = period
+        self.shadow = shadow
         first = now - now % period.width - (period.bars - 1) * period.width
         self.bars = [_bar(period, first + n * period.width) for n in range(period.bars)]
         self.totals: Counter[str] = Counter()
         stops: Counter[str] = Counter()
-        for start, outcome, count in rollups.outcomes(period.span, first, workflow):
+        for start, outcome, count in rollups.outcomes(period.span, first, workflow, shadow=shadow):
             series = _series(outcome)
             if series is None:
                 continue

@@ -42,11 +42,10 @@ def workflows(visit: VisitDep, checked: bool = False) -> Response:
     situation = Situation(visit.workspace, visit.now)
     analysis = _analysis(visit, situation, checked)
     warnings, edges = analysis or ([], [])
-    runs = visit.workspace.rollups.runs(HOUR, visit.now - DAY + 1)
     return visit.render(
         "workflows.html",
         situation=situation,
-        runs=Counter({workflow: sum(hours.values()) for workflow, hours in runs.items()}),
+        runs=Counter(visit.workspace.rollups.ran(HOUR, visit.now - DAY + 1)),
         failing={notice.workflow for notice in Alarms(situation).faults},
         is_checked=analysis is not None,
         warnings=warnings,
@@ -82,7 +81,7 @@ def workflow(visit: VisitDep, id: str, period: PeriodName = "24h", checked: bool
         has_waits=any(step.do == "wait" for step in steps),
         caps=situation.cap_use(id, tuple(step.cap for step in steps if step.cap)),
         versions=visit.workspace.versions(id),
-        activity=Activity(visit.workspace.rollups, PERIODS[period], visit.now, id),
+        activity=Activity(visit.workspace.rollups, PERIODS[period], visit.now, id, shadow=state.status == "shadow"),
         period=period,
         filed=visit.workspace.filed(id),
         edit=edit_named(id, situation.workflows),

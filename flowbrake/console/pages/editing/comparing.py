@@ -10,12 +10,14 @@ from flowbrake.console.history import LogFilter, WorkflowState, Workspace
 from flowbrake.console.pages.editing.documents import diff
 from flowbrake.console.pages.editing.edits import content_of, edit_named
 from flowbrake.console.pages.rendering import VisitDep, link, redirect
+from flowbrake.processors.executions.states import WAITING
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint
 from flowbrake.processors.steps.kinds import KINDS
 
-ENTRIES_READ: Final = 400
+STARTS_READ: Final = 400
+ENTRIES_READ: Final = 2000  # a release or a run of wake-ups adds many that begin nothing
 STEPS_READ: Final = 50
 PAIRS_SHOWN: Final = 30
 
@@ -41,6 +43,17 @@ class Side:
     def outcome(self) -> tuple[str, str | None]:
         return self.last["data"]["status"], self.last["data"]["reason"]
 
+    @property
+    def waits_until(self) -> int | None:
+        until = self.last["data"].get("until")
+        return parse_time(until) if until and self.last["data"]["status"] == WAITING else None
+
+    def waits_like(self, other: "Side") -> bool:
+        """One that was held on the way began its wait later."""
+        if self.waits_until is None or other.waits_until is None or self.waits_until == other.waits_until:
+            return True
+        return self.waits_until - parse_time(self.last["time"]) == other.waits_until - parse_time(other.last["time"])
+
 
 class Pair(NamedTuple):
     live: Side | None
@@ -55,7 +68,8 @@ class Pair(NamedTuple):
         if self.live is None or self.shadow is None:
             return "only live" if self.live else "only shadow"
         alike = len(self.live.sent) == len(self.shadow.sent) and all(map(_is_alike, self.live.sent, self.shadow.sent))
-        return "same" if alike and self.live.outcome == self.shadow.outcome else "different"
+        stand_alike = self.live.outcome == self.shadow.outcome and self.live.waits_like(self.shadow)
+        return "same" if alike and stand_alike else "different"
 
 
 def _is_alike(live: Sent, shadow: Sent) -> bool:
@@ -92,11 +106,8 @@ def _pairs(workspace: Workspace, shadow: WorkflowState, live: WorkflowState | No
     """From when both were as they are now, and as far back as the entries of both were read. The latest come first."""
     since, entries = max(shadow.time, live.time if live else 0), []
     for state, is_shadow in ((live, False), (shadow, True)):
-        wanted = LogFilter(workflow=state and state.id, executions_only=True, shadow=is_shadow)
-        page = workspace.latest_log(wanted, limit=ENTRIES_READ) if state else None
-        entries.append([item.event for item in reversed(page.items)] if page else [])
-        if page and page.items and workspace.latest_log(wanted, before=page.next, limit=1).items:
-            since = max(since, parse_time(entries[-1][0]["time"]))
+        read, since = _latest_entries(workspace, state.id, is_shadow, since) if state else ([], since)
+        entries.append(read[::-1])
     ours, theirs = _sides(entries[0], live, since), _sides(entries[1], shadow, since)
     for side in ours.values():
         _fill_in(workspace, side)
@@ -104,12 +115,31 @@ def _pairs(workspace: Workspace, shadow: WorkflowState, live: WorkflowState | No
     return since, sorted(pairs, key=lambda pair: parse_time(pair.entry["time"]), reverse=True)
 
 
+def _latest_entries(workspace: Workspace, workflow: str, is_shadow: bool, since: int) -> tuple[list[Json], int]:
+    """The latest first, and the time after which none is left out."""
+    wanted = LogFilter(workflow=workflow, executions_only=True, shadow=is_shadow)
+    entries: list[Json] = []
+    starts = before = 0
+    while (page := workspace.latest_log(wanted, before=before, limit=STARTS_READ + 1)).items:
+        for entry in (item.event for item in page.items):
+            time = parse_time(entry["time"])
+            if time <= since or starts == STARTS_READ or len(entries) == ENTRIES_READ:
+                return entries, max(since, time)
+            entries.append(entry)
+            starts += _is_first(entry)
+        before = page.next
+    return entries, since
+
+
+def _is_first(entry: Json) -> bool:
+    return bool(entry["id"].endswith("-e1"))
+
+
 def _sides(entries: list[Json], state: WorkflowState | None, since: int) -> dict[tuple[object, ...], Side]:
     sides: dict[str, Side] = {}
     for entry in entries:
         data = entry["data"]
-        is_first = entry["id"].endswith("-e1")
-        if is_first and state and data["version"] == state.version and parse_time(entry["time"]) > since:
+        if _is_first(entry) and state and data["version"] == state.version and parse_time(entry["time"]) > since:
             sides[data["execution"]] = Side(entry, entry)
         if side := sides.get(data["execution"]):
             side.last = entry

@@ -1,19 +1,22 @@
 """Events to try a draft on: one made from its trigger, and recent ones as far as the log knows them."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 from typing import Any, Final, NamedTuple
 
 from flowbrake.console.history import LogFilter, Workspace
 from flowbrake.console.pages.editing.documents import to_yaml
 from flowbrake.processors.definitions.paths import save_answer
+from flowbrake.processors.definitions.templates import compile_template, texts_in
 from flowbrake.processors.model.limits import MAX_DEPTH
 from flowbrake.processors.model.port import Json
 
 ENTRIES_READ: Final = 500  # many may be of wake-ups or skips, which say nothing of an event
 RECENT_OF_EACH: Final = 8
+MAX_STAND_INS: Final = 50
 SUBJECT: Final = "record:1"
 CHAT: Final = {"source": "contact", "conversation": "chat:1"}
+_NOT_IN_DATA: Final = ("event", "record", "calendar", "now")
 _ENVELOPE: Final = ("source", "subject", "conversation", "party", "priority")
 
 
@@ -28,7 +31,8 @@ def example_for(definitions: list[Json]) -> str:
     definition = next(iter(definitions), {})
     for trigger in definition.get("triggers") or ():
         if "event" in trigger:
-            values = _literals(trigger.get("where")) | _literals(definition.get("conditions"))
+            where, conditions = trigger.get("where") or {}, definition.get("conditions") or {}
+            values = _stand_ins(definition, {*where, *conditions}) | _literals(where) | _literals(conditions)
             envelope = {"type": trigger["event"], "subject": SUBJECT}
             return to_yaml(_event(envelope | (CHAT if trigger["event"] == "message.received" else {}), values))
         if "when" in trigger:
@@ -49,7 +53,25 @@ def _literals(condition: Json | None) -> Json:
             values[path] = named[0]
         elif wanted.get("in"):
             values[path] = wanted["in"][0]
+        elif isinstance(wanted.get("gt"), int | float):
+            values[path] = wanted["gt"] + 1
+        elif isinstance(wanted.get("lt"), int | float):
+            values[path] = wanted["lt"] - 1
+        elif wanted.get("exists"):
+            values[path] = _stand_in(path)
     return values
+
+
+def _stand_ins(definition: Json, tested: Container[str]) -> Json:
+    """For what the steps fill in from the event's data, so that a trial shows where each value goes."""
+    steps = definition.get("steps")
+    answers = [text.partition(".")[0] for path, text in texts_in(steps, ()) if path[-1] == "save_as"]
+    read = (it for it in compile_template(steps).lookups if it.root not in (*_NOT_IN_DATA, *answers))
+    return {it.path: _stand_in(it.path) for it in islice(read, MAX_STAND_INS) if it.path not in tested}
+
+
+def _stand_in(path: str) -> str:
+    return f"<{path.rpartition('.')[2]}>"
 
 
 def _event(envelope: Json, values: dict[str, Any]) -> Json:

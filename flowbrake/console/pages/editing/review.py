@@ -1,7 +1,7 @@
 """What is shown before anything is saved: the differences and the warnings, or else what someone else has changed."""
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from flowbrake.analysis import Finding, TriggerGraph, find_notes, find_warnings
 from flowbrake.analysis.spelling import changed_meanings
@@ -11,9 +11,13 @@ from flowbrake.console.pages.analyses import analyse, workspace_file
 from flowbrake.console.pages.editing.documents import Clash, diff, merge
 from flowbrake.console.pages.editing.edits import content_of
 from flowbrake.console.pages.editing.sheets import Overtaken, PolicySheet, Sheet
+from flowbrake.processors.executions.states import HELD
 from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.limits import MAX_WORKFLOWS
 from flowbrake.processors.model.port import Json
+from flowbrake.processors.model.values import same
+
+WHAT_STARTS_IT: Final = ("triggers", "conditions")
 
 
 class Review(NamedTuple):
@@ -24,6 +28,8 @@ class Review(NamedTuple):
     """What workflows need, and the policy would lack."""
     shadow: bool | None = None
     """Whether the whole workspace would be in shadow, if that changes."""
+    held: int = 0
+    """The workflow's held executions, if the draft changes what starts it: they have been started already."""
 
 
 class Conflict(NamedTuple):
@@ -55,7 +61,13 @@ def review(sheet: Sheet, draft: Json, text: str) -> Review:
         [warning for warning in warnings if id in warning.workflows or warning not in known],
         [note for note in notes if id in note.workflows] + changed_meanings(text, is_one_workflow=True),
         [],
+        held=0 if all(same(before.get(key), draft.get(key)) for key in WHAT_STARTS_IT) else _held(sheet, id),
     )
+
+
+def _held(sheet: Sheet, workflow: str) -> int:
+    standing = sheet.workspace.standing()
+    return sum(each.executions for each in standing if (each.workflow, each.status) == (workflow, HELD))
 
 
 def conflict(overtaken: Overtaken, draft: Json) -> Conflict:

@@ -79,6 +79,12 @@ function complain(text) {
   document.getElementById("outcome").prepend(complaint);
 }
 
+function showOutcome() {
+  const outcome = document.getElementById("outcome");
+  outcome.focus({ preventScroll: true });
+  outcome.querySelector(":scope > :not(input)").scrollIntoView({ block: "nearest" });
+}
+
 restore();
 const editor = mountEditor(field("text"), { model, schemaAddress: `/edit/schema${query}`, check });
 document.getElementById("keys").hidden = false;
@@ -101,7 +107,8 @@ form.addEventListener("submit", async (event) => {
   form.inert = true;
   await pressing;
   form.inert = isSaved;
-  const outcome = document.getElementById("outcome");
-  outcome.focus({ preventScroll: true });
-  outcome.querySelector(":scope > :not(input)").scrollIntoView({ block: "nearest" });
+  showOutcome();
 });
+
+// A button on another page opens the editor at its review, which on a phone is far below the text.
+if (form.querySelector("#outcome > section")) showOutcome();

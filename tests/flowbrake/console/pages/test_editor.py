@@ -276,7 +276,9 @@ def test_a_version_shows_no_change_in_key_order_and_can_be_rolled_back_to(drip, 
     admin.goto(f"{serve.url}/version?workflow=drip&number=2")
     expect(admin.locator(".added, .removed")).to_have_text(["- text: Hello", "+ text: Later"])
     admin.goto(f"{serve.url}/version?workflow=drip&number=1")
+    admin.set_viewport_size({"width": 360, "height": 740})
     drip.press("Roll back to this version…")
+    expect(admin.get_by_role("heading", name="Changes from version 2")).to_be_in_viewport()
     drip.press("Publish")
     assert (texts(owner), stored(owner)["drip"]["version"]) == ({"drip": "Hello"}, 3)
 

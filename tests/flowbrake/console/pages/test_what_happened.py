@@ -60,6 +60,8 @@ def test_a_shadow_is_marked_shows_its_steps_and_is_in_no_live_count(admin, owner
     main = main_of(admin, serve, "/")
     expect(admin.locator(".legend li")).to_have_text(["1 ran", "0 held", "0 stopped"])
     expect(main).not_to_contain_text("rate_cap")
+    expect(main_of(admin, serve, "/workflow?id=mail")).to_contain_text("Executions in shadow")
+    expect(admin.locator(".legend li")).to_have_text(["1 ran", "1 held", "0 stopped"])
     main_of(admin, serve, "/log")
     admin.get_by_label("Shadow").select_option("Only shadow")
     admin.get_by_role("button", name="Filter").click()
@@ -93,6 +95,9 @@ def test_why_it_did_not_run_knows_of_drafts_answers_and_hand_offs(admin, owner, 
         expect(admin.locator(".matter h2")).to_contain_text(re.compile(said))
         expect(main).not_to_contain_text("No event")
 
+    main_of(admin, serve, "/explain?workflow=mail&subject=DEAL:1").get_by_role("link", name="Search for it").click()
+    expect(admin.get_by_role("region", name="Records")).to_contain_text("deal:1")
+
 
 def test_the_chart_counts_an_execution_once_and_a_cap_shows_all_that_was_sent(admin, owner, serve):
     publish(owner, guards={"hourly_caps": {"email": 3}})
@@ -105,6 +110,8 @@ def test_the_chart_counts_an_execution_once_and_a_cap_shows_all_that_was_sent(ad
     post(owner, *map(event, range(30, 34)))
     admin.reload()
     expect(admin.locator(".legend li")).to_have_text(["3 ran", "9 held", "1 stopped"])
+    main_of(admin, serve, "/workflows")
+    expect(admin.locator("td[data-label='Ran in 24 h']")).to_have_text(["0", "3"])
 
     accepted(command(owner, "workflow.resume", workflow="mail", hourly_caps={"email": 50}))
     main = main_of(admin, serve, "/")

@@ -13,7 +13,9 @@ from flowbrake.console.history import History
 from flowbrake.console.pages.editing.documents import Clash, merge
 from flowbrake.console.pages.editing.starters import STARTERS
 from flowbrake.console.server import HISTORY_FILE
-from tests.support.console import Serve, publish
+from tests.support.buttons import paused_with, post
+from tests.support.console import Serve, accepted, command, publish
+from tests.support.workers import eventually
 
 TEXT = 'id: note\nsteps:\n  - {do: notify, text: "Grüße"}\n'
 
@@ -31,6 +33,50 @@ def test_a_template_draws_no_warning_and_runs_on_the_event_that_is_made_for_it(o
     assert "There are none" in owner.post("/edit", params={"template": template}).text
     tried = owner.post("/edit", params={"template": template}, data={"do": "try"}).text
     assert re.search(r"this text</span> on record:1\s*<span[^>]*>(completed|canceled)", tried)
+    assert "(empty)" not in tried
+
+
+def test_the_event_that_is_made_meets_each_comparison_and_leaves_answers_to_the_trial(owner):
+    text = """
+    id: note
+    triggers: [{event: message.received, where: {age: {lt: 3}}}]
+    conditions: {total: {gt: 100}, coupon: {exists: false}}
+    steps:
+      - {do: ask_question, text: "{{ total }} for {{ who.name | upper }}{{ coupon }}?", save_as: said}
+      - {do: notify, text: "[{{ said }}] on {{ event.subject }}"}
+    """
+    tried = html.unescape(press(owner, text, do="try").text)
+    assert "101 for <NAME>?" in tried and "[] on record:1" in tried
+
+
+def verdicts(client):
+    page = client.get("/compare", params={"workflow": "mail~v1-1"}).text
+    return {verdict: int(n) for verdict, n in re.findall(r"<dt>([a-z ]+)</dt><dd><b>(\d+)", page) if int(n)}
+
+
+def test_a_comparison_outlasts_what_later_becomes_of_many_executions(owner):
+    paused_with(owner, 0)
+    publish(owner, id="mail~v1-1", status="shadow", conditions={"never": True})
+    post(owner, range(400))
+    accepted(command(owner, "held.discard", workflow="mail"))
+    eventually(lambda: not owner.get("/v1/status").json()["unfinished"], "the discard")
+    assert verdicts(owner) == {"different": 400}
+
+
+def test_waits_of_different_lengths_are_not_the_same(owner):
+    publish(owner, steps=[{"do": "wait", "for": "{{ live }}"}])
+    publish(owner, id="mail~v1-1", status="shadow", steps=[{"do": "wait", "for": "2d"}])
+    for n, length in enumerate(("2d", "3d")):
+        post(owner, [n], data={"live": length})
+    eventually(lambda: verdicts(owner).keys() <= {"same", "different"}, "the shadow")
+    assert verdicts(owner) == {"same": 1, "different": 1}
+
+
+def test_a_review_says_that_a_pause_and_its_held_work_stay(owner):
+    paused_with(owner, 3)
+    page = press(owner, "id: mail\nconditions: {a: 1}\nsteps: []", {"workflow": "mail"}, base='{"version": 1}')
+    said = " ".join(page.text.split())
+    assert "It stays paused" in said and "3 held executions will not be tested against" in said
 
 
 @pytest.mark.parametrize(

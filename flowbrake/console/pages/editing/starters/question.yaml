@@ -11,7 +11,8 @@ steps:
     text: What is your order number?
     save_as: order
     timeout: 1h
-  - id: save
-    do: update_field
-    field: order
-    value: "{{ order }}"
+  - id: answered
+    do: branch
+    if: {order: {exists: true}}
+    then:
+      - {id: save, do: update_field, field: order, value: "{{ order }}"}
