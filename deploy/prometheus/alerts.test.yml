@@ -331,3 +331,35 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Workspaces that are stopped: 3. Their work is held until they are resumed."}
       - {alertname: FlowbrakeWorkspaceStopped, eval_time: 75m}
+
+  - name: missing standbys alert only where they are wanted, and until a second worker keeps them
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_standbys_wanted{instance="a"}', values: 0x29 1x40}
+      - {series: 'flowbrake_partitions{instance="a"}', values: 8x49 4x20}
+      - {series: 'flowbrake_partitions{instance="b"}', values: _x50 4x20}
+      - {series: 'flowbrake_standby_partitions{instance="a"}', values: 0x49 4x20}
+      - {series: 'flowbrake_standby_partitions{instance="b"}', values: _x50 4x20}
+    alert_rule_test:
+      - {alertname: FlowbrakeStandbysMissing, eval_time: 44m}
+      - alertname: FlowbrakeStandbysMissing
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Partitions have fewer standbys than --standbys asks for. Start more workers with that flag.
+      - {alertname: FlowbrakeStandbysMissing, eval_time: 55m}
+
+  - name: a standby that stays behind alerts, and one that is filled in ten minutes doesn't
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_standby_behind_seconds{instance="a"}', values: 0+60x30 0x10}
+      - {series: 'flowbrake_standby_behind_seconds{instance="b"}', values: 0+60x10 0x30}
+    alert_rule_test:
+      - {alertname: FlowbrakeStandbyBehind, eval_time: 16m}
+      - alertname: FlowbrakeStandbyBehind
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "A standby on a hasn't caught up, so a takeover there would be slow."}
+      - {alertname: FlowbrakeStandbyBehind, eval_time: 35m}

@@ -30,6 +30,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} hasn't finished recovering its partitions."
 
+      - alert: FlowbrakeStandbysMissing
+        expr: sum(flowbrake_standby_partitions) < sum(flowbrake_partitions) * max(flowbrake_standbys_wanted)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Partitions have fewer standbys than --standbys asks for. Start more workers with that flag.
+
+      - alert: FlowbrakeStandbyBehind
+        expr: flowbrake_standby_behind_seconds > 60
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A standby on {{ $labels.instance }} hasn't caught up, so a takeover there would be slow."
+
       - alert: FlowbrakeFallingBehind
         expr: max by (lane) (flowbrake_lag_seconds{lane!="low"}) > 60
         for: 5m

@@ -35,6 +35,12 @@ from flowbrake.streams.kafka.environment import drop_foreign_variables
     default=60,
     help="Seconds that the worker waits for Kafka, or for its own code, before it exits.",
 )
+@setting(
+    "--standbys",
+    type=click.IntRange(0, 1000),
+    default=0,
+    help="How many other workers keep each partition warm, so that a takeover needn't rebuild it.",
+)
 @setting("--skip-lost-input", is_flag=True, help="Where retention removed unread input, report it and go on.")
 @setting("--dead-letter", **remedies.dead_letter("topic"))
 @setting("--set-clock-back", **remedies.SET_CLOCK_BACK)

@@ -12,7 +12,7 @@ from flowbrake.processors.tables.expiry import Expiry
 from flowbrake.processors.tables.table import Owner, Table
 from flowbrake.processors.workspaces.agenda import Agenda
 from flowbrake.state.overlay import Overlay
-from flowbrake.state.store import FORMAT_VERSION, require_readable
+from flowbrake.state.store import FORMAT_VERSION, Store, require_readable
 
 
 class PartitionRow(TypedDict, total=False):
@@ -106,6 +106,12 @@ class Partition(Owner):
     @property
     def may_go_on(self) -> bool:
         return self.spent < self.allowance
+
+
+def stored_erasures(store: Store) -> int:
+    """For a store that no engine runs on."""
+    count: int = (Overlay(store).get(PARTITION.key("")) or {}).get("erasures", 0)
+    return count
 
 
 def tally(gauge: dict[str, int], name: str, change: int) -> None:

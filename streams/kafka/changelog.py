@@ -11,12 +11,12 @@ remove any tombstone that the store lacks, and one test covers a stale store, a 
 alike: is that very record still at that offset?
 """
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Final
 
 import orjson
 
-from flowbrake.state.store import FORMAT_VERSION, RESERVED, Store, require_readable
+from flowbrake.state.store import FORMAT_VERSION, RESERVED, Store, StoreError, require_readable
 from flowbrake.streams.kafka.connection import KafkaUnusable
 from flowbrake.streams.kafka.records import Fetched
 from flowbrake.streams.kafka.topics import CHANGELOG
@@ -32,9 +32,18 @@ Read = Callable[[int], Awaitable[Fetched]]
 """Fetches the changelog's partition from an offset on."""
 
 
+class NewerFormat(StoreError):
+    """A later release has owned the partition."""
+
+
 def checkpoint(owner: str, partitions: int, offsets: Mapping[str, int], ids: Mapping[str, str] | None = None) -> bytes:
     """`owner` is new with every claim, so that no other log holds the same bytes. Topic names have no prefix."""
     return orjson.dumps({"owner": owner, "partitions": partitions, "offsets": offsets, **({"ids": ids} if ids else {})})
+
+
+def position(store: Store) -> int:
+    """Where in the changelog this store goes on from."""
+    return int(store.get(CHECKPOINT_OFFSET) or 0)
 
 
 def input_offsets(store: Store) -> dict[str, int]:
@@ -75,25 +84,62 @@ def _marks_of(record: Record) -> dict[bytes, bytes | None]:
     return {CHECKPOINT: record.value, CHECKPOINT_OFFSET: b"%d" % record.offset} if record.key == CHECKPOINT else {}
 
 
+class Replay:
+    """Writes a changelog's committed records to a store, in order from `position` on."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._opened: dict[bytes, bytes | None] = {}  # the checkpoint of a transaction whose rows may still be coming
+        self._first = position(store)
+        self._known = self._first if store.get(CHECKPOINT_OFFSET) else None  # the next offset, if the store may have it
+
+    def apply(self, records: Sequence[Record]) -> bool:
+        """Whether a transaction begins among them, which makes the one before whole."""
+        records = self._without_known(records)
+        rows = {record.key or b"": record.value for record in records}
+        own = [key for key in rows if key.startswith(RESERVED)]
+        for key in own:
+            if key.startswith(_BARRIERS):
+                _require_readable(int(rows[key] or 0))
+            del rows[key]
+        for record in records if own else ():
+            if record.key in own:
+                rows.update(self._opened)
+                self._opened = _marks_of(record)
+        self._store.write(rows)
+        return bool(own)
+
+    def _without_known(self, records: Sequence[Record]) -> Sequence[Record]:
+        """Skips the store's last transaction, whose tombstones would put erased names back into purged files."""
+        for index, record in enumerate(records):
+            if record.offset != self._known or (record.offset > self._first and (record.key or b"")[:1] == RESERVED):
+                self._known = None
+                return records[index:]
+            self._known = record.offset + 1
+        return ()
+
+    def end_transaction(self) -> None:
+        """At the end of what is committed. The checkpoint before would be compacted away, even in an idle partition."""
+        if self._opened:
+            self._store.write(self._opened)
+            self._opened = {}
+
+
+def _require_readable(version: int) -> None:
+    try:
+        require_readable(version, "The changelog")
+    except StoreError as error:
+        raise NewerFormat(str(error)) from None
+
+
 async def recover(store: Store, read: Read, barrier: int) -> int:
     """Apply the changelog up to the barrier at that offset, and count the records. It may be cut short and rerun."""
-    offset, count = int(store.get(CHECKPOINT_OFFSET) or 0), 0
-    opened: dict[bytes, bytes | None] = {}  # the checkpoint of a transaction whose rows may still be coming
+    replay, offset, count = Replay(store), position(store), 0
     while offset <= barrier:
         fetched = await read(offset)
         for batch in fetched.batches:
             records = batch.records()
-            rows = {record.key or b"": record.value for record in records}
-            own = [key for key in rows if key.startswith(RESERVED)]
-            for key in own:
-                if key.startswith(_BARRIERS):
-                    require_readable(int(rows[key] or 0), "The changelog")
-                del rows[key]
-            for record in records if own else ():
-                if record.key in own:  # it begins another transaction, so the one before is whole
-                    rows.update(opened)
-                    opened = _marks_of(record)
-            store.write(rows)
+            replay.apply(records)
             count += len(records)
         offset = fetched.next_offset
     return count

@@ -1,4 +1,4 @@
-"""A worker's data folder: one RocksDB for each partition that it has owned. All of it can be rebuilt from Kafka."""
+"""A worker's data folder: one RocksDB for each partition that it has owned or followed. Kafka can rebuild it all."""
 
 import shutil
 import time
@@ -8,7 +8,7 @@ from typing import Final
 
 from flowbrake.state.rocks import RocksStore
 from flowbrake.state.store import RESERVED, Store, StoreError
-from flowbrake.streams.kafka import tuning
+from flowbrake.streams.kafka import changelog, tuning
 
 _INSTALLATION: Final = RESERVED + b"installation"
 _DISCARDED: Final = "discarded"
@@ -21,6 +21,7 @@ class DataFolder:
         self._identity = RocksStore(path / "identity")
         self._stores: dict[int, RocksStore] = {}
         self._unowned_since: dict[Path, float] = {}
+        self._closed_at: dict[Path, int] = {}  # positions, so that a rebalance needn't open those stores
         shutil.rmtree(path / _DISCARDED, ignore_errors=True)
 
     def bind(self, cluster: str, prefix: str) -> None:
@@ -40,6 +41,22 @@ class DataFolder:
             # What a crash loses of it, the changelog has.
             self._stores[partition] = RocksStore(self._path_of(partition), journal=False)
         return self._stores[partition]
+
+    def positions(self) -> dict[int, int]:
+        """How far into the changelog each store is, also those that aren't open."""
+        found = {}
+        for folder in self.path.glob("partition-*"):
+            if (number := folder.name.removeprefix("partition-")).isdecimal():
+                found[int(number)] = self._position_of(int(number))
+        return found
+
+    def _position_of(self, partition: int) -> int:
+        if partition in self._stores:
+            return changelog.position(self._stores[partition])
+        if self._path_of(partition) not in self._closed_at:
+            self.open(partition)
+            self.put_aside(partition)
+        return self._closed_at[self._path_of(partition)]
 
     def emptied(self, partition: int) -> Store:
         self._stores.pop(partition).close()
@@ -67,7 +84,12 @@ class DataFolder:
     def keep_open(self, partitions: Collection[int]) -> None:
         """The others stay on disk for a while, in case they come back."""
         for partition in self._stores.keys() - set(partitions):
-            self._stores.pop(partition).close()
+            self.put_aside(partition)
+
+    def put_aside(self, partition: int) -> None:
+        store = self._stores.pop(partition)
+        self._closed_at[self._path_of(partition)] = changelog.position(store)
+        store.close()
 
     def close(self) -> None:
         self.keep_open(())

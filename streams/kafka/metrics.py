@@ -64,6 +64,10 @@ class Metrics:
         self.held = self._gauge("held_executions", "Held work.", "reason")
         self.breakers = self._gauge("breakers", "Workspaces whose breaker isn't closed.", "state")
         self.stopped = self._gauge("stopped_workspaces", "Workspaces that `workspace.pause` has stopped.")
+        self.standbys_wanted = self._gauge("standbys_wanted", "This worker's --standbys.")
+        self.standby_partitions = self._gauge("standby_partitions", "Others' partitions that this worker keeps warm.")
+        self.standby_lag = self._gauge("standby_lag", "Changelog offsets that a standby has yet to read.", "partition")
+        self.standby_behind = self._gauge("standby_behind_seconds", "Since the slowest standby last had everything.")
 
         self.batch_seconds = self._histogram("batch_seconds", "Time to decide one batch.")
         self.commit_seconds = self._histogram("commit_seconds", "Time to commit one batch.")

@@ -11,8 +11,8 @@ from typing import Final, NamedTuple, Protocol
 from flowbrake.streams.kafka.connection import KafkaUnusable
 from flowbrake.streams.kafka.wire.batches import CorruptBatch, Record, is_abort_marker, parse
 
-# Base offset, length, attributes, last offset delta, latest timestamp and producer id, in message format 2.
-_HEADER: Final = struct.Struct(">qi9xhi8xqq")
+# Base offset, length, attributes, last offset delta, latest timestamp, producer id and count, in message format 2.
+_HEADER: Final = struct.Struct(">qi9xhi8xqq6xi")
 _BEFORE_LENGTH_COUNTS: Final = 12
 _TRANSACTIONAL: Final = 0x10
 _CONTROL: Final = 0x20
@@ -40,6 +40,8 @@ class Fetched(NamedTuple):
     """The offsets from its first open transaction on, which no `read_committed` reader is given yet."""
     marked_at: int | None = None
     """The broker's clock when it wrote the last of the markers that end transactions."""
+    has_gaps: bool = False
+    """Whether compaction has removed any of the offsets that it spans."""
 
 
 class RawBatch(NamedTuple):
@@ -62,15 +64,16 @@ def split(data: bytes, start: int, end: int, aborted: Iterable[tuple[int, int]],
     """`aborted` has the producer id and first offset of each aborted transaction in `data`."""
     upcoming = sorted(aborted, key=lambda transaction: transaction[1], reverse=True)
     aborting: set[int] = set()
-    marked_at = None
+    marked_at, has_gaps = None, False
     batches, next_offset, cursor = [], start, 0
     while cursor + _HEADER.size <= len(data):
-        base, length, attributes, last_delta, at, producer = _HEADER.unpack_from(data, cursor)
+        base, length, attributes, last_delta, at, producer, count = _HEADER.unpack_from(data, cursor)
         size = _BEFORE_LENGTH_COUNTS + length
         if cursor + size > len(data):  # the broker cuts the last batch off at the size limit
             break
         raw = data[cursor : cursor + size]
         cursor += size
+        has_gaps = has_gaps or base > next_offset or count <= last_delta
         next_offset = base + last_delta + 1
         while upcoming and upcoming[-1][1] < next_offset:
             aborting.add(upcoming.pop()[0])
@@ -80,4 +83,4 @@ def split(data: bytes, start: int, end: int, aborted: Iterable[tuple[int, int]],
                 aborting.remove(producer)
         elif not (attributes & _TRANSACTIONAL and producer in aborting):
             batches.append(RawBatch(at, size, raw, start))
-    return Fetched(batches, next_offset, end, withheld, marked_at)
+    return Fetched(batches, next_offset, end, withheld, marked_at, has_gaps)

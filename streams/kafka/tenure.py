@@ -104,6 +104,10 @@ class Tenure:
     def recovered(self) -> bool:
         return len(self._running) == len(self._numbers)
 
+    @property
+    def flowing(self) -> set[int]:
+        return {partition.number for partition, _, _ in self._running}
+
     async def close(self) -> None:
         """Let the commits in flight finish. What was fetched and not taken is read again by the next owner."""
         for task in self._helpers:

@@ -44,6 +44,12 @@ TOPIC_WATCH_MS: Final = 5000
 LONG_TRANSACTION_MS: Final = 10_000  # input that an open one has withheld so long is worth a line in the log
 SEND_RETRY_MS: Final = 5  # the broker turns a transaction away while it still closes the one before
 
+# Standbys.
+STANDBY_POLL_MS: Final = 250  # between fetches at the changelog's end
+STANDBY_TURN_MS: Final = 10  # of writing, after which the worker's own partitions get as long
+CURRENT_WITHIN_MS: Final = 5000  # a standby that was at the end so lately has caught up
+WARM_WITHIN_OFFSETS: Final = 100_000  # of the furthest store, which a recovery makes up in under a second
+
 # Erasure.
 NUDGE_MS: Final = 3_600_000  # between writes that let Kafka compact an idle partition
 UNOWNED_KEPT_SECONDS: Final = 3600  # a folder whose partition has moved away meets no erasure

@@ -45,6 +45,7 @@ class Settings:
     skip_lost_input: bool
     dead_letter: Condemned
     set_clock_back: bool
+    standbys: int
 
 
 def run_worker(connection: Connection, settings: Settings) -> None:
@@ -68,7 +69,7 @@ class Process:
         self._watchdog.start()
         with self._watchdog.waiting_for("Kafka to describe the topics"):
             resources = await self._prepare()
-        self._app = App(resources, self._settings.session_timeout)
+        self._app = App(resources, self._settings.session_timeout, self._settings.standbys)
         worker, stop = Worker(self._app), asyncio.Event()
         loop = asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -79,11 +80,13 @@ class Process:
         running = asyncio.create_task(worker.start())
         while not (stop.is_set() or running.done()):
             self._watchdog.expect(_PULSE)
+            self._app.tend_standbys()
             await asyncio.wait([running], timeout=0.25)
         if running.done():
             _fail(running.exception() or worker.crash_reason or RuntimeError("Faust stopped by itself."))
         logger.info("Stopping.")
         await worker.stop()
+        await self._app.standbys.keep(())
         await resources.reader.close()
         logger.info("Stopped.")
 

@@ -41,10 +41,11 @@ say = partial(print, flush=True)
 @click.option("--time-limit", type=click.IntRange(1), help="Begin no fault after so many seconds, and check what ran.")
 @click.option("--brokers", type=click.Choice([1, 3]), help="Use so many in every round.")
 @click.option("--only", multiple=True, type=click.Choice(list(kinds.BY_NAME)), help="Only this fault; repeatable.")
+@click.option("--standbys", type=click.IntRange(0, 2), default=1, show_default=True, help="Of each partition.")
 @click.option("--control", is_flag=True, help="Kill workers that use no transaction, and pass if that is caught.")
 @click.option("--failover", "times_failover", is_flag=True, help="Only time a takeover, with default settings.")
 @click.option("--rows", type=click.IntRange(1), default=100_000, help="In each partition, for --failover.")
-def main(long, seed, time_limit, brokers, only, control, times_failover, rows, **given):
+def main(long, seed, time_limit, brokers, only, standbys, control, times_failover, rows, **given):
     """Exits with 1 if anything was lost, repeated or wrong, or if a worker hung or crashed."""
     if "lost_leader" in only and brokers != 3:
         raise click.UsageError("A leader can be lost only with --brokers 3.")
@@ -53,7 +54,8 @@ def main(long, seed, time_limit, brokers, only, control, times_failover, rows, *
     usual = [faults.kill] if control else [fault for fault in kinds.TARGET if long or fault not in kinds.LONG_ONLY]
     chosen = [kinds.BY_NAME[name] for name in only] or usual
     seed = random.randrange(1_000_000) if seed is None else seed
-    whole = Plan(seed, **size, deadline=time.monotonic() + (time_limit or math.inf), kinds=chosen, control=control)
+    deadline = time.monotonic() + (time_limit or math.inf)
+    whole = Plan(seed, **size, deadline=deadline, kinds=chosen, control=control, standbys=standbys)
     folder = Path(tempfile.mkdtemp(prefix="flowbrake-chaos-"))
     try:
         if times_failover:

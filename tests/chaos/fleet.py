@@ -25,6 +25,7 @@ class Slot:
         fleet = self._fleet
         with fleet.starting:
             flags = ["--broker", self.link.bootstrap, "--session-timeout", SESSION_SECONDS, *fleet.flags]
+            flags += ["--standbys", fleet.standbys]
             self.worker = fleet.kafka.worker(*flags, data=self.data, wait=False, program=fleet.program)
 
     @contextmanager
@@ -49,9 +50,9 @@ class Slot:
 
 
 class Fleet:
-    def __init__(self, kafka, network, problems, program=FLOWBRAKE):
+    def __init__(self, kafka, network, problems, standbys, program=FLOWBRAKE):
         self.kafka, self.program, self.flags, self.starting = kafka, program, [], threading.Lock()
-        self.exits, self._problems = Counter(), problems
+        self.exits, self._problems, self.standbys = Counter(), problems, standbys
         self.may_stall, self._in_outage = set(), False
         self.slots = [Slot(self, kafka.folder / f"data-{party}", network.link(party)) for party in WORKER_PARTIES]
         self._absent = set()

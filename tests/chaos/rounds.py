@@ -50,7 +50,7 @@ class Round:
         with Installation(self.cluster.bootstrap, self._folder, PARTITIONS) as self.kafka:
             try:
                 with (
-                    Fleet(self.kafka, self._network, tally.problems, program) as self.fleet,
+                    Fleet(self.kafka, self._network, tally.problems, plan.standbys, program) as self.fleet,
                     Console(self.kafka, link("serve"), link("api")) as self.console,
                     Host(self.kafka, link("client"), self.console, plan.seed, tally.findings) as self.host,
                 ):

@@ -26,6 +26,7 @@ class Plan:
     """Each is struck at least once, and again until the run has seen it happen."""
     broker_faults: int = 0
     control: bool = False
+    standbys: int = 1
 
 
 def volleys(plan, random, struck, seen):

@@ -6,6 +6,7 @@ and isn't exactly-once. Faust has no extension point for that, so these classes 
 methods. Before raising its pin, run `tests/streams/kafka/test_faust_contract.py` and the worker's tests.
 
     app.py       the settings, the agent, and the tenure that follows each rebalance
+    assignor.py  standbys, among the workers that ask for them
     consumer.py  one Faust event for each fetch
     table.py     the table's store and recovery
 """

@@ -6,11 +6,14 @@ from typing import Any, Final
 
 import faust
 import mode
-from faust.types import Message, StreamT
+from faust.types import TP, Message, StreamT
 
-from flowbrake.streams.kafka.faust_app.consumer import Transport
+from flowbrake.state.store import StoreError
+from flowbrake.streams.kafka.faust_app.assignor import Assignor
+from flowbrake.streams.kafka.faust_app.consumer import Consumer, Transport
 from flowbrake.streams.kafka.faust_app.table import Table, Tables
 from flowbrake.streams.kafka.fetching import Delivery
+from flowbrake.streams.kafka.standbys import Standbys
 from flowbrake.streams.kafka.tenure import Resources, Tenure
 from flowbrake.streams.kafka.topics import CHANGELOG, declared
 
@@ -26,21 +29,25 @@ class Untouched(faust.Schema):  # type: ignore[type-arg]
 
 
 class App(faust.App):
+    assignor: Assignor
+    consumer: Consumer
+
     class BootStrategy(faust.app.BootStrategy):
         enable_web = False  # it would show the table to anyone, and a setting alone can be overridden
         enable_kafka_producer = False  # each partition has its own
 
-    def __init__(self, resources: Resources, session_seconds: float) -> None:
+    def __init__(self, resources: Resources, session_seconds: float, standbys: int) -> None:
         connection = resources.connection
         super().__init__(
             connection.group,
             broker=[f"kafka://{server}" for server in connection.servers],
             broker_session_timeout=session_seconds,
             env={},  # or variables as common as APP_VERSION and WEB_PORT would override these settings
+            PartitionAssignor=Assignor,
             Table=Table,
             TableManager=Tables,
             agent_supervisor=mode.CrashingSupervisor,  # not restarted in place
-            table_standby_replicas=0,
+            table_standby_replicas=0,  # the assignor adds them
             topic_allow_declare=False,
             topic_disable_leader=True,
             web_enabled=False,
@@ -49,6 +56,9 @@ class App(faust.App):
         self.resources = resources
         self.deliveries: asyncio.Queue[Delivery] = asyncio.Queue()
         self.tenure: Tenure | None = None
+        self.standbys, self._standbys_wanted = Standbys(resources), standbys
+        self._inherits: frozenset[int] = frozenset()
+        resources.metrics.standbys_wanted.set(standbys)
         self.finalize()
         self.transport = Transport(self.conf.broker, self)
 
@@ -63,8 +73,21 @@ class App(faust.App):
         """Faust leaves this to its own recovery."""
         await self._fetcher.maybe_start()
 
+    def roles_in(self, assigned: set[TP]) -> tuple[set[int], set[int]]:
+        """The partitions to own, and those to keep warm."""
+        followed = {tp.partition for tp in assigned if self.assignor.is_standby(tp)}
+        return {tp.partition for tp in assigned} - followed, followed
+
+    def tend_standbys(self) -> None:
+        """Often. A worker that has caught up with the partitions that are meant for it asks the group for them."""
+        self.standbys.show_gauges()
+        if self._inherits and self._inherits <= self.standbys.current and self.tenure and self.tenure.recovered:
+            self._inherits = frozenset()
+            self.consumer.rebalance()
+
     def begin_tenure(self, partitions: set[int]) -> None:
         self.resources.watchdog.forget(_ASSIGNMENT)
+        self._inherits = self.assignor.inherits
         self.tenure = Tenure(self.resources, partitions, self.deliveries.put_nowait)
 
     async def end_tenure(self) -> None:
@@ -80,7 +103,15 @@ class App(faust.App):
         self.resources.watchdog.expect(_ASSIGNMENT, time.monotonic() + self.conf.broker_session_timeout)
 
     async def _on_partitions_revoked(self, revoked: Any) -> None:
+        flowing = self.tenure.flowing if self.tenure else set()
         await self.end_tenure()  # Faust skips its own steps where the assignment was empty
+        if self._standbys_wanted:
+            try:
+                positions = self.resources.folder.positions()
+            except StoreError as error:  # aiokafka would log it, and join all the same
+                self.resources.fail(error)
+            else:
+                self.assignor.ask_for_standbys(self._standbys_wanted, flowing | self.standbys.current, positions)
         await super()._on_partitions_revoked(revoked)
 
     def _init_fixups(self) -> list[Any]:

@@ -9,7 +9,7 @@ from faust.types import TP, Message
 from mode import Service
 
 from flowbrake.streams.kafka import tuning
-from flowbrake.streams.kafka.wire.clients import raise_group_error, stop_fetching
+from flowbrake.streams.kafka.wire.clients import raise_group_error, request_rebalance, stop_fetching
 
 if TYPE_CHECKING:
     from flowbrake.streams.kafka.faust_app.app import App
@@ -42,6 +42,9 @@ class GroupMember(driver.AIOKafkaConsumerThread):
         await super().on_start()
         await stop_fetching(self._ensure_consumer())
 
+    def rebalance(self) -> None:
+        self.thread_loop.call_soon_threadsafe(request_rebalance, self._ensure_consumer())
+
     @Service.task
     async def _raise_group_errors(self) -> None:
         while not self.should_stop:
@@ -54,6 +57,7 @@ class GroupMember(driver.AIOKafkaConsumerThread):
 
 class Consumer(driver.Consumer):
     app: "App"
+    _thread: GroupMember
 
     def _new_consumer_thread(self) -> GroupMember:
         return GroupMember(self, loop=self.loop, beacon=self.beacon)
@@ -66,6 +70,9 @@ class Consumer(driver.Consumer):
         envelope: Any = delivery
         generation = self.app.consumer_generation_id
         yield tp, Message(*tp, 0, 0.0, 0, None, None, envelope, None, 0, 0, tp, generation_id=generation)
+
+    def rebalance(self) -> None:
+        self._thread.rebalance()
 
     async def commit_and_end_transactions(self) -> None:
         """Faust calls this before it gives partitions up, and when it stops."""

@@ -1,4 +1,4 @@
-"""The one Faust table. Its store is the data folder, and it is written only by the commit and by recovery."""
+"""The one Faust table. Its store is the data folder, and it is written only by the commit and from the changelog."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,9 @@ class Store(memory.Store[bytes, bytes]):
     app: "App"
 
     async def on_rebalance(self, assigned: set[TP], *_: Any, **__: Any) -> None:
-        self.app.resources.folder.keep_open({tp.partition for tp in assigned})
+        owned, followed = self.app.roles_in(assigned)
+        await self.app.standbys.keep(followed, has_own_work=bool(owned))
+        self.app.resources.folder.keep_open(owned | followed)
 
 
 class Table(faust.Table[bytes, bytes]):
@@ -47,7 +49,8 @@ class Recovery(Service):
         app.flow_control.resume()
         app.consumer.resume_flow()
         await app.start_fetcher()
-        app.begin_tenure({tp.partition for tp in assigned})
+        owned, _followed = app.roles_in(assigned)
+        app.begin_tenure(owned)
         app.on_rebalance_end()
         self.completed.set()
 

@@ -20,6 +20,11 @@ def raise_group_error(consumer: AIOKafkaConsumer) -> None:
     consumer._coordinator.check_errors()
 
 
+def request_rebalance(consumer: AIOKafkaConsumer) -> None:
+    """It joins its group again, and so must all the others if its metadata has changed."""
+    consumer._coordinator.request_rejoin()
+
+
 async def committed_offsets(consumer: AIOKafkaConsumer, places: Sequence[TopicPartition]) -> dict[TopicPartition, int]:
     """Of its group, without joining it. `committed` would take a request for each place."""
     found = await consumer._coordinator.fetch_committed_offsets(places)

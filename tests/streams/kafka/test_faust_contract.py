@@ -8,13 +8,15 @@ from pathlib import Path
 import faust
 import mode
 import pytest
+from aiokafka.consumer import group_coordinator
 
-from flowbrake.streams.kafka.faust_app import app, consumer, table
+from flowbrake.streams.kafka.faust_app import app, assignor, consumer, table
 
 ADVICE = f"Faust is at {faust.__version__}: mend streams/kafka/faust_app, or keep the old pin."
 OWN_METHODS = {"start_fetcher", "begin_tenure", "end_tenure", "_expect_assignment"}
+OWN_METHODS |= {"roles_in", "tend_standbys", "ask_for_standbys", "rebalance"}
 SUBCLASSES = [app.App, app.Untouched, app.Worker, consumer.GroupMember, consumer.Consumer]
-SUBCLASSES += [table.Store, table.Table, table.Tables]
+SUBCLASSES += [table.Store, table.Table, table.Tables, assignor.Assignor]
 OVERRIDES = [
     pytest.param(ours, name, id=f"{ours.__name__}.{name}")
     for ours in SUBCLASSES
@@ -26,6 +28,7 @@ OVERRIDES = [
 @cache
 def library_source():
     files = [file for library in (faust, mode) for file in Path(library.__file__).parent.rglob("*.py")]
+    files.append(Path(group_coordinator.__file__))  # which calls the assignor
     return "".join(file.read_text(encoding="utf-8") for file in files)
 
 
@@ -51,6 +54,9 @@ def test_faust_still_has_and_uses_each_method_that_is_overridden(ours, name):
     ("ours", "name"),
     [
         (app.App, "_fetcher"),
+        (assignor.Assignor, "_protocol_assignments"),
+        (assignor.Assignor, "_compress"),
+        (assignor.Assignor, "_decompress"),
         (consumer.GroupMember, "_ensure_consumer"),
         (table.Tables, "_recovery"),
         (table.Tables, "_update_channels"),
