@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
+from typing import Final
 
 from flowbrake.processors.workspaces.partition import stored_erasures
 from flowbrake.streams.clocks import boot_clock
@@ -17,9 +18,11 @@ from flowbrake.streams.kafka import changelog, tuning
 from flowbrake.streams.kafka.reader import OutOfRange
 from flowbrake.streams.kafka.records import Appended, Fetched
 from flowbrake.streams.kafka.tenure import Resources
-from flowbrake.streams.kafka.topics import CHANGELOG
+from flowbrake.streams.kafka.topics import CHANGELOG, declared
 
 logger = logging.getLogger(__name__)
+
+_TOMBSTONES_KEPT: Final = "delete.retention.ms"
 
 
 class Turns:
@@ -34,7 +37,8 @@ class Follower:
     def __init__(self, resources: Resources, number: int, turns: Turns) -> None:
         self._resources, self._number, self._turns = resources, number, turns
         self._place = (resources.connection.topic(CHANGELOG), number)
-        self._tombstones_kept_ms = int(resources.layout.topics[CHANGELOG].settings["delete.retention.ms"])
+        kept = resources.layout.topics[CHANGELOG].settings.get(_TOMBSTONES_KEPT)
+        self._tombstones_kept_ms = int(kept or declared()[CHANGELOG].defaults[_TOMBSTONES_KEPT])
         self._store = resources.folder.open(number)
         self._replay = changelog.Replay(self._store)
         self._offset = self._end = changelog.position(self._store)
