@@ -31,6 +31,14 @@ class Turns:
     def __init__(self) -> None:
         self.lock = asyncio.Lock()
         self.has_own_work = False
+        self.seconds = tuning.STANDBY_TURN_MS / 1000
+
+    async def rest(self, worked: float) -> None:
+        """A rest lasts until the worker's own batches let go. After long ones, a short turn would never catch up."""
+        began = time.perf_counter()
+        await asyncio.sleep(worked if self.has_own_work else 0)
+        earned_ms = 1000 * (time.perf_counter() - began) / 2
+        self.seconds = min(max(earned_ms, tuning.STANDBY_TURN_MS), tuning.LONGEST_STANDBY_TURN_MS) / 1000
 
 
 class Follower:
@@ -127,12 +135,12 @@ class Follower:
         while left:
             async with self._turns.lock:
                 began = time.perf_counter()
-                while left and time.perf_counter() - began < tuning.STANDBY_TURN_MS / 1000:
+                while left and time.perf_counter() - began < self._turns.seconds:
                     # An erasure's deletions may follow its count, so a count is acted on once its transaction is whole.
                     erasures = stored_erasures(self._store)
                     if self._replay.apply(left.popleft().records()):
                         self._store.purge(erasures)
-                await asyncio.sleep(time.perf_counter() - began if self._turns.has_own_work else 0)
+                await self._turns.rest(time.perf_counter() - began)
 
     def _reach_end(self, asked: int) -> None:
         self._replay.end_transaction()

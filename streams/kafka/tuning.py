@@ -47,6 +47,7 @@ SEND_RETRY_MS: Final = 5  # the broker turns a transaction away while it still c
 # Standbys.
 STANDBY_POLL_MS: Final = 250  # between fetches at the changelog's end
 STANDBY_TURN_MS: Final = 10  # of writing, after which the worker's own partitions get as long
+LONGEST_STANDBY_TURN_MS: Final = 100  # where those have taken twice as long
 CURRENT_WITHIN_MS: Final = 5000  # a standby that was at the end so lately has caught up
 WARM_WITHIN_OFFSETS: Final = 100_000  # of the furthest store, which a recovery makes up in under a second
 
