@@ -17,7 +17,7 @@ from benchmarks.bench import Bench, note
 from benchmarks.checks import BenchError
 from benchmarks.contenders import Worker
 from benchmarks.earlier import worker_at
-from benchmarks.measures import applying, commandline, isolation, latency, state, takeover, throughput
+from benchmarks.measures import applying, commandline, isolation, latency, state, sustained, takeover, throughput
 from benchmarks.peers.launch import PEERS
 from tests.support.broker import Cluster
 
@@ -42,6 +42,7 @@ MEASURES = {
     "recovery": state.recovery,
     "takeover": takeover.takeover,
     "expiry": state.expiry,
+    "sustained": sustained.sustained,
     "waiting": state.waiting,
     "scale": state.scale,
 }
