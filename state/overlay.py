@@ -105,9 +105,13 @@ class Overlay:
         self._ordered.add(key)
         self._decoded[key] = self._dirty[key] = row
 
-    def delete(self, key: str) -> None:
+    def delete_unordered(self, key: str) -> None:
+        """For a row that was never put in order."""
         self._decoded[key] = self._dirty[key] = None
         self._kept.pop(key, None)
+
+    def delete(self, key: str) -> None:
+        self.delete_unordered(key)
         if key in self._ordered:
             self._ordered.remove(key)
             self._removed.append(key)

@@ -9,12 +9,13 @@ from typing import Any, Final, Generic, TypeVar, cast
 
 from flowbrake.processors.tables.expiry import EXPIRES, INDEX_LETTER, Expiry
 from flowbrake.processors.tables.naming import Naming
+from flowbrake.processors.tables.renewals import RENEWALS_LETTER, Renewals
 from flowbrake.state.overlay import Overlay
 
 Row = TypeVar("Row")
 Value = TypeVar("Value")
 
-TABLES: Final[dict[str, object]] = {INDEX_LETTER: Expiry}
+TABLES: Final[dict[str, object]] = {INDEX_LETTER: Expiry, RENEWALS_LETTER: Renewals}
 """By their letters. A letter is part of the stored format, so it is never changed or used again."""
 NAMINGS: Final[dict[str, Naming]] = {}
 """Of the tables whose keys name a record or a party, but for the rows that go when their execution does."""
@@ -30,6 +31,8 @@ class Owner:
 
     def delete_row(self, key: str) -> None:
         """For a key that was stored, of whichever table."""
+        if isinstance(TABLES[key[0]], ExpiringTable):
+            self.expiry.let_go(key)
         self.overlay.delete(key)
 
     def scan_rows(self, prefix: str, limit: int, start: str) -> list[str]:
@@ -116,8 +119,19 @@ class ExpiringTable(Table[Row]):
 
     def pin(self, owner: Owner, key: str, row: Row) -> None:
         """Stores the row until it is deleted, or `keep` gives it a time again."""
+        owner.expiry.let_go(key)
         cast("Any", row).pop(EXPIRES, None)
         owner.overlay.put(key, row)
+
+    def put(self, owner: Owner, key: str, row: Row) -> None:
+        """With the time that it has, if any."""
+        if self.kept_until(row) is None:
+            owner.expiry.let_go(key)
+        owner.overlay.put(key, row)
+
+    def delete(self, owner: Owner, key: str) -> None:
+        owner.expiry.let_go(key)
+        owner.overlay.delete_unordered(key)
 
     def kept_until(self, row: Row) -> int | None:
         until: int | None = cast("dict[str, Any]", row).get(EXPIRES)

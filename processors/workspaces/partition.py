@@ -24,6 +24,7 @@ class PartitionRow(TypedDict, total=False):
     set_backs: list[list[int]]
     stopped: int
     erasures: int
+    expiry_era: int
 
 
 PARTITION: Final = Table[PartitionRow]("P")
@@ -35,6 +36,7 @@ class Partition(Owner):
         super().__init__(overlay, Expiry(overlay, sweeps), "")
         row = PARTITION.get(self, PARTITION.key("")) or {}
         require_readable(row.get("format", FORMAT_VERSION), "The stored state")
+        self.expiry.renewals.era = row.get("expiry_era", 0)
         self.language = language
         self.platform = Platform(language, PLATFORM.get(self, PLATFORM.key("")) or {}, is_stored=True)
         self.owns = owns
@@ -72,6 +74,8 @@ class Partition(Owner):
             row["stopped"] = self.stopped
         if self.erasures:
             row["erasures"] = self.erasures
+        if self.expiry.renewals.era and self.expiry.indexed:
+            row["expiry_era"] = self.expiry.renewals.era
         PARTITION.put(self, PARTITION.key(""), row)
         self.expiry.savepoint()
         self.overlay.savepoint()

@@ -1,78 +1,108 @@
-"""All that a guard remembers is deleted in the end, and nothing that is still needed."""
+"""The sweep deletes most rows unread, and yet only those whose time is up."""
 
+import random
+
+import orjson
 import pytest
 
-from tests.support.engine import DAY, Driver, ask, flow, go, goal, spawn, wait
-from tests.support.rules import tag
+from flowbrake.processors.guards.duplicate import SEEN
+from flowbrake.processors.guards.kit.windows import RECORDS
+from flowbrake.processors.language import LANGUAGE
+from flowbrake.processors.model.limits import DAY, EXPIRY_GRACE, MINUTE
+from flowbrake.processors.tables import renewals
+from flowbrake.processors.workspaces.partition import Partition
+from flowbrake.state.memory import MemoryStore
+from flowbrake.state.overlay import Overlay
+from tests.simulation.script import rows_of, sizes
 
-HELD_PAIRS = {"ping_pong": {"limit": 2}, "dedup": "off", "cooldown": "off"}
-TRAFFIC = {
-    "windows and writes": ([flow(tag("vip"), "send_email", trigger={"event": "ping", "throttle": "5m"})], {}),
-    "cascades": ([flow(spawn("t")), flow(id="t", trigger=None)], {}),
-    "debounce": ([flow()], {"debounce": 90}),
-    "a large burst": ([flow()], {"burst": {"limit": 999}}),
-    "waits": ([flow(ask(), goal("paid"))], {}),
-    "paused by failure": ([flow(wait(1, id="top"), go("top"))], {}),
-    "caps": ([flow("send_email")], {"hourly_caps": {"email": 1}}),
-    "breaker": ([flow()], {"breaker": {"limit": 1}}),
-    "probed pairs": ([flow("send_email")], HELD_PAIRS),
-    "pairs whose work expires": ([flow("send_email")], HELD_PAIRS | {"hold_for": 10}),
-}
+ACTS = {"renew": 8, "replace": 2, "pin": 1, "put": 1, "delete": 2, "sweep": 8, "wait": 2, "commit": 1}
 
 
-def rows(acme):
-    return sum(1 for _ in acme.store.scan(b"", b"\xff"))
+class Watched(MemoryStore):
+    def __init__(self):
+        super().__init__()
+        self.found = []
+
+    def get(self, key):
+        if (value := super().get(key)) is not None:
+            self.found.append(key.decode())
+        return value
 
 
-@pytest.mark.parametrize("kind", TRAFFIC)
-def test_what_is_left_in_the_end_does_not_grow_with_the_traffic(kind):
-    def left(records):
-        acme = Driver(*TRAFFIC[kind][0], **TRAFFIC[kind][1])
-        for at in (0, 60, 120, 480):
-            for record in range(records):
-                acme.ping(at, subject=record, conversation=record, party=record)
-        for record in range(records):
-            acme.command("workflow.start", workflow="w", subjects=[record])
-        most = rows(acme)
-        acme.until(30 * DAY)
-        return most, rows(acme)
-
-    (few, after_few), (many, after_many) = left(2), left(12)
-    assert many > few
-    assert after_many == after_few
+def own(store):
+    return Partition(Overlay(store), LANGUAGE, None, True)
 
 
-def test_a_deleted_workflow_leaves_nothing_behind():
-    def left(workflows):
-        acme = Driver(*(flow(tag("vip"), wait("90d"), id=f"w{n}") for n in range(workflows)))
-        acme.ping()
-        for n in range(workflows):
-            acme.command("workflow.delete", workflow=f"w{n}")
-        acme.until(8 * DAY)
-        return rows(acme)
-
-    assert left(9) == left(1)
+def commit(partition, store):
+    partition.savepoint()
+    store.write(changes := partition.overlay.seal())
+    partition.overlay.written(changes)
 
 
-def test_a_window_that_is_opened_again_is_not_swept_with_the_first():
-    acme = Driver(flow(), dedup="2d")
-    acme.states(0, 2 * DAY)
-    acme.until(4 * DAY - 1)
-    assert acme.ping().state == "skipped/dedup"
+def sweep_all(partition, horizon):
+    while partition.expiry.is_due(horizon):
+        partition.expiry.sweep(horizon)
 
 
-def test_an_input_that_is_a_few_minutes_late_still_finds_its_window():
-    acme = Driver(flow(), echo="off")
-    acme.ping(0)
-    acme.until(60 + 299)
-    assert acme.ping(59).state == "skipped/dedup"
+def test_only_a_renewed_row_is_read():
+    partition = own(store := Watched())
+    for number in range(200):
+        SEEN.keep(partition, f"d{number}", {}, DAY)
+    SEEN.keep(partition, "d7", SEEN.edit(partition, "d7"), 2 * DAY)
+    commit(partition, store)
+    sweep_all(partition := own(store), DAY + 2 * EXPIRY_GRACE)
+    assert [key for key in store.found if key[0] == "d"] == ["d7"]
+    commit(partition, store)
+    assert [key for key in rows_of(store) if key[:1] == b"d"] == [b"d7"]
 
 
-def test_a_pause_an_open_breaker_and_a_long_wait_never_expire():
-    acme = Driver(flow(wait("400d")), flow(id="paused", trigger="other"), breaker={"limit": 1})
-    acme.command("workflow.pause", workflow="paused")
-    acme.pings("ab")
-    acme.until(399 * DAY)
-    acme.reopen()
-    assert (acme.ping().state, acme.send("other").state) == ("held/breaker", "held/paused")
-    assert acme.until(400 * DAY).state == "held/breaker"
+def change_as_an_earlier_release(store, chance, wanted):
+    """It renews rows with no mark, and writes the partition's row without what it doesn't know."""
+    timed = [key for key, until in wanted.items() if until is not None and store.get(key.encode())]
+    for key in chance.sample(timed, len(timed) // 2):
+        wanted[key] += chance.randrange(20 * MINUTE)
+        store.write({key.encode(): orjson.dumps({"x": wanted[key]})})
+    row = orjson.loads(store.get(b"P"))
+    row.pop("expiry_era", None)
+    store.write({b"P": orjson.dumps(row)})
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_whatever_is_done_to_rows_none_goes_early_and_none_stays(seed):
+    chance, now, wanted = random.Random(seed), DAY, {}
+    partition = own(store := MemoryStore())
+    with sizes(SWEEP_ROWS=2, EXPIRY_CHUNK=2):
+        for _ in range(1500):
+            table = chance.choice([SEEN, RECORDS])
+            key, until = table.key(str(chance.randrange(6))), now + chance.randrange(4 * MINUTE)
+            match chance.choices(list(ACTS), ACTS.values())[0]:
+                case "renew":
+                    table.keep(partition, key, table.edit(partition, key), until)
+                    wanted[key] = max(until, wanted.get(key) or 0)
+                case "replace":
+                    table.keep(partition, key, {}, until)
+                    wanted[key] = until
+                case "pin":
+                    table.pin(partition, key, table.edit(partition, key))
+                    wanted[key] = None
+                case "put":
+                    table.put(partition, key, {})
+                    wanted[key] = None
+                case "delete":
+                    table.delete(partition, key)
+                    wanted.pop(key, None)
+                case "sweep":
+                    partition.expiry.sweep(now)
+                case "wait":
+                    now += chance.randrange(6 * MINUTE)
+                case "commit":
+                    commit(partition, store)
+                    if chance.random() < 0.1:
+                        change_as_an_earlier_release(store, chance, wanted)
+                    partition = own(store)
+            needed = [key for key, until in wanted.items() if until is None or until > now - EXPIRY_GRACE]
+            assert [key for key in needed if partition.overlay.get(key) is None] == []
+        sweep_all(partition, now + 100 * DAY)
+    commit(partition, store)
+    pinned = {key for key, until in wanted.items() if until is None}
+    assert {key.decode() for key in rows_of(store)} == {"P", renewals.RENEWALS_LETTER, *pinned}

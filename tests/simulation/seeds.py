@@ -19,12 +19,14 @@ from flowbrake.streams.kafka.topics import CHANGELOG, FACTS
 from tests.simulation import adaptive_workspaces, promises
 from tests.simulation.adaptive_world import AdaptiveWorld
 from tests.simulation.cluster import HOME, Cluster
+from tests.simulation.index_promises import check_unmarked_rows_end_as_noted
 from tests.simulation.language_world import LanguageWorld
 from tests.simulation.platform_world import PlatformWorld
 from tests.simulation.script import (
     IS_COMPILED,
     Call,
     Input,
+    Settle,
     rows_of,
     run_undisturbed,
     sizes,
@@ -76,6 +78,7 @@ async def _simulate(chance, kind, preset, floors):
     _same_messages(expected, cluster.broker.transactions[HOME])
     same_rows(expected.rows, rows_of(home.disk), "after crashes")
     same_rows(expected.rows, await cluster.rebuilt(), "rebuilt from the changelog")
+    check_unmarked_rows_end_as_noted(expected.rows)
     rows_met = {f"row {chr(key[0])}" for changes in home.disk.writes for key in changes if key[0]}
     if preset != "classic":
         rows_met |= _timers_and_phases(home.disk.writes)
@@ -136,6 +139,11 @@ def _each_input_once(appended, calls):
 def _run_to_the_end(store):
     store.fuse.point = None
     engine = Engine(store)
+    Settle(engine.clock).apply(engine)
+    # A stop that was forwarded from another partition may have come after the world's last resume.
+    for name in NAMES if engine.gauges().stopped else ():
+        resume = {"id": "last", "workspace": name, "type": "workspace.resume", "source": "operator"}
+        Input(name, "commands", 0, engine.clock, orjson.dumps(resume)).apply(engine)
     for call in to_the_end_of_every_window(engine.clock):
         call.apply(engine)
     batch = engine.seal()
