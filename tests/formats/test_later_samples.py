@@ -9,6 +9,7 @@ from flowbrake.state.memory import MemoryStore
 from flowbrake.state.store import RESERVED
 from tests.formats import story
 from tests.formats.samples import HERE, STORIES, changelog_of, facts_of
+from tests.simulation.index_promises import check_unmarked_rows_end_as_noted
 from tests.support.engine import Driver
 
 SAMPLES = [name for name in STORIES if name != "v1"]
@@ -62,7 +63,12 @@ def test_each_guard_remembers_what_it_knew():
     }
 
 
-@pytest.mark.parametrize(("name", "kind"), [it for it in NEW_KINDS if it[1] != "Z"])  # a rest's row is never read
+def test_the_stored_marks_of_renewed_rows_are_still_found():
+    check_unmarked_rows_end_as_noted(rows_of("v1-platform"))
+
+
+# A rest's row is never read, and with no marks the sweep reads every row.
+@pytest.mark.parametrize(("name", "kind"), [it for it in NEW_KINDS if it[1] not in "Z9"])
 def test_the_ending_needs_each_new_kind_of_row(name, kind):
     """Or a change to that row's shape could pass unseen."""
     assert ending_from(name, without=kind) != facts_of(HERE / name)["ending"]
