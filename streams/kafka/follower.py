@@ -85,6 +85,7 @@ class Follower:
             fetched = await self._fetch()
             if fetched is None:
                 was_cut_off = True
+                self._go_back_to_checkpoint()
                 await asyncio.sleep(tuning.STANDBY_POLL_MS / 1000)
                 continue
             self._end = fetched.end
@@ -121,6 +122,11 @@ class Follower:
         if self._emptied_at is not None and boot_clock() - self._emptied_at < self._tombstones_kept_ms:
             return False
         return self._offset > 0 and not await self._continues()
+
+    def _go_back_to_checkpoint(self) -> None:
+        """`continues` vouches for no later offset, where a leader that lost its last records may now have others."""
+        if self._store.get(changelog.CHECKPOINT_OFFSET):
+            self._replay, self._offset = changelog.Replay(self._store), changelog.position(self._store)
 
     def _start_over(self) -> None:
         if self._offset:

@@ -33,6 +33,7 @@ class Log:
 
     def __init__(self):
         self.records, self.end, self.stalls_at, self.is_stalled = {}, 0, None, False
+        self.has_leader, self.was_missed, self.asked_for = True, False, None
         self._serials = itertools.count()
 
     def commit(self, rows):
@@ -47,13 +48,15 @@ class Log:
         self.records = {at: row for at, row in self.records.items() if last[row[0]] == at and row[1] is not None}
 
     def leader(self, place):
-        return 0
+        self.was_missed = not self.has_leader
+        return 0 if self.has_leader else None
 
     async def ends(self, places):
         return dict.fromkeys(places, self.end)
 
     async def fetch(self, node, offsets, size):
         ((place, offset),) = offsets.items()
+        self.asked_for = offset
         while offset == self.stalls_at:
             self.is_stalled = True
             await asyncio.sleep(0.001)
@@ -149,6 +152,28 @@ def test_a_standby_that_is_ahead_of_the_changelog_is_rebuilt(play):
         standby.log.commit({b"kept": b"1"})
 
         assert await standby.caught_up() == {b"kept": b"1"}
+
+    play(story)
+
+
+def test_a_standby_misses_nothing_where_a_new_leader_has_lost_only_what_followed_its_checkpoint(play):
+    async def story(standby):
+        log = standby.log
+        log.commit({b"old": b"1"})
+        survives = dict(log.records), log.end
+        for _ in range(2):
+            log.append(dict([changelog.BARRIER]))
+        await standby.standbys.keep([0])
+        await standby.until(lambda: log.asked_for == log.end)
+        log.has_leader = False
+        await standby.until(lambda: log.was_missed)
+        log.records, log.end = survives
+        log.commit({b"at a lost offset": b"1"})
+        log.commit({b"later": b"1"})
+        log.has_leader = True
+
+        assert await standby.caught_up() == {b"old": b"1", b"at a lost offset": b"1", b"later": b"1"}
+        assert standby.rebuilds == 0
 
     play(story)
 
