@@ -27,6 +27,10 @@ def bucket_of(until: int) -> int:
     return until // EXPIRY_BUCKET + 1
 
 
+def _bucket_in(chunk: str) -> int:
+    return int(chunk[1 : 1 + keys.NUMBER_WIDTH], 16)
+
+
 class Expiry:
     def __init__(self, state: Overlay, indexed: bool) -> None:
         self._state = state
@@ -83,6 +87,8 @@ class Expiry:
         if chunk is None:
             chunk = [0]
             self._state.insert(key, chunk)
+            if not self.renewals.era:
+                self.renewals.begin_era(_bucket_in(self._state.scan(INDEX_LETTER, 1)[0]))
             self.renewals.open(bucket)
         else:
             self._state.put_in_order(key, chunk)
@@ -110,7 +116,7 @@ class Expiry:
             if not found:
                 self._first_bucket = NEVER
             for chunk in found:
-                self._first_bucket = int(chunk[1 : 1 + keys.NUMBER_WIDTH], 16)
+                self._first_bucket = _bucket_in(chunk)
                 self._first_chunk = ""
                 if not self.is_due(horizon):
                     return

@@ -11,6 +11,7 @@ from typing import Final
 
 from xxhash import xxh32_intdigest
 
+from flowbrake.processors.model.limits import SWEEP_ROWS
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.tables import keys
 from flowbrake.state.overlay import Overlay
@@ -24,11 +25,19 @@ class Renewals:
         self._state = state
         self.era = 0  # none has begun
 
+    def begin_era(self, first_bucket: int) -> None:
+        """A release without marks leaves the summaries of the buckets that it sweeps, which are before the first."""
+        self.era = (self._state.get(RENEWALS_LETTER) or 0) + 1
+        self._state.put(RENEWALS_LETTER, self.era)
+        after, end = RENEWALS_LETTER, _summary_key(first_bucket)
+        while left := [key for key in self._state.scan_unordered(RENEWALS_LETTER, SWEEP_ROWS, after) if key < end]:
+            for key in left:
+                if len(key) == len(end):  # a mark is longer, and expires
+                    self._state.delete(key)
+            after = left[-1]
+
     def open(self, bucket: int) -> None:
         """Before the bucket's first key is noted."""
-        if not self.era:
-            self.era = (self._state.get(RENEWALS_LETTER) or 0) + 1
-            self._state.put(RENEWALS_LETTER, self.era)
         self._state.put(_summary_key(bucket), {"era": self.era, "tables": ""})
 
     def close(self, bucket: int) -> None:

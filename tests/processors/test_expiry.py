@@ -67,6 +67,20 @@ def change_as_an_earlier_release(store, chance, wanted):
     store.write({b"P": orjson.dumps(row)})
 
 
+def test_nothing_stays_of_the_minutes_that_an_earlier_release_swept():
+    partition = own(store := MemoryStore())
+    for number in range(5):
+        SEEN.keep(partition, f"d{number}", {}, DAY + number * MINUTE)
+    commit(partition, store)
+    store.write({key: None for key in rows_of(store) if key[:1] in b"dE"})
+    change_as_an_earlier_release(store, random.Random(0), {})
+    with sizes(SWEEP_ROWS=2):
+        SEEN.keep(partition := own(store), "d", {}, 2 * DAY)
+        sweep_all(partition, 3 * DAY)
+    commit(partition, store)
+    assert {key.decode() for key in rows_of(store)} == {"P", renewals.RENEWALS_LETTER}
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_whatever_is_done_to_rows_none_goes_early_and_none_stays(seed):
     chance, now, wanted = random.Random(seed), DAY, {}
