@@ -4,7 +4,7 @@ RUNTIME := .venv/.runtime
 TOOLS := .venv/.tools
 
 # Measurements run on the package as a wheel installs it, with its hot path compiled.
-COMPILED := build/compiled
+COMPILED := build/compiled$(FLOWBRAKE_OPT_LEVEL)
 AS_SHIPPED := PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(COMPILED):$(CURDIR)" $(BIN)/python
 
 # Many tests wait for a broker or a browser, so three processes keep two cores busy.

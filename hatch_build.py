@@ -29,6 +29,8 @@ HOT = (
     *(f"streams/kafka/{name}.py" for name in ("lanes", "partitioner", "routing")),
 )
 
+OPT_LEVEL = os.environ.get("FLOWBRAKE_OPT_LEVEL", "2")  # of the C compiler, which is far quicker at 0
+
 # The dependencies aren't installed while building, so their types are unknown here. `make lint` checks those.
 SETUP = f"""
 from glob import glob
@@ -39,7 +41,7 @@ from setuptools import setup
 flags = ["--ignore-missing-imports", "--follow-imports=silent"]
 paths = sorted(path for pattern in {HOT!r} for path in glob("flowbrake/" + pattern, recursive=True))
 sources = [path for path in paths if not path.endswith("__init__.py")]
-modules = mypycify(flags + sources, opt_level="2", debug_level="0", group_name="flowbrake.compiled")
+modules = mypycify(flags + sources, opt_level={OPT_LEVEL!r}, debug_level="0", group_name="flowbrake.compiled")
 setup(py_modules=[], ext_modules=modules)
 """
 

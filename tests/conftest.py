@@ -14,8 +14,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"broker", "start_cluster"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.kafka)
-    # Files that wait for a broker go first, so that none is left to run alone at the end.
-    slow = {item.path for item in items if item.get_closest_marker("kafka")}
+    # The seeds, and files that wait for a broker, go first, so that none is left to run alone at the end.
+    slow = {item.path for item in items if item.get_closest_marker("kafka") or item.path.name == "test_simulation.py"}
     items.sort(key=lambda item: item.path not in slow)
 
 
