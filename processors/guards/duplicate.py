@@ -23,7 +23,7 @@ class Seen(TypedDict, total=False):
     at: int
 
 
-SEEN: Final = ExpiringTable[Seen]("d", names=naming.source_and_id)
+SEEN: Final = ExpiringTable[Seen]("d", names=naming.source_and_id, seldom_renewed=True)
 
 
 def key_of(ws: Workspace, event: Event) -> str:

@@ -52,7 +52,7 @@ def _is_of(name: Name, rest: str) -> bool:
     return name.is_in("subject", subject) or name.is_within(change)  # a short value is its own fingerprint
 
 
-WRITES: Final = ExpiringTable[WritesRow]("w", names=_is_of)  # by record and change
+WRITES: Final = ExpiringTable[WritesRow]("w", names=_is_of, seldom_renewed=True)  # by record and change
 LAST_STEP: Final = Field[list[Any]]("step")
 
 

@@ -92,7 +92,8 @@ class Pair(History, total=False):
 _FOLLOWED: Final = naming.by_initials(
     {"ev": naming.begins_with("source"), **{by[:2]: naming.ends_in(by) for by in ("party", "conversation", "subject")}}
 )
-PAIRS: Final = ExpiringTable[Pair]("e", names=naming.by_workflow(_FOLLOWED))  # by workflow, attribute and value
+PAIRS: Final = ExpiringTable[Pair]("e", names=naming.by_workflow(_FOLLOWED), seldom_renewed=True)
+"""By workflow, attribute and value."""
 
 
 def _queue(ws: Workspace, key: str, *, known: bool) -> str:

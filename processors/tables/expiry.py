@@ -132,12 +132,11 @@ class Expiry:
         noted: list[str] = state.get(chunk)[1:]
         state.delete(chunk)
         self._open.pop(bucket, None)
-        marked = renewals.marked_tables(bucket)
-        for key in noted:
-            if marked is None or (key[0] in marked and renewals.is_marked(bucket, key)):
-                self._look_at(key, bucket, horizon)
-            else:
-                state.delete_unordered(key)
+        sure, unsure = renewals.part(bucket, noted)
+        for key in sure:
+            state.delete_unordered(key)
+        for key in unsure:
+            self._look_at(key, bucket, horizon)
         if chunk.endswith(_OPEN):
             renewals.close(bucket)
         return len(noted) + 1

@@ -9,7 +9,7 @@ from typing import Any, Final, Generic, TypeVar, cast
 
 from flowbrake.processors.tables.expiry import EXPIRES, INDEX_LETTER, Expiry
 from flowbrake.processors.tables.naming import Naming
-from flowbrake.processors.tables.renewals import RENEWALS_LETTER, Renewals
+from flowbrake.processors.tables.renewals import RENEWALS_LETTER, SELDOM_RENEWED, Renewals
 from flowbrake.state.overlay import Overlay
 
 Row = TypeVar("Row")
@@ -99,6 +99,12 @@ class OrderedTable(Table[Row]):
 
 class ExpiringTable(Table[Row]):
     """Mappings that are swept away once nobody needs them. `get` also gives one whose time is up."""
+
+    def __init__(self, letter: str, names: Naming | None = None, *, seldom_renewed: bool = False) -> None:
+        """With `seldom_renewed`, a row costs less to sweep and more to renew."""
+        super().__init__(letter, None, names)
+        if seldom_renewed:
+            SELDOM_RENEWED.add(letter)
 
     def live(self, owner: Owner, key: str, at: int) -> Row | None:
         """The row, unless its time is up at that moment."""

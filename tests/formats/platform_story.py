@@ -15,6 +15,7 @@ def beginning(driver):
     )
     for n in range(3):
         driver.ping(600 * n, subject=n, data={"n": n})
+    driver.ping(1300, subject=2, data={"n": 2})  # renews its record's row
     driver.command("workflow.start", workflow="pile", subjects=[f"pile {n}" for n in range(MANY)])
     driver.command("record.erase", party="kim")
     driver.command("workspace.pause", source="operator")

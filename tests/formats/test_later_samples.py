@@ -64,7 +64,7 @@ def test_each_guard_remembers_what_it_knew():
 
 
 def test_the_stored_marks_of_renewed_rows_are_still_found():
-    check_unmarked_rows_end_as_noted(rows_of("v1-platform"))
+    assert check_unmarked_rows_end_as_noted(rows_of("v1-platform"))
 
 
 # A rest's row is never read, and with no marks the sweep reads every row.

@@ -11,6 +11,7 @@ from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.limits import DAY, EXPIRY_GRACE, MINUTE
 from flowbrake.processors.tables import renewals
 from flowbrake.processors.workspaces.partition import Partition
+from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS
 from flowbrake.state.memory import MemoryStore
 from flowbrake.state.overlay import Overlay
 from tests.simulation.script import rows_of, sizes
@@ -87,7 +88,7 @@ def test_whatever_is_done_to_rows_none_goes_early_and_none_stays(seed):
     partition = own(store := MemoryStore())
     with sizes(SWEEP_ROWS=2, EXPIRY_CHUNK=2):
         for _ in range(1500):
-            table = chance.choice([SEEN, RECORDS])
+            table = chance.choice([SEEN, RECORDS, WORKFLOW_COUNTS])
             key, until = table.key(str(chance.randrange(6))), now + chance.randrange(4 * MINUTE)
             match chance.choices(list(ACTS), ACTS.values())[0]:
                 case "renew":

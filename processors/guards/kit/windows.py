@@ -18,7 +18,7 @@ from flowbrake.processors.workspaces.workspace import Workspace
 SPARE_OPENINGS: Final = 7  # kept beyond a window's limit, for inputs that come out of order
 NO_ROW: Final[Json] = {}
 
-RECORDS: Final = ExpiringTable[Json]("r", names=naming.by_workflow(naming.ends_in("subject")))
+RECORDS: Final = ExpiringTable[Json]("r", names=naming.by_workflow(naming.ends_in("subject")), seldom_renewed=True)
 """By workflow and record. Each guard has a `Field` of its own in it."""
 
 
