@@ -9,7 +9,7 @@ AS_SHIPPED := PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(COMPILED):$(CURDIR)" $(BI
 
 # Many tests wait for a broker or a browser, so three processes keep two cores busy.
 SIDE_BY_SIDE := --numprocesses 3 --dist loadfile --no-loadscope-reorder
-OF_THE_ENGINE := $(addprefix tests/,processors state simulation formats streams flowbrake/cli flowbrake/simulator flowbrake/test_eventfile.py flowbrake/test_backtest.py examples/test_scenarios.py docs/test_pages.py)
+OF_THE_ENGINE := $(addprefix tests/,processors state simulation formats streams/embedded streams/kafka streams/test_batching.py flowbrake/cli/test_run.py flowbrake/simulator flowbrake/test_eventfile.py flowbrake/test_backtest.py examples/test_scenarios.py docs/test_pages.py)
 
 .PHONY: help run demo test test-compiled lint format bench judge chaos seeds clean
 

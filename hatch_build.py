@@ -29,7 +29,7 @@ HOT = (
     *(f"streams/kafka/{name}.py" for name in ("lanes", "partitioner", "routing")),
 )
 
-OPT_LEVEL = os.environ.get("FLOWBRAKE_OPT_LEVEL", "2")  # of the C compiler, which is far quicker at 0
+OPT_LEVEL = os.environ.get("FLOWBRAKE_OPT_LEVEL", "2")  # of the C compiler
 
 # The dependencies aren't installed while building, so their types are unknown here. `make lint` checks those.
 SETUP = f"""

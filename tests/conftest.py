@@ -1,7 +1,8 @@
 """Fixtures for the tests that need a real broker. Using one marks a test `kafka`."""
 
 import os
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -17,6 +18,16 @@ def pytest_collection_modifyitems(items):
     # The seeds, and files that wait for a broker, go first, so that none is left to run alone at the end.
     slow = {item.path for item in items if item.get_closest_marker("kafka") or item.path.name == "test_simulation.py"}
     items.sort(key=lambda item: item.path not in slow)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config):
+    """One shared broker for all the processes. If none starts, the fixture says why."""
+    if "KAFKA_BOOTSTRAP" not in os.environ and config.option.markexpr != "not kafka":
+        config.add_cleanup((stack := ExitStack()).close)
+        with suppress(NoKafka):
+            cluster = Cluster(stack.enter_context(TemporaryDirectory(prefix="flowbrake-kafka-")), frugal=True)
+            os.environ["KAFKA_BOOTSTRAP"] = stack.enter_context(cluster).bootstrap
 
 
 @pytest.fixture(scope="session")
