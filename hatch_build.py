@@ -18,6 +18,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 HOT = (
     "eventfile.py",
     "state/overlay.py",
+    "state/pack_index.py",
     "state/rocks.py",
     "processors/engine.py",
     *(f"processors/{folder}/**/*.py" for folder in ("model", "tables", "workspaces", "executions", "guards")),

@@ -18,7 +18,7 @@ from flowbrake.processors.scheduling.dispatch import Dispatcher
 from flowbrake.processors.scheduling.scheduler import Scheduler
 from flowbrake.processors.workspaces.partition import Partition
 from flowbrake.state.overlay import Overlay
-from flowbrake.state.store import Store, StoreError
+from flowbrake.state.store import FORMAT_VERSION, Store, StoreError
 
 logger = logging.getLogger(__name__)
 
@@ -29,14 +29,22 @@ Call = tuple[Any, ...]
 
 
 class Engine:
-    def __init__(self, store: Store, owns: Callable[[str], bool] | None = None, *, sweeps: bool = True) -> None:
+    def __init__(
+        self,
+        store: Store,
+        owns: Callable[[str], bool] | None = None,
+        *,
+        sweeps: bool = True,
+        format: int = FORMAT_VERSION,
+    ) -> None:
         """The input of a workspace that this partition doesn't own comes back among a batch's strays.
 
-        A runtime that will never call `sweep` says so, and is spared the index of what expires.
+        A runtime that will never call `sweep` says so, and is spared the index of what expires. It writes an earlier
+        `format` if asked to, for as long as the store has no later one.
         """
         self._state = Overlay(store)
         self._scheduler = Scheduler()
-        self._partition = Partition(self._state, LANGUAGE, owns, sweeps)
+        self._partition = Partition(self._state, LANGUAGE, owns, sweeps, format)
         self._dispatcher = Dispatcher(self._partition, self._scheduler)
         self._calls: list[Call] = []  # since the savepoint
         self._saved_clock = self._partition.clock
@@ -227,7 +235,7 @@ class Engine:
     def _undo(self, said: int, stated: int) -> None:
         old = self._partition
         self._state.rollback()
-        self._partition = partition = Partition(self._state, LANGUAGE, old.owns, old.expiry.indexed)
+        self._partition = partition = Partition(self._state, LANGUAGE, old.owns, old.expiry.minutes.is_kept, old.format)
         self._dispatcher = Dispatcher(partition, self._scheduler)
         partition.clock, partition.spent = self._saved_clock, old.spent
         partition.real_time = old.real_time

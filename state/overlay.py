@@ -45,6 +45,10 @@ class Overlay:
         self._ordered: SortedList[str] = SortedList()  # inserted keys that the store doesn't have yet
         self._inserted: set[str] = set()  # since the savepoint
         self._removed: list[str] = []
+        self._packed: dict[str, int] = {}  # the packs that keys went into since the savepoint
+        self._unindexed: list[tuple[dict[bytes, bytes | None], dict[str, int]]] = []  # likewise, for what is pending
+        self._index = store.pack_index
+        self._index.load()
 
     @property
     def has_changes(self) -> bool:
@@ -57,6 +61,37 @@ class Overlay:
             encoded: bytes | None = self._dirty.get(key) or self._read(key.encode())
             row = self._decoded[key] = None if encoded is None else _loads(encoded)
         return row
+
+    def get_unlikely(self, key: str, encoded_key: bytes) -> Any:
+        """As `get`, for a row that is seldom there. Its absence isn't remembered."""
+        if key in self._decoded or key in self._dirty:
+            return self.get(key)
+        encoded = self._read(encoded_key)
+        if encoded is None:
+            return None
+        row = self._decoded[key] = _loads(encoded)
+        return row
+
+    def get_encoded(self, key: str) -> bytes | None:
+        """For a row that is only ever put encoded."""
+        encoded: bytes | None = self._dirty[key] if key in self._dirty else self._read(key.encode())
+        return encoded
+
+    def put_encoded(self, key: str, row: bytes) -> None:
+        self._dirty[key] = row
+
+    def note_packed(self, key: str, pack: int) -> None:
+        self._packed[key] = pack
+
+    def packs_with(self, key: str, encoded_key: bytes) -> list[int]:
+        """The numbers of the packs that may hold the row, whether or not the store has them yet."""
+        packs = self._index.packs_with(encoded_key)
+        if key in self._packed:
+            packs = [*packs, self._packed[key]]
+        for _, packed in self._unindexed:
+            if key in packed:
+                packs = [*packs, packed[key]]
+        return packs
 
     def get_kept(self, key: str) -> Any:
         """For a row that most batches need: it stays decoded between them. Change it only in place."""
@@ -167,6 +202,8 @@ class Overlay:
             unsealed = self._unsealed
             for key, row in self._dirty.items():
                 unsealed[key.encode()] = row if row is None or isinstance(row, bytes) else encode(row)
+            if self._packed:
+                self._unindexed.append((unsealed, self._packed))
         self._forget_decoded()
         if self._kept_bytes > KEPT_BYTES:
             self._forget_kept()
@@ -187,6 +224,7 @@ class Overlay:
     def written(self, changes: dict[bytes, bytes | None]) -> None:
         if self._pending and self._pending[-1] is changes:
             self._pending.pop()
+            self._unindexed = [it for it in self._unindexed if it[0] is not changes]
         if self._ordered:
             self._ordered = SortedList(key for key in self._ordered if key in self._dirty or self._is_pending(key))
 
@@ -196,6 +234,7 @@ class Overlay:
 
     def _forget_decoded(self) -> None:
         self._decoded, self._dirty, self._inserted, self._removed, self._cooling = {}, {}, set(), [], []
+        self._packed = {}
 
     def _forget_kept(self) -> None:
         self._kept, self._kept_bytes = {}, 0

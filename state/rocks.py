@@ -7,6 +7,7 @@ from typing import Any, Final, cast
 
 import rocksdict
 
+from flowbrake.state.pack_index import PackIndex
 from flowbrake.state.purge import PURGED_KEY, Purger
 from flowbrake.state.store import FORMAT_KEY, FORMAT_VERSION, Changes, StoreError, require_readable
 
@@ -45,6 +46,7 @@ class RocksStore:
     def __init__(self, folder: Path, *, journal: bool = True) -> None:
         self.folder = folder
         self._journal = journal
+        self.pack_index = PackIndex(self.get, self.scan)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             self._db = rocksdict.Rdict(str(folder), _options())
@@ -60,11 +62,11 @@ class RocksStore:
             raise
 
     def _stamp_format(self) -> None:
-        version = self.get(FORMAT_KEY)
-        if version is None:
+        """An earlier format needs no rewriting: each adds kinds of row, and reads those before."""
+        version = int(self.get(FORMAT_KEY) or 0)
+        require_readable(version, f"The data folder {self.folder}")
+        if version < FORMAT_VERSION:
             self.write({FORMAT_KEY: b"%d" % FORMAT_VERSION}, sync=True)
-        else:
-            require_readable(int(version), f"The data folder {self.folder}")
 
     def get(self, key: bytes) -> bytes | None:
         try:
@@ -87,6 +89,7 @@ class RocksStore:
             raise self._failed("read", error) from error
 
     def write(self, changes: Changes, *, sync: bool = False) -> None:
+        self.pack_index.follow(changes)
         batch = rocksdict.WriteBatch(raw_mode=True)
         for key, value in changes.items():
             if value is None:

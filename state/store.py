@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Final, Protocol
 
-FORMAT_VERSION: Final = 1
+from flowbrake.state.pack_index import PackIndex
+
+FORMAT_VERSION: Final = 2
 
 # Keys that begin with this byte belong to the store and its runtime (offsets, an outbox), never to the engine.
 RESERVED: Final = b"\x00"
@@ -18,6 +20,10 @@ class StoreError(Exception):
 
 
 class Store(Protocol):
+    @property
+    def pack_index(self) -> PackIndex:
+        """Which `write` keeps up to date."""
+
     def get(self, key: bytes) -> bytes | None: ...
 
     def scan(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, bytes]]:

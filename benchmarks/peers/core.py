@@ -29,6 +29,7 @@ class _FrameworkStore:
     def __init__(self) -> None:
         self._definitions = MemoryStore()
         self.read: Callable[[bytes], bytes | None] = lambda key: None
+        self.pack_index = self._definitions.pack_index
 
     def get(self, key: bytes) -> bytes | None:
         return self.read(key) or self._definitions.get(key)

@@ -17,7 +17,8 @@ from flowbrake.processors.guards import ceilings
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.names import ERASED
 from flowbrake.processors.tables import keys
-from flowbrake.processors.tables.expiry import INDEX_LETTER
+from flowbrake.processors.tables.minutes import INDEX_LETTER
+from flowbrake.processors.tables.packs import PACKS_LETTER
 from flowbrake.processors.tables.table import TABLES
 from flowbrake.processors.workspaces import rests
 from flowbrake.processors.workspaces.inbox import INBOX
@@ -27,6 +28,7 @@ from flowbrake.processors.workspaces.timers import TIMERS, Timer
 from flowbrake.processors.workspaces.workspace import STANDINGS, Workspace
 
 ERASED_DETAIL: Final = "what it ran on was erased"
+ROWS_IN_A_UNIT: Final = 16  # that are packed anew
 END_OF_FACT: Final = Timer[str]("end of fact")
 _GO_ON: Final = (INBOX.letter, rests.RESTS.letter)  # the inputs that came after the deletion
 _SPARED: Final = (*_GO_ON, LEDGERS.letter, STANDINGS.letter, progress.PROGRESS.letter, ceilings.COUNTS.letter)
@@ -41,14 +43,22 @@ def cancel_unnamed(ws: Workspace, ex: Execution) -> None:
     lifecycle.finish(ws, last, WAS_ERASED.verdict(ERASED_DETAIL))
 
 
-def from_the_expiry_index(ws: Workspace, is_gone: Callable[[str], bool]) -> progress.Stage:
-    """It lists keys, also of rows that have been deleted."""
+def from_shared_rows(ws: Workspace, is_gone: Callable[[str], bool]) -> progress.Stage:
+    """The packs, and the index of what expires, which also lists the keys of rows that have been deleted."""
 
-    def strike(chunk: str) -> None:
+    def from_pack(pack: str) -> None:
+        ws.partition.spent += 1 + ws.packs.strike(pack, ws.scope, is_gone) // ROWS_IN_A_UNIT
+
+    def from_chunk(chunk: str) -> None:
         ws.partition.spent += 1
-        ws.expiry.strike(chunk, is_gone)
+        ws.expiry.minutes.strike(chunk, is_gone)
 
-    return progress.on_each_key(ws, INDEX_LETTER, strike)
+    packs, chunks = (
+        progress.on_each_key(ws, PACKS_LETTER, from_pack),
+        progress.on_each_key(ws, INDEX_LETTER, from_chunk),
+    )
+    # One stage, since stages are stored by number. The packs' keys sort first, so the two can share a place.
+    return lambda state: packs(state) and chunks(state)
 
 
 def close(ws: Workspace) -> int:
@@ -90,7 +100,7 @@ def wipe(ws: Workspace, *, is_erasure: bool) -> None:
             progress.on_each_key(ws, publishing.DELETED.key(scope), end_facts_of_deleted),
             progress.at_once(lambda: _drop_definitions(ws)),
             *[progress.on_each_key(ws, it + scope, ws.delete_row) for it in sorted(TABLES) if it not in _SPARED],
-            from_the_expiry_index(ws, lambda key: key.startswith(scope, 1) and key[0] not in _SPARED),
+            from_shared_rows(ws, lambda key: key.startswith(scope, 1) and key[0] not in _SPARED),
             lambda _: shadowing.has_caught_up(ws),
         ],
     )

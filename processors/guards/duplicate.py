@@ -12,7 +12,7 @@ from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.limits import DAY
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import naming
-from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.tables.table import PackedTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
 SETTING: Final = Setting("duplicate", written.or_switch(written.DURATION), DAY, length_or_none, place="policy")
@@ -23,7 +23,7 @@ class Seen(TypedDict, total=False):
     at: int
 
 
-SEEN: Final = ExpiringTable[Seen]("d", names=naming.source_and_id, seldom_renewed=True)
+SEEN: Final = PackedTable[Seen]("d", names=naming.source_and_id)
 
 
 def key_of(ws: Workspace, event: Event) -> str:

@@ -20,7 +20,7 @@ from flowbrake.processors.model.names import Name
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint
 from flowbrake.processors.tables import keys
-from flowbrake.processors.tables.table import ExpiringTable, Field
+from flowbrake.processors.tables.table import Field, PackedTable
 from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 SETTING: Final = Setting("echo", written.or_switch(written.DURATION), HOUR, length_or_none)
@@ -52,7 +52,7 @@ def _is_of(name: Name, rest: str) -> bool:
     return name.is_in("subject", subject) or name.is_within(change)  # a short value is its own fingerprint
 
 
-WRITES: Final = ExpiringTable[WritesRow]("w", names=_is_of, seldom_renewed=True)  # by record and change
+WRITES: Final = PackedTable[WritesRow]("w", names=_is_of)  # by record and change
 LAST_STEP: Final = Field[list[Any]]("step")
 
 

@@ -33,7 +33,7 @@ from flowbrake.processors.model.clock import format_duration
 from flowbrake.processors.model.limits import DAY, HOUR
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import keys, naming
-from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.tables.table import PackedTable
 from flowbrake.processors.workspaces import timers
 from flowbrake.processors.workspaces.timers import Timer
 from flowbrake.processors.workspaces.workspace import Workspace
@@ -92,7 +92,7 @@ class Pair(History, total=False):
 _FOLLOWED: Final = naming.by_initials(
     {"ev": naming.begins_with("source"), **{by[:2]: naming.ends_in(by) for by in ("party", "conversation", "subject")}}
 )
-PAIRS: Final = ExpiringTable[Pair]("e", names=naming.by_workflow(_FOLLOWED), seldom_renewed=True)
+PAIRS: Final = PackedTable[Pair]("e", names=naming.by_workflow(_FOLLOWED))
 """By workflow, attribute and value."""
 
 

@@ -20,7 +20,7 @@ from flowbrake.processors.model.clock import format_distance, format_duration
 from flowbrake.processors.model.limits import DAY, MINUTE
 from flowbrake.processors.model.values import fingerprint
 from flowbrake.processors.model.verdict import Verdict
-from flowbrake.processors.tables.table import ExpiringTable
+from flowbrake.processors.tables.table import PackedTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
 MOST_IN_A_WINDOW: Final = 100
@@ -57,7 +57,7 @@ class Said(TypedDict, total=False):
     """Once one is held, so are the rest, until they stop coming for a whole window."""
 
 
-SAID: Final = ExpiringTable[Said]("s")  # by the digest of the words
+SAID: Final = PackedTable[Said]("s")  # by the digest of the words
 
 
 class HeldRepeat(Alarm):

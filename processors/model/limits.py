@@ -53,6 +53,12 @@ EXPIRY_GRACE: Final = 5 * MINUTE  # for an input on its way from another partiti
 EXPIRY_CHUNK: Final = 64
 SWEEP_ROWS: Final = 1024
 
+# Packs. The one that is filling is written again with each batch, so they are small.
+PACK_ROWS: Final = 64
+PACK_BYTES: Final = 8 * KIB
+MAX_PACKED_ROW_BYTES: Final = 2 * KIB
+MAX_PACKS: Final = 1 << 19  # in a partition, which bounds the memory of their index; further rows are stored singly
+
 # Memory, for each partition.
 DEFINITION_CACHE_BYTES: Final = 48 * MIB
 SPARE_DEFINITION_BYTES: Final = 336 * MIB  # for the whole process, of which a partition with many tenants takes more

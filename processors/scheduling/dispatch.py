@@ -61,7 +61,7 @@ class Dispatcher:
             self._scheduler.take(ws, event, at, document.get("cause"), is_command, value, attributes)
         if is_command:
             self._residents.has_grown = True
-        partition.end_input()
+        partition.end_piece()
 
     def reject(self, feed: Feed, position: int, at: int, value: bytes, fault: BadInput, workspace: str | None) -> None:
         outputs.dead_letter(self.partition, fault, {**feed.place, feed.counts_in: position}, value, at, workspace)

@@ -126,6 +126,7 @@ class Scheduler:
             began, partition.allowance = partition.spent, partition.spent + SLICE_UNITS
             if not self._do_next(ws, background):
                 break
+            partition.end_piece()
             partition.spent += 1
             _rest_if_costly(ws, began)
             self.in_hand = None

@@ -7,15 +7,21 @@ A row is plain JSON, whether it was just written or has been read back, so nothi
 from collections.abc import Callable
 from typing import Any, Final, Generic, TypeVar, cast
 
-from flowbrake.processors.tables.expiry import EXPIRES, INDEX_LETTER, Expiry
+from flowbrake.processors.tables.expiry import SUMMARIES_LETTER, Expiry
+from flowbrake.processors.tables.minutes import EXPIRES, INDEX_LETTER, Minutes
 from flowbrake.processors.tables.naming import Naming
-from flowbrake.processors.tables.renewals import RENEWALS_LETTER, SELDOM_RENEWED, Renewals
+from flowbrake.processors.tables.packs import FILLING_LETTER, PACKS_LETTER, Packs
 from flowbrake.state.overlay import Overlay
+from flowbrake.state.pack_index import DIGESTS_LETTER
 
 Row = TypeVar("Row")
 Value = TypeVar("Value")
 
-TABLES: Final[dict[str, object]] = {INDEX_LETTER: Expiry, RENEWALS_LETTER: Renewals}
+TABLES: Final[dict[str, object]] = {
+    INDEX_LETTER: Minutes,
+    SUMMARIES_LETTER: Expiry,
+    **dict.fromkeys((PACKS_LETTER, DIGESTS_LETTER, FILLING_LETTER), Packs),
+}
 """By their letters. A letter is part of the stored format, so it is never changed or used again."""
 NAMINGS: Final[dict[str, Naming]] = {}
 """Of the tables whose keys name a record or a party, but for the rows that go when their execution does."""
@@ -27,12 +33,13 @@ class Owner:
     def __init__(self, overlay: Overlay, expiry: Expiry, scope: str) -> None:
         self.overlay = overlay
         self.expiry = expiry
+        self.packs = expiry.packs
         self.scope = scope
 
     def delete_row(self, key: str) -> None:
         """For a key that was stored, of whichever table."""
-        if isinstance(TABLES[key[0]], ExpiringTable):
-            self.expiry.let_go(key)
+        if isinstance(TABLES[key[0]], PackedTable):
+            self.packs.forget(key)
         self.overlay.delete(key)
 
     def scan_rows(self, prefix: str, limit: int, start: str) -> list[str]:
@@ -100,20 +107,19 @@ class OrderedTable(Table[Row]):
 class ExpiringTable(Table[Row]):
     """Mappings that are swept away once nobody needs them. `get` also gives one whose time is up."""
 
-    def __init__(self, letter: str, names: Naming | None = None, *, seldom_renewed: bool = False) -> None:
-        """With `seldom_renewed`, a row costs less to sweep and more to renew."""
+    def __init__(self, letter: str, names: Naming | None = None) -> None:
         super().__init__(letter, None, names)
-        if seldom_renewed:
-            SELDOM_RENEWED.add(letter)
 
     def live(self, owner: Owner, key: str, at: int) -> Row | None:
         """The row, unless its time is up at that moment."""
-        row = owner.overlay.get(key)
-        return cast("Row | None", None if row is None or at >= row.get(EXPIRES, at + 1) else row)
+        row = self.get(owner, key)
+        until = None if row is None else self.kept_until(row)
+        return row if until is None or at < until else None
 
     def edit(self, owner: Owner, key: str) -> Row:
         """The row as it is stored, or an empty one, to change and `keep`."""
-        return cast("Row", owner.overlay.get(key) or {})
+        row = self.get(owner, key)
+        return cast("Row", {}) if row is None else row
 
     def edit_often(self, owner: Owner, key: str) -> Row:
         """As `edit`, for a row that most batches need: it stays decoded between them."""
@@ -125,18 +131,10 @@ class ExpiringTable(Table[Row]):
 
     def pin(self, owner: Owner, key: str, row: Row) -> None:
         """Stores the row until it is deleted, or `keep` gives it a time again."""
-        owner.expiry.let_go(key)
         cast("Any", row).pop(EXPIRES, None)
-        owner.overlay.put(key, row)
-
-    def put(self, owner: Owner, key: str, row: Row) -> None:
-        """With the time that it has, if any."""
-        if self.kept_until(row) is None:
-            owner.expiry.let_go(key)
-        owner.overlay.put(key, row)
+        self.put(owner, key, row)
 
     def delete(self, owner: Owner, key: str) -> None:
-        owner.expiry.let_go(key)
         owner.overlay.delete_unordered(key)
 
     def kept_until(self, row: Row) -> int | None:
@@ -153,6 +151,40 @@ class ExpiringTable(Table[Row]):
         fields = cast("dict[str, Any]", row)
         for name in fields.keys() - {EXPIRES}:
             del fields[name]
+
+
+class PackedTable(ExpiringTable[Row]):
+    """For rows that are mostly written once. They then cost a fraction, and one that changes costs a little more.
+
+    No scan finds them, and no row may be held on to past the piece of work in hand.
+    """
+
+    def get(self, owner: Owner, key: str) -> Row | None:
+        return cast("Row | None", owner.packs.get(key))
+
+    def keep(self, owner: Owner, key: str, row: Row, until: int) -> None:
+        fields = cast("dict[str, Any]", row)
+        expires: int | None = fields.get(EXPIRES)
+        if expires is None:
+            if owner.packs.get(key) is not None:  # it is replaced, perhaps by a row that ends sooner
+                owner.packs.forget(key)
+                owner.expiry.keep(key, fields, until)
+                return
+            fields[EXPIRES] = until
+        elif until > expires:
+            fields[EXPIRES] = until
+        owner.packs.put(key, fields)
+
+    def put(self, owner: Owner, key: str, row: Row) -> None:
+        if self.kept_until(row) is None:
+            owner.packs.forget(key)
+            owner.overlay.put(key, row)
+        else:
+            owner.packs.put(key, cast("dict[str, Any]", row))
+
+    def delete(self, owner: Owner, key: str) -> None:
+        owner.packs.forget(key)
+        owner.overlay.delete_unordered(key)
 
 
 class Field(Generic[Value]):

@@ -9,10 +9,11 @@ from flowbrake.processors.model.clock import format_moment, format_time
 from flowbrake.processors.model.limits import UNIT_BYTES
 from flowbrake.processors.model.port import Json, Output, Stray
 from flowbrake.processors.tables.expiry import Expiry
+from flowbrake.processors.tables.packs import FIRST_FORMAT_WITH_PACKS
 from flowbrake.processors.tables.table import Owner, Table
 from flowbrake.processors.workspaces.agenda import Agenda
 from flowbrake.state.overlay import Overlay
-from flowbrake.state.store import FORMAT_VERSION, Store, require_readable
+from flowbrake.state.store import Store, require_readable
 
 
 class PartitionRow(TypedDict, total=False):
@@ -24,7 +25,8 @@ class PartitionRow(TypedDict, total=False):
     set_backs: list[list[int]]
     stopped: int
     erasures: int
-    expiry_era: int
+    packs: int
+    last_pack: int
 
 
 PARTITION: Final = Table[PartitionRow]("P")
@@ -32,11 +34,15 @@ PLATFORM: Final = Table[Json]("0")  # as it was written
 
 
 class Partition(Owner):
-    def __init__(self, overlay: Overlay, language: Language, owns: Callable[[str], bool] | None, sweeps: bool) -> None:
+    def __init__(
+        self, overlay: Overlay, language: Language, owns: Callable[[str], bool] | None, sweeps: bool, format: int
+    ) -> None:
         super().__init__(overlay, Expiry(overlay, sweeps), "")
         row = PARTITION.get(self, PARTITION.key("")) or {}
-        require_readable(row.get("format", FORMAT_VERSION), "The stored state")
-        self.expiry.renewals.era = row.get("expiry_era", 0)
+        self.format = max(format, row.get("format", 0))
+        require_readable(self.format, "The stored state")
+        self.packs.is_on = sweeps and self.format >= FIRST_FORMAT_WITH_PACKS
+        self.packs.count, self.packs.last = row.get("packs", 0), row.get("last_pack", 0)
         self.language = language
         self.platform = Platform(language, PLATFORM.get(self, PLATFORM.key("")) or {}, is_stored=True)
         self.owns = owns
@@ -61,8 +67,9 @@ class Partition(Owner):
         self._time_text = ""
 
     def savepoint(self) -> None:
+        self.expiry.savepoint()
         row: PartitionRow = {
-            "format": FORMAT_VERSION,
+            "format": self.format,
             "clock": self.clock,
             "turns": self.turns,
             "executions": dict(sorted(self.executions.items())),
@@ -74,17 +81,18 @@ class Partition(Owner):
             row["stopped"] = self.stopped
         if self.erasures:
             row["erasures"] = self.erasures
-        if self.expiry.renewals.era and self.expiry.indexed:
-            row["expiry_era"] = self.expiry.renewals.era
+        if self.packs.last or self.packs.count:
+            row["packs"], row["last_pack"] = self.packs.count, self.packs.last
         PARTITION.put(self, PARTITION.key(""), row)
-        self.expiry.savepoint()
         self.overlay.savepoint()
 
     def save_platform(self, platform: Platform) -> None:
         self.platform = platform
         PLATFORM.put(self, PLATFORM.key(""), platform.document)
 
-    def end_input(self) -> None:
+    def end_piece(self) -> None:
+        """Of work: an input, a timer or a slice of a job."""
+        self.packs.end_piece()
         self.overlay.cool()
 
     def set_clock_back(self, moved: int) -> None:

@@ -13,8 +13,9 @@ STORIES = {
     "v1-crowded": crowded_story,
     "v1-language": language_story,
     "v1-platform": platform_story,
+    "v2": story,
 }
-RELEASED = ("v1", "v1-adaptive", "v1-crowded", "v1-language")
+RELEASED = ("v1", "v1-adaptive", "v1-crowded", "v1-language", "v1-platform")
 """These are never recorded anew. A change to what they hold needs a new version and a migration."""
 
 

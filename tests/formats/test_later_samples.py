@@ -9,7 +9,6 @@ from flowbrake.state.memory import MemoryStore
 from flowbrake.state.store import RESERVED
 from tests.formats import story
 from tests.formats.samples import HERE, STORIES, changelog_of, facts_of
-from tests.simulation.index_promises import check_unmarked_rows_end_as_noted
 from tests.support.engine import Driver
 
 SAMPLES = [name for name in STORIES if name != "v1"]
@@ -61,10 +60,6 @@ def test_each_guard_remembers_what_it_knew():
         "paced says second",
         "silent canceled/discarded at depth 1",
     }
-
-
-def test_the_stored_marks_of_renewed_rows_are_still_found():
-    assert check_unmarked_rows_end_as_noted(rows_of("v1-platform"))
 
 
 # A rest's row is never read, and with no marks the sweep reads every row.

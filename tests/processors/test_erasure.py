@@ -108,7 +108,7 @@ def test_others_work_goes_on_with_mentions_redacted():
 def test_a_name_that_a_rule_wrote_to_another_record_is_forgotten():
     acme = Driver(flow(write("email", "{{ old }}"), trigger="field.changed"), preset="adaptive")
     acme.send("field.changed", data={"field": "email", "old": ANN, "new": ""})
-    assert {key[:1] for key, _ in traces(acme, ANN)} == {b"E", b"t", b"w"}
+    assert {key[:1] for key, _ in traces(acme, ANN)} == {b"7", b"t"}  # a pack and a fight
     acme.command("record.erase", party=ANN)
     assert traces(acme, ANN) == []
 

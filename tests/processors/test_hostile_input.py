@@ -207,7 +207,7 @@ def test_an_input_that_arrived_long_ago_is_handled_and_then_forgotten(tenants, a
     while tenants.engine.sweep(T0 + 30 * DAY):
         pass
     tenants.settle(T0 + 30 * DAY)
-    assert {chr(key[0]) for key, _ in tenants.store.scan(b"", b"\xff")} == set("PLYW9")
+    assert {chr(key[0]) for key, _ in tenants.store.scan(b"", b"\xff")} == set("PLYW")
 
 
 def test_a_cause_that_is_cut_altered_or_from_another_workspace_gives_no_lineage(tenants):

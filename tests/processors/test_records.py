@@ -76,7 +76,7 @@ def test_a_record_is_forgotten(ending):
         assert acme.ping(29 * DAY).texts == ["fired", "open///"]
     assert acme.ping(62 * DAY).texts == ["///"]
     acme.until(100 * DAY)
-    assert rows_of(acme.store).keys() == before | {b"9"}  # the era of expiry
+    assert rows_of(acme.store).keys() == before
 
 
 def test_a_record_with_any_events_is_not_idle():

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 import orjson
 
 from flowbrake.processors.guards.mode import HAS_RUN
-from flowbrake.processors.tables.renewals import RENEWALS_LETTER
 from flowbrake.processors.workspaces.ledger import LEDGERS
 from flowbrake.processors.workspaces.partition import PARTITION, PLATFORM
 from flowbrake.processors.workspaces.workspace import POLICIES, STANDINGS, WORKFLOWS
@@ -29,7 +28,6 @@ HELD_AT_A_STEP = (
 )
 FINAL = ("completed", "failed", "canceled", "skipped")
 LASTING_ROWS = {table.letter for table in (PARTITION, PLATFORM, LEDGERS, STANDINGS, POLICIES, WORKFLOWS, HAS_RUN)}
-LAST_ERA = RENEWALS_LETTER.encode()
 
 
 def check_outputs(script, events, floors=DEFAULT_CAPS):
@@ -54,7 +52,7 @@ def check_ids_and_faults(events):
 
 
 def check_only_definitions_remain(rows):
-    left = {key: value for key, value in rows.items() if chr(key[0]) not in LASTING_ROWS and key != LAST_ERA}
+    left = {key: value for key, value in rows.items() if chr(key[0]) not in LASTING_ROWS}
     assert not left, f"rows outlive every window: {left}"
 
 

@@ -19,8 +19,8 @@ from flowbrake.streams.kafka.topics import CHANGELOG, FACTS
 from tests.simulation import adaptive_workspaces, promises
 from tests.simulation.adaptive_world import AdaptiveWorld
 from tests.simulation.cluster import HOME, Cluster
-from tests.simulation.index_promises import check_unmarked_rows_end_as_noted
 from tests.simulation.language_world import LanguageWorld
+from tests.simulation.pack_promises import check_packs
 from tests.simulation.platform_world import PlatformWorld
 from tests.simulation.script import (
     IS_COMPILED,
@@ -51,6 +51,8 @@ def simulate(seed, preset="classic"):
         "CATCH_UP_UNITS": 2,
         "SWEEP_ROWS": 4,
         "EXPIRY_CHUNK": 3,
+        "PACK_ROWS": 3,
+        "MAX_PACKS": 40,
         "PAGE": 3,
         "KEYS_IN_A_PAGE": 3,
         "LONG_UNITS": 6,
@@ -78,7 +80,7 @@ async def _simulate(chance, kind, preset, floors):
     _same_messages(expected, cluster.broker.transactions[HOME])
     same_rows(expected.rows, rows_of(home.disk), "after crashes")
     same_rows(expected.rows, await cluster.rebuilt(), "rebuilt from the changelog")
-    check_unmarked_rows_end_as_noted(expected.rows)
+    check_packs(home.disk)
     rows_met = {f"row {chr(key[0])}" for changes in home.disk.writes for key in changes if key[0]}
     if preset != "classic":
         rows_met |= _timers_and_phases(home.disk.writes)

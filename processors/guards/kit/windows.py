@@ -12,13 +12,13 @@ from flowbrake.processors.model.clock import format_distance, format_duration
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import naming
-from flowbrake.processors.tables.table import ExpiringTable, Field
+from flowbrake.processors.tables.table import Field, PackedTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
 SPARE_OPENINGS: Final = 7  # kept beyond a window's limit, for inputs that come out of order
 NO_ROW: Final[Json] = {}
 
-RECORDS: Final = ExpiringTable[Json]("r", names=naming.by_workflow(naming.ends_in("subject")), seldom_renewed=True)
+RECORDS: Final = PackedTable[Json]("r", names=naming.by_workflow(naming.ends_in("subject")))
 """By workflow and record. Each guard has a `Field` of its own in it."""
 
 
