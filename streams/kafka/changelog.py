@@ -3,7 +3,7 @@
 - A *checkpoint* opens every transaction. It holds the input offsets that go with the rows, so that state and position
   can't part, and outlive the consumer group's offsets, which expire. It also has the topics' ids, since an
   offset means nothing in another topic of the same name.
-- A *barrier* is committed by each new owner. It marks where recovery ends, and names that owner's format.
+- A *barrier* is committed by each new owner. It marks where recovery ends, and names the format that the owner writes.
 
 A store remembers the checkpoint of the last transaction that it has whole, and that record's offset. All checkpoints
 have one key, and each comes before its transaction's rows. So compaction removes a store's checkpoint before it can
@@ -16,7 +16,7 @@ from typing import Final
 
 import orjson
 
-from flowbrake.state.store import FORMAT_VERSION, RESERVED, Store, StoreError, require_readable
+from flowbrake.state.store import RESERVED, Store, StoreError, require_readable
 from flowbrake.streams.kafka.connection import KafkaUnusable
 from flowbrake.streams.kafka.records import Fetched
 from flowbrake.streams.kafka.topics import CHANGELOG
@@ -26,7 +26,6 @@ CHECKPOINT: Final = RESERVED + b"checkpoint"
 CHECKPOINT_OFFSET: Final = RESERVED + b"checkpoint-offset"  # only in the store
 # Each format has a key of its own, so that an older worker's barrier can't compact a newer one's away.
 _BARRIERS: Final = RESERVED + b"barrier/"
-BARRIER: Final = (_BARRIERS + b"%d" % FORMAT_VERSION, b"%d" % FORMAT_VERSION)
 
 Read = Callable[[int], Awaitable[Fetched]]
 """Fetches the changelog's partition from an offset on."""
@@ -34,6 +33,11 @@ Read = Callable[[int], Awaitable[Fetched]]
 
 class NewerFormat(StoreError):
     """A later release has owned the partition."""
+
+
+def barrier_of(format: int) -> tuple[bytes, bytes]:
+    """Its key and value. Once it is committed, no worker that reads only an earlier format recovers the partition."""
+    return _BARRIERS + b"%d" % format, b"%d" % format
 
 
 def checkpoint(owner: str, partitions: int, offsets: Mapping[str, int], ids: Mapping[str, str] | None = None) -> bytes:

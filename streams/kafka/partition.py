@@ -13,7 +13,7 @@ from flowbrake.processors.engine import Engine
 from flowbrake.processors.model.events import BY_OPERATOR
 from flowbrake.processors.model.limits import KIB, MAX_INPUT_BYTES
 from flowbrake.processors.model.port import Headers
-from flowbrake.state.store import Store
+from flowbrake.state.store import FORMAT_VERSION, Store
 from flowbrake.streams.batching import BATCH_UNITS, LONG_UNITS, SHARE_UNITS, StoredWork
 from flowbrake.streams.in_hand import POSITION, InHand
 from flowbrake.streams.kafka import changelog, tuning
@@ -40,8 +40,9 @@ class Partition:
         owner: str,
         prefix: str = "",
         ids: Mapping[str, str] | None = None,
+        format: int = FORMAT_VERSION,
     ) -> None:
-        self.number, self._partitions = number, partitions
+        self.number, self.format, self._partitions = number, format, partitions
         self._store, self._log, self._owner, self._ids = store, log, owner, ids
 
         @lru_cache(REMEMBERED_WORKSPACES)
@@ -49,7 +50,7 @@ class Partition:
             return partition_of(workspace.encode(), partitions) == number
 
         changelog.require_same_partitions(store, partitions)
-        self.engine = Engine(store, owns if partitions > 1 else None)
+        self.engine = Engine(store, owns if partitions > 1 else None, format=format)
         stored = changelog.input_offsets(store)
         self.sources = {
             name: Source(prefix + name, number, topic.lane, stored.get(name, 0), forwarded=bool(topic.forwards))

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
+from flowbrake.state.store import FORMAT_VERSION
 from flowbrake.streams.kafka import tuning
-from flowbrake.streams.kafka.changelog import BARRIER
+from flowbrake.streams.kafka.changelog import barrier_of
 from flowbrake.streams.kafka.commit import Message
 from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
 from flowbrake.streams.kafka.topics import CHANGELOG, MESSAGE_LIMIT, Layout, declared
@@ -33,12 +34,12 @@ class KafkaLog:
         )
         self._epoch = Epoch(self._producer)
 
-    async def claim(self) -> int:
+    async def claim(self, format: int = FORMAT_VERSION) -> int:
         """Fence the last owner, which ends its open transaction, and commit a barrier. Returns the barrier's offset."""
         await self._producer.start()
         await learn_leaders(self._producer, [self._connection.topic(name) for name in declared()])
         await self.begin()
-        barrier = await self.send(CHANGELOG, self._partition, [(*BARRIER, [])])
+        barrier = await self.send_barrier(format)
         await self.commit()
         return barrier
 
@@ -56,6 +57,9 @@ class KafkaLog:
                 f"{declared()[topic].defaults[MESSAGE_LIMIT]}, and restart the worker."
             ) from error
         return int(first.offset)
+
+    async def send_barrier(self, format: int) -> int:
+        return await self.send(CHANGELOG, self._partition, [(*barrier_of(format), [])])
 
     async def send_offsets(self, offsets: Mapping[str, int]) -> None:
         """For tools that show a group's lag. A worker goes by the changelog's checkpoint."""

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Final
 
+from flowbrake.state.store import FORMAT_VERSION
 from flowbrake.streams.ahead import AheadWatch
 from flowbrake.streams.clocks import boot_clock
 from flowbrake.streams.in_hand import InHand
@@ -31,6 +32,7 @@ from flowbrake.streams.kafka.records import Fetched
 from flowbrake.streams.kafka.topic_watch import TopicWatch
 from flowbrake.streams.kafka.topics import CHANGELOG, FACTS, Layout
 from flowbrake.streams.kafka.tuning import IN_FLIGHT_BYTES, NUDGE_MS
+from flowbrake.streams.kafka.upgrade import format_to_write
 from flowbrake.streams.kafka.watchdog import Watchdog
 from flowbrake.streams.naming import NOTHING, Condemned
 
@@ -81,8 +83,14 @@ class InFlight:
 
 
 class Tenure:
-    def __init__(self, resources: Resources, numbers: Collection[int], deliver: Callable[[Delivery], None]) -> None:
-        self._resources, self._numbers = resources, sorted(numbers)
+    def __init__(
+        self,
+        resources: Resources,
+        numbers: Collection[int],
+        deliver: Callable[[Delivery], None],
+        group_format: int = FORMAT_VERSION,
+    ) -> None:
+        self._resources, self._numbers, self._group_format = resources, sorted(numbers), group_format
         self._metrics, self._watchdog = resources.metrics, resources.watchdog
         watch = TopicWatch(resources.reader, resources.connection, resources.layout)
         self._fetching = Fetching(
@@ -121,6 +129,7 @@ class Tenure:
         self._lag.clear()
         self._metrics.clock_ahead.clear()
         self._metrics.clock_skew.clear()
+        self._metrics.format.clear()
         self._show_gauges()
 
     async def _release(self, number: int) -> None:
@@ -138,12 +147,13 @@ class Tenure:
         clock, asked = AgreedClock(number), boot_clock()
         async with self._busy[number]:
             with self._watchdog.waiting_for(f"Kafka to hand over partition {number}"):
-                barrier = await log.claim()
+                barrier = await log.claim(self._group_format)
         clock.hear(await self._stamp_after(number, barrier), asked)
         await self._recover(number, barrier)
 
         store, owner, layout = resources.folder.open(number), uuid.uuid4().hex, resources.layout
-        partition = Partition(number, layout.partitions, store, log, owner, resources.connection.prefix, layout.ids)
+        prefix, format = resources.connection.prefix, format_to_write(number, store, self._group_format)
+        partition = Partition(number, layout.partitions, store, log, owner, prefix, layout.ids, format)
         for name in sorted(changelog.re_created(store, layout.ids)):
             if partition.sources[name].position:
                 with self._watchdog.waiting_for(f"Kafka to say where {name} partition {number} begins"):
@@ -165,28 +175,28 @@ class Tenure:
                 store.purge(erasures)
                 if boot_clock() - nudged >= NUDGE_MS:
                     nudged = boot_clock()
-                    await self._nudge_compaction(number, log)
+                    await self._nudge_compaction(number, log, format)
             if clock.needs_reading:
-                await self._read_broker_clock(number, log, clock)
+                await self._read_broker_clock(number, log, format, clock)
             if not await self._commit_one_batch(partition, clock):
                 await news.wait()
 
-    async def _nudge_compaction(self, number: int, log: KafkaLog) -> None:
+    async def _nudge_compaction(self, number: int, log: KafkaLog, format: int) -> None:
         """Kafka never compacts a partition's newest segment, and begins another only when something is written."""
         async with self._busy[number]:
             with self._watchdog.waiting_for(f"Kafka to commit a batch of partition {number}"):
                 await log.begin()
-                await log.send(CHANGELOG, number, [(*changelog.BARRIER, [])])
+                await log.send_barrier(format)
                 await log.send(FACTS, number, [(_NO_FACT, None, [])])
                 await log.commit()
 
-    async def _read_broker_clock(self, number: int, log: KafkaLog, clock: AgreedClock) -> None:
+    async def _read_broker_clock(self, number: int, log: KafkaLog, format: int, clock: AgreedClock) -> None:
         """By one more barrier, which changes nothing."""
         asked = boot_clock()
         async with self._busy[number]:
             with self._watchdog.waiting_for(f"Kafka to commit a batch of partition {number}"):
                 await log.begin()
-                barrier = await log.send(CHANGELOG, number, [(*changelog.BARRIER, [])])
+                barrier = await log.send_barrier(format)
                 await log.commit()
         clock.hear(await self._stamp_after(number, barrier), asked)
 
@@ -238,5 +248,6 @@ class Tenure:
         for partition, clock, ahead in self._running:
             now = clock.now()
             self._lag.show(partition, now)
+            metrics.format.labels(partition.number).set(partition.format)
             metrics.clock_ahead.labels(partition.number).set(ahead.look(now) / 1000)
             metrics.clock_skew.labels(partition.number).set(clock.skew / 1000)

@@ -13,6 +13,7 @@ from flowbrake.console.history import History, Record
 from flowbrake.console.links.embedded import SOURCE
 from flowbrake.console.server import HISTORY_FILE
 from flowbrake.console.tokens import Tokens
+from flowbrake.state.store import FORMAT_VERSION
 from flowbrake.streams.kafka import changelog
 from tests.formats.samples import HERE, RELEASED, STORIES
 from tests.formats.story import Stored
@@ -39,7 +40,7 @@ def record(sample, story, folder):
             if path.is_file() and not path.name.startswith("LOG"):  # RocksDB's diary names this machine's paths
                 archive.add(path, path.relative_to(folder))
     checkpoint = changelog.checkpoint("sample", 1, {"mutations": INPUTS_TAKEN})
-    records = [changelog.BARRIER, (changelog.CHECKPOINT, checkpoint), *rows.items()]
+    records = [changelog.barrier_of(FORMAT_VERSION), (changelog.CHECKPOINT, checkpoint), *rows.items()]
     (sample / "changelog.json.gz").write_bytes(gzip.compress(json.dumps(records, default=bytes.decode).encode()))
 
     driver = Stored(folder)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from flowbrake.state.memory import MemoryStore
+from flowbrake.state.store import FORMAT_VERSION
 from flowbrake.streams.kafka import changelog
 from flowbrake.streams.kafka.records import Fetched
 from flowbrake.streams.kafka.topics import CHANGELOG
@@ -74,7 +75,7 @@ class Broker:
         return self.ends[place] - 1
 
     def barrier(self, partition):
-        return self.append((CHANGELOG, partition), *changelog.BARRIER)
+        return self.append((CHANGELOG, partition), *changelog.barrier_of(FORMAT_VERSION))
 
     def compact(self, partition):
         """Of the records up to some offset, keeps the last of each key, unless that is a tombstone."""

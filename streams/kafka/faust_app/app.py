@@ -88,7 +88,7 @@ class App(faust.App):
     def begin_tenure(self, partitions: set[int]) -> None:
         self.resources.watchdog.forget(_ASSIGNMENT)
         self._inherits = self.assignor.inherits
-        self.tenure = Tenure(self.resources, partitions, self.deliveries.put_nowait)
+        self.tenure = Tenure(self.resources, partitions, self.deliveries.put_nowait, self.assignor.group_format)
 
     async def end_tenure(self) -> None:
         tenure, self.tenure = self.tenure, None

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from flowbrake.state.memory import MemoryStore
+from flowbrake.state.store import FORMAT_VERSION
 from flowbrake.streams.kafka import changelog
 from flowbrake.streams.kafka.records import Fetched
 from tests.simulation.broker import Crash, Record, RecordBatch
@@ -12,7 +13,7 @@ from tests.simulation.script import rows_of
 
 FIRST, SECOND = (changelog.checkpoint("owner", 1, {"mutations": taken}) for taken in (1, 2))
 MESSAGES = [(changelog.CHECKPOINT, FIRST), (b"gone", b"1"), (b"kept", b"1")]
-MESSAGES += [(changelog.CHECKPOINT, SECOND), (b"gone", None), changelog.BARRIER]
+MESSAGES += [(changelog.CHECKPOINT, SECOND), (b"gone", None), changelog.barrier_of(FORMAT_VERSION)]
 LOG = [Record(offset, *message, [], 0) for offset, message in enumerate(MESSAGES)]
 COMPACTED = [record for record in LOG if record.key != b"gone" and record.value != FIRST]
 BARRIER = LOG[-1].offset

@@ -14,7 +14,7 @@ from flowbrake.streams.kafka.faust_app import app, assignor, consumer, table
 
 ADVICE = f"Faust is at {faust.__version__}: mend streams/kafka/faust_app, or keep the old pin."
 OWN_METHODS = {"start_fetcher", "begin_tenure", "end_tenure", "_expect_assignment"}
-OWN_METHODS |= {"roles_in", "tend_standbys", "ask_for_standbys", "rebalance"}
+OWN_METHODS |= {"roles_in", "tend_standbys", "ask_for_standbys", "_with_standbys", "_tell", "rebalance"}
 SUBCLASSES = [app.App, app.Untouched, app.Worker, consumer.GroupMember, consumer.Consumer]
 SUBCLASSES += [table.Store, table.Table, table.Tables, assignor.Assignor]
 OVERRIDES = [

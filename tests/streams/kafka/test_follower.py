@@ -162,7 +162,7 @@ def test_a_standby_misses_nothing_where_a_new_leader_has_lost_only_what_followed
         log.commit({b"old": b"1"})
         survives = dict(log.records), log.end
         for _ in range(2):
-            log.append(dict([changelog.BARRIER]))
+            log.append(dict([changelog.barrier_of(FORMAT_VERSION)]))
         await standby.standbys.keep([0])
         await standby.until(lambda: log.asked_for == log.end)
         log.has_leader = False
