@@ -14,6 +14,10 @@ STORIES = {
     "v1-language": language_story,
     "v1-platform": platform_story,
     "v2": story,
+    "v2-adaptive": adaptive_story,
+    "v2-crowded": crowded_story,
+    "v2-language": language_story,
+    "v2-platform": platform_story,
 }
 RELEASED = ("v1", "v1-adaptive", "v1-crowded", "v1-language", "v1-platform")
 """These are never recorded anew. A change to what they hold needs a new version and a migration."""

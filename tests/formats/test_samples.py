@@ -1,15 +1,18 @@
 """What each released format stored still opens whole, and goes on as it would have."""
 
+import json
 import shutil
 from contextlib import closing
 
 import pytest
 
-from flowbrake.processors.tables.table import TABLES
+from flowbrake.processors.tables.expiry import SUMMARIES_LETTER
+from flowbrake.processors.tables.packs import PACKS_LETTER
+from flowbrake.processors.tables.table import TABLES, PackedTable
 from flowbrake.state.store import FORMAT_VERSION
 from flowbrake.streams.kafka.topics import CHANGELOG
 from tests.formats import story
-from tests.formats.samples import HERE, STORIES, changelog_of, facts_of
+from tests.formats.samples import HERE, RELEASED, STORIES, changelog_of, facts_of
 from tests.support.console import Serve, read_all
 from tests.support.workers import event, eventually
 
@@ -30,7 +33,16 @@ def texts(steps):
 
 def test_the_current_samples_have_every_kind_of_row():
     current = [name for name in STORIES if name.partition("-")[0] == f"v{FORMAT_VERSION}"]
-    assert set(TABLES) - {key[0] for name in current for key, _ in changelog_of(HERE / name)} == set()
+    rows = [row for name in current for row in changelog_of(HERE / name)]
+    packed = {key[0] for pack, value in rows if pack[0] == PACKS_LETTER for key, _ in json.loads(value)}
+    assert packed == {letter for letter, table in TABLES.items() if isinstance(table, PackedTable)}
+    assert set(TABLES) - packed - {key[0] for key, _ in rows} == {SUMMARIES_LETTER}  # which only format 1 has
+
+
+@pytest.mark.parametrize("name", [name for name in STORIES if name not in RELEASED])
+def test_a_story_ends_as_it_did_in_the_sample_that_was_released(name):
+    endings = [facts_of(HERE / each)["ending"] for each in RELEASED if STORIES[each] is STORIES[name]]
+    assert all(ending == facts_of(HERE / name)["ending"] for ending in endings)
 
 
 def test_a_data_folder_and_a_cause_go_on_as_they_would_have(sample, facts, tmp_path):
@@ -40,6 +52,7 @@ def test_a_data_folder_and_a_cause_go_on_as_they_would_have(sample, facts, tmp_p
         assert story.ending(driver, facts["cause"]) == facts["ending"]
 
 
+@pytest.mark.parametrize("sample", [HERE / "v1"], ids=["the one format of its SQLite files"])
 def test_the_console_keeps_its_token_its_history_and_its_waits(sample, facts, tmp_path):
     serve = Serve(tmp_path, "--retention", "36500d")
     shutil.unpack_archive(sample / "data.tar.xz", serve.data)
