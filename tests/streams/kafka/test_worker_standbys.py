@@ -13,7 +13,7 @@ RECORDS = 300
 PROGRAM = """
 import logging
 from flowbrake.streams.kafka import tuning
-tuning.WARM_WITHIN_OFFSETS = 100  # so that little state is too much for an empty folder
+tuning.WARM_WITHIN_OFFSETS = 10  # so that little state is too much for an empty folder
 logging.getLogger("flowbrake.state").setLevel("INFO")
 import flowbrake.__main__
 """
@@ -60,10 +60,13 @@ def test_a_partition_moves_only_to_a_worker_that_has_kept_it_warm(kafka):
     eventually(lambda: all(each.log.count("cleared of erased data") == 2 for each in (first, second)), "four purges")
     first.kill()
     orphan = 0 if "Ready, with the partitions [0]" in first.log else 1
+    changelog = kafka.reader(CHANGELOG)
+    eventually(lambda: changelog.poll() or any(each.partition() == orphan for each in changelog.messages))
+    whole = sum(each.partition() == orphan for each in changelog.messages)
     leave_a_transaction_open(kafka, orphan, uncommitted)
 
     assert touch("after", early + late) == {"dedup"}
-    assert int(re.search(rf"Partition {orphan}: recovered (\d+)", second.log)[1]) < RECORDS
+    assert int(re.search(rf"Partition {orphan}: recovered (\d+)", second.log)[1]) < whole
     assert second.metric("flowbrake_rebuilds_total") == second.metric("flowbrake_standby_partitions") == 0
     assert second.stop() == 0
     for worker in (first, second):
