@@ -17,9 +17,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 # What runs for each event. The rest is rare, or has pydantic's models, which can't be compiled.
 HOT = (
     "eventfile.py",
-    "state/overlay.py",
-    "state/pack_index.py",
-    "state/rocks.py",
+    *(f"state/{name}.py" for name in ("digest_table", "overlay", "pack_index", "rocks")),
     "processors/engine.py",
     *(f"processors/{folder}/**/*.py" for folder in ("model", "tables", "workspaces", "executions", "guards")),
     *(f"processors/{folder}/*.py" for folder in ("steps/kit", "pipeline", "scheduling")),
@@ -27,7 +25,7 @@ HOT = (
     *(f"processors/definitions/{name}.py" for name in ("conditions", "paths", "templates", "triggers")),
     *(f"processors/definitions/{name}.py" for name in ("folding", "program", "readings", "settings", "step")),
     "streams/embedded/replay.py",
-    *(f"streams/kafka/{name}.py" for name in ("lanes", "partitioner", "routing")),
+    *(f"streams/kafka/{name}.py" for name in ("lanes", "partition", "partitioner", "routing", "tally", "wire/filling")),
 )
 
 OPT_LEVEL = os.environ.get("FLOWBRAKE_OPT_LEVEL", "2")  # of the C compiler

@@ -14,6 +14,7 @@ import rocksdict
 
 from benchmarks import checks
 from benchmarks.process import Process
+from benchmarks.recording import unpacked
 from benchmarks.site import Offsets, Site
 from benchmarks.workloads import Event, Workload
 from flowbrake.processors.model.port import LOG, STEPS
@@ -151,7 +152,7 @@ class Worker(Contender):
 
     def stop_and_count_rows(self) -> int:
         self.process.stop()
-        return sum(1 for _ in self.stored_rows())
+        return sum(1 for _ in unpacked(self.stored_rows()))
 
     def stored_rows(self) -> Iterator[tuple[bytes, bytes]]:
         """Once it has stopped."""

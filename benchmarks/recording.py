@@ -5,11 +5,16 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
+import orjson
+
 from benchmarks.peers.core import install
 from benchmarks.workloads import NO_VOLUME_LIMITS, Workload, partition_of
 from flowbrake.processors.engine import Engine
 from flowbrake.processors.model.port import Batch, Feed
+from flowbrake.processors.tables.packs import PACKS_LETTER
 from flowbrake.state.memory import MemoryStore
+from flowbrake.state.overlay import encode
+from flowbrake.state.pack_index import DIGESTS_LETTER
 from flowbrake.streams.kafka.commit import Message
 from flowbrake.streams.kafka.routing import route
 from flowbrake.streams.kafka.topics import CHANGELOG
@@ -39,7 +44,8 @@ def record_batches(workload: Workload, partitions: int, batch_size: int) -> tupl
 def rows_per_event(workload: Workload) -> float:
     """The new rows that each event leaves, once the counters exist."""
     first, second = _decide(dataclasses.replace(workload, workspaces=workload.workspaces[:1]), _SAMPLE_EVENTS, 2)
-    return len(second.changes.keys() - first.changes.keys()) / _SAMPLE_EVENTS
+    before, after = (dict(unpacked(batch.changes.items())) for batch in (first, second))
+    return len(after.keys() - before.keys()) / _SAMPLE_EVENTS
 
 
 def bytes_per_event(workload: Workload) -> dict[bytes, float]:
@@ -52,10 +58,18 @@ def bytes_per_event(workload: Workload) -> dict[bytes, float]:
 
 def table_bytes(rows: Iterable[tuple[bytes, bytes | None]]) -> Counter[bytes]:
     sizes: Counter[bytes] = Counter()
-    for key, value in rows:
-        if value is not None:
-            sizes[key[:1]] += len(key) + len(value)
+    for key, value in unpacked(rows):
+        sizes[key[:1]] += len(key) + len(value)
     return sizes
+
+
+def unpacked(stored: Iterable[tuple[bytes, bytes | None]]) -> Iterator[tuple[bytes, bytes]]:
+    """The rows as the guards see them."""
+    for key, value in stored:
+        if value is not None and chr(key[0]) == PACKS_LETTER:
+            yield from ((name.encode(), encode(row)) for name, row in orjson.loads(value))
+        elif value is not None and chr(key[0]) != DIGESTS_LETTER:
+            yield key, value
 
 
 def _decide(workload: Workload, batch_size: int, batches: int) -> Iterator[Batch]:

@@ -11,8 +11,10 @@ has them, and the next input reuses their memory.
 from typing import Any, Final
 
 import orjson
+from mypy_extensions import i64
 from sortedcontainers import SortedList
 
+from flowbrake.state.digest_table import DigestTable
 from flowbrake.state.store import Store
 
 _UNKNOWN: Final = object()
@@ -32,21 +34,43 @@ def _end_of(prefix: str) -> str:
     return prefix + "\x7f"
 
 
+class Live:
+    """A row that is an object until a savepoint, since it changes too often to be copied each time."""
+
+    def to_row(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class Kept:
+    """A row that stays decoded. Whoever holds on to this spares the looking up, for as long as it `is_current`."""
+
+    def __init__(self, key: str, row: dict[str, Any]) -> None:
+        self.key = key
+        self.row = row  # empty if there is none
+        self.is_current = True
+        self.put_at = -1
+        self.until = 0  # its time, which those who hold it note here
+
+    def end(self) -> None:
+        self.row, self.is_current = {}, False
+
+
 class Overlay:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._decoded: dict[str, Any] = {}
         self._dirty: dict[str, Any] = {}
         self._cooling: list[str] = []
-        self._kept: dict[str, Any] = {}
+        self._kept: dict[str, Kept] = {}
         self._kept_bytes = 0
         self._unsealed: dict[bytes, bytes | None] = {}
         self._pending: list[dict[bytes, bytes | None]] = []  # the newest first
         self._ordered: SortedList[str] = SortedList()  # inserted keys that the store doesn't have yet
         self._inserted: set[str] = set()  # since the savepoint
         self._removed: list[str] = []
-        self._packed: dict[str, int] = {}  # the packs that keys went into since the savepoint
-        self._unindexed: list[tuple[dict[bytes, bytes | None], dict[str, int]]] = []  # likewise, for what is pending
+        self._packed = DigestTable()  # the packs that keys went into since the savepoint
+        self._unindexed: list[tuple[dict[bytes, bytes | None], DigestTable]] = []  # likewise, for what is pending
+        self._savepoints = 0
         self._index = store.pack_index
         self._index.load()
 
@@ -80,29 +104,28 @@ class Overlay:
     def put_encoded(self, key: str, row: bytes) -> None:
         self._dirty[key] = row
 
-    def note_packed(self, key: str, pack: int) -> None:
-        self._packed[key] = pack
+    def note_packed(self, digest: i64, pack: i64) -> None:
+        self._packed.add(digest, pack)
 
-    def packs_with(self, key: str, encoded_key: bytes) -> list[int]:
-        """The numbers of the packs that may hold the row, whether or not the store has them yet."""
-        packs = self._index.packs_with(encoded_key)
-        if key in self._packed:
-            packs = [*packs, self._packed[key]]
+    def packs_with(self, digest: i64) -> list[int]:
+        """The numbers of the packs that may hold such a key, whether or not the store has them yet."""
+        packs = self._packed.numbers(digest, self._index.packs_with(digest))
         for _, packed in self._unindexed:
-            if key in packed:
-                packs = [*packs, packed[key]]
+            packs = packed.numbers(digest, packs)
         return packs
 
-    def get_kept(self, key: str) -> Any:
-        """For a row that most batches need: it stays decoded between them. Change it only in place."""
-        row = self._kept.get(key)
-        if row is not None:
-            return row
-        row = self.get(key)
-        if row is not None:
-            self._kept[key] = row
-            self._kept_bytes += len(key) + len(orjson.dumps(row))
-        return row
+    def kept(self, key: str) -> Kept:
+        """For a mapping that most batches need: it stays decoded between them. Change it only through this."""
+        kept = self._kept.get(key)
+        if kept is None:
+            kept = self._kept[key] = Kept(key, self.get(key) or {})
+            self._kept_bytes += len(key) + len(_dumps(kept.row))
+        return kept
+
+    def put_kept(self, kept: Kept) -> None:
+        if kept.put_at != self._savepoints:
+            kept.put_at = self._savepoints
+            self.put(kept.key, kept.row)
 
     def _read(self, key: bytes) -> bytes | None:
         for layer in self._pending:
@@ -143,7 +166,8 @@ class Overlay:
     def delete_unordered(self, key: str) -> None:
         """For a row that was never put in order."""
         self._decoded[key] = self._dirty[key] = None
-        self._kept.pop(key, None)
+        if key in self._kept:
+            self._kept.pop(key).end()
 
     def delete(self, key: str) -> None:
         self.delete_unordered(key)
@@ -201,8 +225,9 @@ class Overlay:
                 self._pending.insert(0, self._unsealed)
             unsealed = self._unsealed
             for key, row in self._dirty.items():
-                unsealed[key.encode()] = row if row is None or isinstance(row, bytes) else encode(row)
-            if self._packed:
+                is_plain = row is None or isinstance(row, bytes)
+                unsealed[key.encode()] = row if is_plain else encode(row.to_row() if isinstance(row, Live) else row)
+            if self._packed.count:
                 self._unindexed.append((unsealed, self._packed))
         self._forget_decoded()
         if self._kept_bytes > KEPT_BYTES:
@@ -234,7 +259,11 @@ class Overlay:
 
     def _forget_decoded(self) -> None:
         self._decoded, self._dirty, self._inserted, self._removed, self._cooling = {}, {}, set(), [], []
-        self._packed = {}
+        self._savepoints += 1
+        if self._packed.count:
+            self._packed = DigestTable(self._packed.count)
 
     def _forget_kept(self) -> None:
+        for kept in self._kept.values():
+            kept.end()
         self._kept, self._kept_bytes = {}, 0

@@ -1,40 +1,42 @@
-"""Says which packs may hold a key, at 6 bytes of memory for each packed row.
+"""Says which packs may hold a key, at about 12 bytes of memory for each packed row.
 
 A *pack* is one stored value with many rows in it. Beside it, a row lists a digest of each key. The index mirrors those
 lists, so it is never stored. Two keys may share a digest: only the pack itself tells whether a row is there.
 """
 
+from binascii import hexlify, unhexlify
 from collections.abc import Callable, Iterator, Mapping
 from typing import Final
 
-from xxhash import xxh3_64_digest
+from librt.strings import BytesWriter, read_u32_be, write_u32_be
+from mypy_extensions import i64
+
+from flowbrake.state.digest_table import DIGEST_BITS, NONE, NUMBER_BITS, DigestTable
 
 DIGESTS_LETTER: Final = "8"  # by pack: the digests of its keys, as one JSON string of hexadecimal
-PACK_NUMBERS: Final = 1 << 24
+PACK_NUMBERS: Final = 1 << NUMBER_BITS
+DIGEST_BYTES: Final = DIGEST_BITS // 8
 
 _DIGESTS: Final = DIGESTS_LETTER.encode()
-_DIGEST_BYTES: Final = 5  # two choose a shelf, and three are on it
-_ENTRY_BYTES: Final = 6  # those three, and the pack's number
-_SHELVES: Final = 1 << 16
-_NONE: Final[list[int]] = []
-_hash: Final = xxh3_64_digest
+_PART_BITS: Final = 6  # each part grows alone, which keeps the pause short
 
 
-def digest_of(key: bytes) -> bytes:
-    whole: bytes = _hash(key)
-    return whole[:_DIGEST_BYTES]
+def pack_name(number: int) -> str:
+    """What follows the letter in its keys."""
+    return hex(1 << 24 | number)[3:]
 
 
-def pack_key(letter: str, number: int) -> str:
-    return f"{letter}{number:06x}"
+def append_digest(digests: BytesWriter, digest: i64) -> None:
+    digests.append(int(digest >> 32))
+    write_u32_be(digests, int(digest & 0xFFFFFFFF))
 
 
 def write_digests(digests: bytes) -> bytes:
-    return f'"{digests.hex()}"'.encode()
+    return b'"' + hexlify(digests) + b'"'
 
 
 def read_digests(row: bytes | None) -> bytes:
-    return b"" if row is None else bytes.fromhex(row[1:-1].decode())
+    return b"" if row is None else unhexlify(row[1:-1])
 
 
 class PackIndex:
@@ -44,63 +46,36 @@ class PackIndex:
         self, get: Callable[[bytes], bytes | None], scan: Callable[[bytes, bytes], Iterator[tuple[bytes, bytes]]]
     ) -> None:
         self._get, self._scan = get, scan
-        self._shelves: list[bytes] = []  # none until there is a pack
-        self._is_loaded = False
+        self._parts: list[DigestTable] = []
 
     def load(self) -> None:
-        if not self._is_loaded:
+        if not self._parts:
+            self._parts = [DigestTable() for _ in range(1 << _PART_BITS)]
             for key, row in self._scan(_DIGESTS, _DIGESTS + b"\xff"):
-                self._add(_number_in(key), read_digests(row))
-            self._is_loaded = True
+                self._change(int(key[1:], 16), b"", read_digests(row))
 
-    def packs_with(self, key: bytes) -> list[int]:
+    def packs_with(self, digest: i64) -> list[int]:
         """Once it is loaded."""
-        if not self._shelves:
-            return _NONE
-        digest: bytes = _hash(key)
-        shelf, mark = self._shelves[digest[0] << 8 | digest[1]], digest[2:_DIGEST_BYTES]
-        packs, at = _NONE, _find(shelf, mark, 0)
-        while at >= 0:
-            packs = [*packs, int.from_bytes(shelf[at + 3 : at + _ENTRY_BYTES])]
-            at = _find(shelf, mark, at + _ENTRY_BYTES)
-        return packs
+        return self._part(digest).numbers(digest, NONE)
 
     def follow(self, changes: Mapping[bytes, bytes | None]) -> None:
         """Just before the store writes them."""
         for key in [key for key in changes if key.startswith(_DIGESTS)]:
             self.load()
-            number, old, new = _number_in(key), read_digests(self._get(key)), read_digests(changes[key])
-            if new.startswith(old):
-                self._add(number, new[len(old) :])
-            else:
-                self._add(number, new)  # first, since another thread may be looking for a key that stays
-                self._remove(number, old)
+            self._change(int(key[1:], 16), read_digests(self._get(key)), read_digests(changes[key]))
 
-    def _add(self, number: bytes, digests: bytes) -> None:
-        if not self._shelves:
-            self._shelves = [b""] * _SHELVES
-        shelves = self._shelves
-        for at in range(0, len(digests), _DIGEST_BYTES):
-            place = digests[at] << 8 | digests[at + 1]
-            shelves[place] = shelves[place] + (digests[at + 2 : at + _DIGEST_BYTES] + number)
+    def _change(self, number: i64, old: bytes, new: bytes) -> None:
+        same: i64 = len(old) if new.startswith(old) else 0
+        for at in range(same, len(old), DIGEST_BYTES):
+            digest = _digest_at(old, at)
+            self._part(digest).remove(digest, number)
+        for at in range(same, len(new), DIGEST_BYTES):
+            digest = _digest_at(new, at)
+            self._part(digest).add(digest, number)
 
-    def _remove(self, number: bytes, digests: bytes) -> None:
-        shelves = self._shelves
-        for at in range(0, len(digests), _DIGEST_BYTES):
-            place = digests[at] << 8 | digests[at + 1]
-            shelf = shelves[place]
-            found = _find(shelf, digests[at + 2 : at + _DIGEST_BYTES] + number, 0)
-            rest = shelf[found + _ENTRY_BYTES :]
-            shelves[place] = shelf[:found] + rest if found else rest
+    def _part(self, digest: i64) -> DigestTable:
+        return self._parts[digest >> (DIGEST_BITS - _PART_BITS)]
 
 
-def _number_in(key: bytes) -> bytes:
-    return bytes.fromhex(key[1:].decode())
-
-
-def _find(shelf: bytes, wanted: bytes, start: int) -> int:
-    """Only where an entry begins."""
-    at = shelf.find(wanted, start)
-    while at > 0 and at % _ENTRY_BYTES:
-        at = shelf.find(wanted, at + 1)
-    return at
+def _digest_at(digests: bytes, at: i64) -> i64:
+    return i64(digests[at]) << 32 | i64(read_u32_be(digests, at + 1))

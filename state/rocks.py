@@ -30,7 +30,7 @@ def _options() -> rocksdict.Options:
     options = rocksdict.Options(raw_mode=True)
     options.create_if_missing(True)
     options.set_block_based_table_factory(table)
-    options.set_memtable_prefix_bloom_ratio(0.05)
+    options.set_memtable_prefix_bloom_ratio(0.0125)
     options.set_memtable_whole_key_filtering(True)
     options.set_write_buffer_size(WRITE_BUFFER_BYTES)
     options.set_compression_type(rocksdict.DBCompressionType.lz4())
@@ -54,6 +54,7 @@ class RocksStore:
             if "lock" in str(error).lower().replace("block", ""):  # nor has it any code, so only the text tells
                 raise StoreError(f"The data folder {folder} is locked: another process is using it.") from error
             raise StoreError(f"The data folder {folder} can't be opened: {error}") from error
+        self._get = self._db.get
         try:
             self._stamp_format()
             self._purger = Purger(self._db, folder, int(self.get(PURGED_KEY) or 0))
@@ -70,7 +71,7 @@ class RocksStore:
 
     def get(self, key: bytes) -> bytes | None:
         try:
-            return cast("bytes | None", self._db.get(key))
+            return cast("bytes | None", self._get(key))
         except Exception as error:
             raise self._failed("read", error) from error
 

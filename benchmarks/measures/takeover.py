@@ -1,23 +1,31 @@
 """How long a partition with much state stands still when its worker is killed."""
 
 import asyncio
-import itertools
 import statistics
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
 import httpx
+import orjson
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import workloads
 from benchmarks.bench import Bench, note
 from benchmarks.contenders import MUTATIONS, Worker
 from benchmarks.process import Process
-from benchmarks.recording import record_batches
+from benchmarks.recording import record_batches, unpacked
 from benchmarks.report import MB, figure, spread, targets, under
 from benchmarks.workloads import Event
+from flowbrake.processors.language import LANGUAGE
+from flowbrake.processors.model.limits import MINUTE
 from flowbrake.processors.model.port import LOG, STEPS
+from flowbrake.processors.tables.minutes import EXPIRES
+from flowbrake.processors.tables.packs import PACKS_LETTER
+from flowbrake.processors.workspaces.partition import Partition
+from flowbrake.state.memory import MemoryStore
+from flowbrake.state.overlay import Overlay
+from flowbrake.state.store import FORMAT_VERSION, Changes
 from flowbrake.streams.kafka import changelog, tuning
 from flowbrake.streams.kafka.connection import Connection
 from flowbrake.streams.kafka.producer import KafkaLog
@@ -68,23 +76,32 @@ def takeover(bench: Bench) -> Iterator[str]:
 
 
 async def _fill(connection: Connection, rows: int) -> None:
-    """Copies of the rows that the engine leaves for one workspace, under other names: deciding takes minutes."""
-    _, messages = record_batches(workloads.unlimited("sleeper", [_MODEL]), 1, tuning.BATCH_INPUTS)
-    name = _MODEL.encode()
-    latest = {key: value for key, value, _ in messages[CHANGELOG, 0] if name in key}
-    model = [(key, value) for key, value in latest.items() if value is not None]
     log = KafkaLog(connection, 0, await check_topics(connection))
     try:
         await log.claim()
-        for number, done in enumerate(range(0, rows, len(model))):
-            other = b"%0*d" % (len(name), number)
-            checkpoint = (changelog.CHECKPOINT, changelog.checkpoint(other.decode(), 1, {}), [])
-            copies = ((key.replace(name, other), value, []) for key, value in model[: rows - done])
+        for number, changes in enumerate(_copies(rows)):
+            checkpoint = (changelog.CHECKPOINT, changelog.checkpoint(str(number), 1, {}))
             await log.begin()
-            await log.send(CHANGELOG, 0, itertools.chain([checkpoint], copies))
+            await log.send(CHANGELOG, 0, [(key, value, []) for key, value in (checkpoint, *changes.items())])
             await log.commit()
     finally:
         await log.close()
+
+
+def _copies(rows: int) -> Iterator[Changes]:
+    """Of the rows that the engine packs for one workspace, under other names: deciding takes minutes."""
+    _, messages = record_batches(workloads.unlimited("sleeper", [_MODEL]), 1, tuning.BATCH_INPUTS)
+    packs = {key: value for key, value, _ in messages[CHANGELOG, 0] if chr(key[0]) == PACKS_LETTER}
+    model = [(key.decode(), orjson.loads(value)) for key, value in unpacked(packs.items())]
+    partition = Partition(Overlay(MemoryStore()), LANGUAGE, None, True, FORMAT_VERSION)
+    for number, done in enumerate(range(0, rows, len(model))):
+        other = f"{number:0{len(_MODEL)}}"
+        for key, row in model[: rows - done]:
+            partition.packs.put(key.replace(_MODEL, other), {**row, EXPIRES: row[EXPIRES] + number * MINUTE})
+            partition.end_piece()
+        partition.savepoint()
+        yield (changes := partition.overlay.seal())
+        partition.overlay.written(changes)
 
 
 class _Pair(Worker):

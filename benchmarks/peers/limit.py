@@ -16,7 +16,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from benchmarks.peers.job import read_job
 from flowbrake.streams.kafka import tuning
-from flowbrake.streams.kafka.wire.batches import fill
+from flowbrake.streams.kafka.wire.filling import fill
 
 job = read_job()
 GROUP = job["prefix"] + job["group"]

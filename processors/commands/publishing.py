@@ -176,7 +176,7 @@ def _delete(ws: Workspace, given: Delete, command: Event, at: int) -> Answer:
 def remove(ws: Workspace, workflow: Deployed, by: str) -> None:
     ws.remove_workflow(workflow)
     timetable.call_off(ws, workflow)
-    WORKFLOW_COUNTS.delete(ws, workflow.counts_key)
+    WORKFLOW_COUNTS.delete(ws, workflow.counts.key)
     key = DELETED.key(workflow.scope)
     row = DELETED.edit(ws, key)
     row["version"] = workflow.version

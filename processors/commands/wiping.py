@@ -13,7 +13,6 @@ from flowbrake.processors.definitions.problems import Strict
 from flowbrake.processors.executions import execution, lifecycle, outputs
 from flowbrake.processors.executions.execution import EXECUTIONS, Execution
 from flowbrake.processors.executions.reasons import LEFT_SHADOW, WAS_ERASED
-from flowbrake.processors.guards import ceilings
 from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.names import ERASED
 from flowbrake.processors.tables import keys
@@ -25,13 +24,13 @@ from flowbrake.processors.workspaces.inbox import INBOX
 from flowbrake.processors.workspaces.ledger import LEDGERS, Ledger
 from flowbrake.processors.workspaces.partition import tally
 from flowbrake.processors.workspaces.timers import TIMERS, Timer
-from flowbrake.processors.workspaces.workspace import STANDINGS, Workspace
+from flowbrake.processors.workspaces.workspace import CEILING_COUNTS, STANDINGS, Workspace
 
 ERASED_DETAIL: Final = "what it ran on was erased"
 ROWS_IN_A_UNIT: Final = 16  # that are packed anew
 END_OF_FACT: Final = Timer[str]("end of fact")
 _GO_ON: Final = (INBOX.letter, rests.RESTS.letter)  # the inputs that came after the deletion
-_SPARED: Final = (*_GO_ON, LEDGERS.letter, STANDINGS.letter, progress.PROGRESS.letter, ceilings.COUNTS.letter)
+_SPARED: Final = (*_GO_ON, LEDGERS.letter, STANDINGS.letter, progress.PROGRESS.letter, CEILING_COUNTS.letter)
 
 
 def cancel_unnamed(ws: Workspace, ex: Execution) -> None:

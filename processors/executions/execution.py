@@ -20,7 +20,8 @@ _hash: Final = xxh3_64_hexdigest
 
 def new_cascade(serial: int, origin: str) -> str:
     """Unique by the workspace's serial, and tied by the digest to the input, should the state ever start afresh."""
-    return "%08x%s" % (serial, _hash(origin.encode(), serial))  # noqa: UP031 - twice as quick as a format spec
+    digest: str = _hash(origin.encode(), serial)
+    return keys.hexadecimal(serial, SERIAL_WIDTH) + digest
 
 
 class Place(NamedTuple):

@@ -38,10 +38,10 @@ def step_execution(
     """`params` is JSON, and `more` is any further members of `data`, each after a comma."""
     ex.seq += 1
     output = (
-        f'{{"specversion":"1.0","id":"{ex.id}-s{ex.seq}","type":"step.{step.sent_as}","source":{workflow.tag_json},'
-        f'"workspace":{ws.id_json},"subject":{to_json(subject)},"time":"{ws.partition.time_text(ws.now)}",'
+        f'{{"specversion":"1.0","id":"{ex.id}-s{ex.seq}","type":"step.{step.sent_as}",{workflow.as_source},'
+        f'"subject":{to_json(subject)},"time":"{ws.partition.time_text(ws.now)}",'
         f'"cause":"{cause}","priority":"{"low" if ex.low else "regular"}"{_passed_on(ex.event)},'
-        f'"data":{{"execution":"{ex.id}","seq":{ex.seq},"workflow":{workflow.id_json},"version":{workflow.version},'
+        f'"data":{{"execution":"{ex.id}","seq":{ex.seq},{workflow.as_named},'
         f'"step":{step.id_json},"event":{to_json(ex.event.id)},"cascade":"{ex.cascade}",'
         f'"sender":{step.sender_json},"params":{params}{more}}}}}'
     )
@@ -65,10 +65,10 @@ def log_entry(ws: Workspace, ex: Execution, verdict: Verdict) -> None:
     if status != SKIPPED:
         more += story.opening(ws, ex, status) if ex.entries == 1 else ex.woken
     output = (
-        f'{{"specversion":"1.0","id":"{ex.id}-e{ex.entries}","type":"execution.{status}","source":{workflow.tag_json},'
-        f'"workspace":{ws.id_json},"subject":{to_json(event.subject)},"time":"{ws.partition.time_text(ws.now)}"'
-        f'{_passed_on(event)},"data":{{"execution":"{ex.id}","workflow":{workflow.id_json},'
-        f'"version":{workflow.version},"event":{to_json(event.id)},"initiated_by":{to_json(event.source)},'
+        f'{{"specversion":"1.0","id":"{ex.id}-e{ex.entries}","type":"execution.{status}",{workflow.as_source},'
+        f'"subject":{to_json(event.subject)},"time":"{ws.partition.time_text(ws.now)}"'
+        f'{_passed_on(event)},"data":{{"execution":"{ex.id}",{workflow.as_named},'
+        f'"event":{to_json(event.id)},"initiated_by":{to_json(event.source)},'
         f'"status":"{status}","reason":{reason},"detail":{to_json(detail)},'
         f'"cascade":"{ex.cascade}","parent":{to_json(ex.parent)},"depth":{ex.depth},"timeline":{timeline},'
         f'"steps":[{",".join(ex.logged)}]{more}}}}}'

@@ -17,12 +17,12 @@ from flowbrake.processors.model.limits import MINUTE
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import counters
+from flowbrake.processors.tables.busy import BusyRow
 from flowbrake.processors.tables.counters import Counts
-from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces import timers
 from flowbrake.processors.workspaces.partition import tally
 from flowbrake.processors.workspaces.timers import Timer
-from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS, Workspace
+from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS, WORKSPACE_COUNTS, Workspace
 
 # (state, what happens) -> state. Anything else leaves it as it is.
 TRANSITIONS: Final = {
@@ -59,7 +59,6 @@ SETTING: Final = Setting(
 OPENED: Final = Notice("breaker_open", "urgent", "The breaker opened", "the breaker is open, and all work is held")
 CLOSED: Final = Notice("breaker_closed", "info", "The breaker closed", "the breaker has closed")
 QUIET: Final = Timer[None]("quiet")
-COUNTS: Final = ExpiringTable[Counts]("b")  # of the workspace: `live` and `paced`
 
 
 def queue(ws: Workspace) -> str:
@@ -86,23 +85,16 @@ def is_paced(start: Execution) -> bool:
     return start.low or (start.ticket > 0 and not start.counts_as_live)
 
 
-def _has_run_out(ws: Workspace, row: Counts) -> bool:
+def counter(ws: Workspace, name: str) -> list[int] | None:
     """Counts that have run out stay out, even if the window has been made longer since."""
-    until = COUNTS.kept_until(row)
-    return until is not None and ws.now >= until
+    return None if ws.counts.has_run_out(ws, ws.now) else ws.counts.edit(ws).get(name)
 
 
-def counter(ws: Workspace, key: str, name: str) -> list[int] | None:
-    row = COUNTS.edit_often(ws, key)
-    return None if _has_run_out(ws, row) else row.get(name)
-
-
-def count(ws: Workspace, table: ExpiringTable[Counts], key: str, name: str, window: int) -> None:
-    row = table.edit_often(ws, key)
-    if _has_run_out(ws, row):
-        table.empty(row)
-    row[name] = counters.add(row.get(name), ws.now, window)
-    table.keep(ws, key, row, ws.now + window)
+def count(ws: Workspace, counts: BusyRow[Counts], name: str, window: int) -> None:
+    if counts.has_run_out(ws, ws.now):
+        counts.empty(ws)
+    counters.add_to(counts.edit(ws), name, ws.now, window)
+    counts.keep(ws, ws.now + window)
 
 
 def move(ws: Workspace, what_happened: str, pipeline: Pipeline) -> None:
@@ -117,7 +109,7 @@ def move(ws: Workspace, what_happened: str, pipeline: Pipeline) -> None:
     timers.cancel(ws, ledger.breaker_timer)
     ledger.breaker_timer = QUIET.set(ws, ws.now + limits.window, None) if limits and state == "half_open" else ""
     if what_happened.startswith("reset"):
-        COUNTS.delete(ws, COUNTS.key(ws.scope))
+        WORKSPACE_COUNTS.delete(ws, ws.counts.key)
     pipeline.limits_changed(ws)
 
     outputs.change(ws, "breaker.changed", {"state": state, "previous": previous}, "breaker")
@@ -137,7 +129,7 @@ def _load(limit: int, window: int) -> str:
 def _top_workflows(ws: Workspace, limits: Limits) -> list[Json]:
     runs = []
     for workflow in ws.workflows.values():
-        row = WORKFLOW_COUNTS.live(ws, workflow.counts_key, ws.now)
+        row = WORKFLOW_COUNTS.live(ws, workflow.counts.key, ws.now)
         if row is not None and (total := counters.total(row.get("runs"), ws.now, limits.window)):
             runs.append((-total, workflow.id))
     return [{"workflow": workflow, "executions": -total} for total, workflow in sorted(runs)[:TOP_WORKFLOWS]]
@@ -157,10 +149,9 @@ class Breaker(Guard):
         if state != "open":
             if limits is None or start.begun or start.is_counted or is_paced(start):
                 return True
-            key = COUNTS.key(ws.scope)
-            if not counters.is_full(counter(ws, key, "live"), ws.now, limits.window, in_force(state, limits.limit)):
-                count(ws, COUNTS, key, "live", limits.window)
-                count(ws, WORKFLOW_COUNTS, start.workflow.counts_key, "runs", limits.window)
+            if not counters.is_full(counter(ws, "live"), ws.now, limits.window, in_force(state, limits.limit)):
+                count(ws, ws.counts, "live", limits.window)
+                count(ws, start.workflow.counts, "runs", limits.window)
                 return True
             move(ws, "limit_passed", pipeline)
         holding.hold(ws, start, _verdict(limits))

@@ -13,14 +13,11 @@ from flowbrake.processors.guards.kit.lines import LINES, LONGEST_SLEEP, Line
 from flowbrake.processors.model.limits import HOUR, MINUTE, SECOND
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import counters
-from flowbrake.processors.tables.counters import Counts
-from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.workspace import Workspace
 
 STARTS: Final = "starts"  # counted beside the kinds of step
 LOW: Final = ":low"
 _LINES: Final = [counted + lane for lane in ("", LOW) for counted in (STARTS, *FLOORS)]
-COUNTS: Final = ExpiringTable[Counts]("4")  # of the workspace
 
 
 def _limit(ws: Workspace, counted: str) -> int | None:
@@ -36,10 +33,8 @@ def _line(counted: str, ex: Execution) -> str:
 
 
 def _count(ws: Workspace, counted: str) -> None:
-    key = COUNTS.key(ws.scope)
-    row = COUNTS.edit_often(ws, key)
-    row[counted] = counters.add(row.get(counted), ws.now, _window(counted))
-    COUNTS.keep(ws, key, row, ws.now + HOUR)
+    counters.add_to(ws.ceiling_counts.edit(ws), counted, ws.now, _window(counted))
+    ws.ceiling_counts.keep(ws, ws.now + HOUR)
 
 
 class AtTheCeiling(Line):
@@ -50,7 +45,7 @@ class AtTheCeiling(Line):
             return ws.now
         if not limit:
             return ws.now + LONGEST_SLEEP
-        counter = COUNTS.edit_often(ws, COUNTS.key(ws.scope)).get(counted)
+        counter = ws.ceiling_counts.edit(ws).get(counted)
         due = counters.room_at(counter, ws.now, _window(counted), limit)
         gives_way = name != counted and LINES.get(ws, self.key(ws, counted)) is not None
         return due + SECOND if gives_way else due

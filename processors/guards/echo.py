@@ -174,7 +174,7 @@ class Echo(Guard):
         is_own = workflow is ex.workflow and action.step.subject is None
         key = record_key(ex) if is_own else RECORDS.key(workflow.scope, action.subject)
         record = RECORDS.edit(ws, key)
-        LAST_STEP.set(record, list(LastStep(now, window, action.cause)))
+        LAST_STEP.set(record, [now, window, action.cause])  # a `LastStep`, at a tenth of the cost
         RECORDS.keep(ws, key, record, now + window)
 
         report = action.step.kind.report

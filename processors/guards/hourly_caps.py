@@ -24,7 +24,7 @@ from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import same
 from flowbrake.processors.model.verdict import Verdict
 from flowbrake.processors.tables import counters
-from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS, Deployed, Workspace
+from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 
 AUTO: Final = "auto"
 # Past a cap that bends, work goes on while it is spread out: this part of the cap in each such window.
@@ -76,7 +76,7 @@ class PacedByCap(Line):
         meets_pause = workflow.paused is not None and not hold_named(workflow.paused).excuses(ex)
         if not cap or OVER_CAP.of(workflow.settings) != "pace" or meets_pause:
             return ws.now
-        counter = WORKFLOW_COUNTS.edit_often(ws, workflow.counts_key).get(kind)
+        counter = workflow.counts.edit(ws).get(kind)
         return room_at(ws, ex, kind, counter, max(1, cap * RELEASED_PERCENT // 100) if ex.was_released else cap)
 
     def queues(self, ws: Workspace, ex: Execution) -> list[str]:
@@ -105,11 +105,10 @@ def caps_that_stay(old: Deployed, new: Deployed) -> Json:
 
 
 def clear_counts(ws: Workspace, workflow: Deployed) -> None:
-    key = workflow.counts_key
-    if row := WORKFLOW_COUNTS.edit_often(ws, key):
+    if row := workflow.counts.edit(ws):
         for kind in FLOORS:
             row.pop(kind, None)
-        WORKFLOW_COUNTS.put(ws, key, row)
+        workflow.counts.save(ws)
 
 
 def _pause(ws: Workspace, workflow: Deployed, kind: str, cap: int, how: str) -> Verdict:
@@ -150,16 +149,17 @@ class HourlyCaps(Guard):
         cap = cap_of(ws, workflow, kind)
         if cap is None:
             return None
-        row = WORKFLOW_COUNTS.edit_often(ws, workflow.counts_key)
-        counter = row.get(kind)
+        counter = workflow.counts.edit(ws).get(kind)
         if not (REASON.excuses(ex) or PACED.excuses(ex)):
+            is_full = counters.is_full(counter, ws.now, HOUR, cap)
             if cap and OVER_CAP.of(workflow.settings) == "pace":
-                if (verdict := _pace(ws, ex, kind, cap)) is not None:
+                may_wait = is_full or ws.ledger.held > 0 or ex.was_released  # with nothing held, no line has anyone
+                if may_wait and (verdict := _pace(ws, ex, kind, cap)) is not None:
                     return verdict
-            elif counters.is_full(counter, ws.now, HOUR, cap):
+            elif is_full:
                 return _pause(ws, workflow, kind, cap, "")
-        row[kind] = counters.add(counter, ws.now, HOUR)
-        WORKFLOW_COUNTS.keep(ws, workflow.counts_key, row, ws.now + HOUR)
+        counters.add_to(workflow.counts.edit(ws), kind, ws.now, HOUR)
+        workflow.counts.keep(ws, ws.now + HOUR)
         if kind in SETTING.of(workflow.settings).auto and action.is_typical and not ex.was_released:
             cap_learning.count(ws, workflow, kind)
         return None

@@ -6,6 +6,8 @@ Each name is a file in this folder that has a `GUARD`. The schema, the console, 
 from importlib import import_module
 from typing import Final
 
+from librt.vecs import vec
+
 from flowbrake.processors.guards.kit.guard import Guard
 
 ORDER: Final = (
@@ -53,6 +55,7 @@ ORDER: Final = (
 GUARDS: Final[list[Guard]] = [import_module(f"flowbrake.processors.guards.{name}").GUARD for name in ORDER]
 
 
-def guards_with(*hooks: str) -> list[Guard]:
-    """Those that define any of these methods, so that no other costs a call."""
-    return [guard for guard in GUARDS if any(getattr(type(guard), hook) is not getattr(Guard, hook) for hook in hooks)]
+def guards_with(*hooks: str, backwards: bool = False) -> vec[Guard]:
+    """Those that define any of these methods, so that no other costs a call. A `vec` spares checking their class."""
+    found = [guard for guard in GUARDS if any(getattr(type(guard), it) is not getattr(Guard, it) for it in hooks)]
+    return vec[Guard](found[::-1] if backwards else found)

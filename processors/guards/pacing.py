@@ -49,7 +49,7 @@ def _room_at(ws: Workspace) -> int:
     if limits is None or limits.paced is None:
         return ws.now
     limit = breaker.in_force(ws.ledger.breaker, limits.paced)
-    return counters.room_at(breaker.counter(ws, breaker.COUNTS.key(ws.scope), "paced"), ws.now, limits.window, limit)
+    return counters.room_at(breaker.counter(ws, "paced"), ws.now, limits.window, limit)
 
 
 def _schedule(ws: Workspace) -> None:
@@ -87,7 +87,7 @@ class Pacing(Guard):
             return False
         limits = breaker.SETTING.of(ws.settings)
         if limits is not None and limits.paced is not None:
-            breaker.count(ws, breaker.COUNTS, breaker.COUNTS.key(ws.scope), "paced", limits.window)
+            breaker.count(ws, ws.counts, "paced", limits.window)
         start.began_paced = True
         return True
 

@@ -6,6 +6,7 @@ import json
 from typing import Any, Final
 
 import orjson
+from mypy_extensions import mypyc_attr
 
 from flowbrake.processors.model.clock import parse_time
 from flowbrake.processors.model.limits import KIB, MAX_CAUSE_LENGTH, MAX_DEPTH, MAX_ID_LENGTH, MAX_INPUT_BYTES
@@ -32,6 +33,7 @@ class BadInput(Exception):
 BY_OPERATOR: Final = BadInput("by_operator", "an operator named it with --dead-letter, so it had no effect")
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Event:
     """An input's attributes. Never changed once made, since executions share it."""
 

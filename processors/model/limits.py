@@ -57,7 +57,7 @@ SWEEP_ROWS: Final = 1024
 PACK_ROWS: Final = 64
 PACK_BYTES: Final = 8 * KIB
 MAX_PACKED_ROW_BYTES: Final = 2 * KIB
-MAX_PACKS: Final = 1 << 19  # in a partition, which bounds the memory of their index; further rows are stored singly
+MAX_PACKS: Final = 300_000  # in a partition, which bounds the memory of their index; further rows are stored singly
 
 # Memory, for each partition.
 DEFINITION_CACHE_BYTES: Final = 48 * MIB

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from flowbrake.processors.model.limits import UNIT_BYTES
 
 TICKS_IN_A_UNIT: Final = 128  # a tick is one comparison, or one value of a JSON document
@@ -11,6 +13,7 @@ class OverBudget(Exception):
     pass
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Meter:
     """Counts the ticks of conditions and filters."""
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Final
 
+from librt.vecs import vec
+
 from flowbrake.processors.definitions.remembered import REMEMBER
 from flowbrake.processors.executions import budget, lifecycle
 from flowbrake.processors.executions.execution import Execution
@@ -16,7 +18,7 @@ from flowbrake.processors.pipeline import releases, retiming
 from flowbrake.processors.steps import interpreter
 from flowbrake.processors.workspaces.workspace import Workspace
 
-_WINDOWS: Final = guards_with("open_window")[::-1]
+_WINDOWS: Final = guards_with("open_window", backwards=True)
 _LAST_WINDOW: Final = max(n for n, guard in enumerate(GUARDS) if isinstance(guard, Window))
 _BEGINNING: Final = guards_with("on_begin")
 _WATCHING_LIMITS: Final = guards_with("on_new_limits")
@@ -27,8 +29,8 @@ class Way:
 
     def __init__(self, name: str, among: Sequence[Guard] = GUARDS) -> None:
         met = [guard for guard in guards_with("check", "lets_by") if name in guard.meets and guard in among]
-        self.before = [guard for guard in met if GUARDS.index(guard) <= _LAST_WINDOW]
-        self.after = met[len(self.before) :]
+        self.before = vec[Guard]([guard for guard in met if GUARDS.index(guard) <= _LAST_WINDOW])
+        self.after = vec[Guard](met[len(self.before) :])
         self.opens_windows = name != GOING_ON
 
     def take(self, ws: Workspace, ex: Execution) -> None:

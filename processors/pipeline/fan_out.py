@@ -6,6 +6,8 @@ else happens in the workspace meanwhile, so the slices together do what one pass
 
 from typing import Any, Final, NotRequired, TypedDict
 
+from mypy_extensions import mypyc_attr
+
 from flowbrake.processors.definitions.program import Trigger
 from flowbrake.processors.executions import budget, lifecycle
 from flowbrake.processors.executions.execution import Execution, new_cascade
@@ -44,6 +46,7 @@ class Remainder(TypedDict):
 REMAINDERS: Final = Queue[Remainder]("M")  # one at most
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class FanOut:
     refusal: Verdict | None = None  # which each start gets
     had_effect: bool = False

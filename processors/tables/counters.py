@@ -23,9 +23,17 @@ def add(counter: list[int] | None, now: int, window: int) -> list[int]:
         while len(counter) > 1 and counter[1] <= now - window:
             counter[0] -= counter[2]
             del counter[1:3]
-        counter += (now, 1)
+        counter.append(now)
+        counter.append(1)
     counter[0] += 1
     return counter
+
+
+def add_to(counts: Counts, name: str, now: int, window: int) -> None:
+    if (counter := counts.get(name)) is None:
+        counts[name] = add(None, now, window)
+    else:
+        add(counter, now, window)
 
 
 def total(counter: list[int] | None, now: int, window: int) -> int:

@@ -6,7 +6,10 @@ workspace's range. Numbers are hexadecimal and of fixed width, so that keys sort
 
 from typing import Final
 
+from librt.strings import StringWriter
+
 NUMBER_WIDTH: Final = 12
+_PAIRS: Final = [f"{byte:02x}" for byte in range(256)]
 
 
 def part(id: str) -> str:
@@ -14,7 +17,17 @@ def part(id: str) -> str:
 
 
 def number(value: int) -> str:
-    return f"{value:012x}"
+    return hexadecimal(value, NUMBER_WIDTH)
+
+
+def hexadecimal(value: int, width: int) -> str:
+    """With at least so many digits, an even number. Compiled, this is several times as quick as a format."""
+    if not 0 <= value < 1 << 4 * width:
+        return f"{value:0{width}x}"
+    text = StringWriter()
+    for shift in range(4 * width - 8, -8, -8):
+        text.write(_PAIRS[value >> shift & 255])
+    return text.getvalue()
 
 
 def last_number(key: str) -> int:

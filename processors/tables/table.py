@@ -121,10 +121,6 @@ class ExpiringTable(Table[Row]):
         row = self.get(owner, key)
         return cast("Row", {}) if row is None else row
 
-    def edit_often(self, owner: Owner, key: str) -> Row:
-        """As `edit`, for a row that most batches need: it stays decoded between them."""
-        return cast("Row", owner.overlay.get_kept(key) or {})
-
     def keep(self, owner: Owner, key: str, row: Row, until: int) -> None:
         """Stores the row until then at least."""
         owner.expiry.keep(key, cast("Any", row), until)
@@ -146,11 +142,6 @@ class ExpiringTable(Table[Row]):
         if (until := self.kept_until(old)) is not None:
             cast("Any", new)[EXPIRES] = until
         return new
-
-    def empty(self, row: Row) -> None:
-        fields = cast("dict[str, Any]", row)
-        for name in fields.keys() - {EXPIRES}:
-            del fields[name]
 
 
 class PackedTable(ExpiringTable[Row]):

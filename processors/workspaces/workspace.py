@@ -16,6 +16,7 @@ from flowbrake.processors.model.lineage import code_of
 from flowbrake.processors.model.port import Json
 from flowbrake.processors.model.values import fingerprint, to_json
 from flowbrake.processors.tables import keys
+from flowbrake.processors.tables.busy import BusyRow
 from flowbrake.processors.tables.counters import Counts
 from flowbrake.processors.tables.table import ExpiringTable, OrderedTable, Owner, Table
 from flowbrake.processors.workspaces.ledger import LEDGERS, Ledger
@@ -54,6 +55,9 @@ STANDINGS: Final = Table[Standing]("3")
 POLICIES: Final = Table[Json]("Y")  # as it was written
 WORKFLOWS: Final = OrderedTable[WorkflowRow]("W")  # by code
 WORKFLOW_COUNTS: Final = ExpiringTable[Counts]("n")  # by workflow; the caps and the breaker each count their own in it
+WORKSPACE_COUNTS: Final = ExpiringTable[Counts]("b")  # the breaker's `live` and `paced`
+CEILING_COUNTS: Final = ExpiringTable[Counts]("4")  # of the workspace
+LEARNED: Final = ExpiringTable[Json]("h")  # by workflow: its peaks of each kind of step
 
 
 class Deployed(Workflow):
@@ -61,22 +65,34 @@ class Deployed(Workflow):
 
     def __init__(self, workspace: "Workspace", definition: Any) -> None:
         super().__init__(workspace.partition.language, definition, workspace.policy)
-        self.id_json, self.tag_json = to_json(self.id), to_json(self.tag)
+        self.as_source = f'"source":{to_json(self.tag)},"workspace":{to_json(workspace.id)}'  # in its outputs
+        self.as_named = ""
         self._is_in_twin = workspace.live is not None
         self.published = self.published or (self._is_in_twin and self.is_shadow)
         self.listens = self._starts_here()
+        self._version = 0
         self.version = 0
         self.paused: str | None = None  # the reason with which it holds
         self.raised_caps: Json = {}  # those that `workflow.resume` set
         self.former_lengths: FormerLengths = {}
         self.scope = workspace.scope + keys.part(self.id)
         self.code = workspace.code_of(self.id)
-        self.counts_key = WORKFLOW_COUNTS.key(self.scope)
+        self.counts = BusyRow(WORKFLOW_COUNTS, self.scope)
+        self.learned = BusyRow(LEARNED, self.scope)
         self.marks: dict[str, Watch] = {}
         """Its `when` triggers, by the mark that each leaves on a record. A mark follows the condition."""
         for watch in self.watches:
             mark = self.code + fingerprint(watch.when)[:8]
             self.marks[mark + str(sum([other.startswith(mark) for other in self.marks]))] = watch
+
+    @property
+    def version(self) -> int:
+        return self._version
+
+    @version.setter
+    def version(self, version: int) -> None:
+        self._version = version
+        self.as_named = f'"workflow":{to_json(self.id)},"version":{version}'
 
     def apply(self, policy: Json) -> None:
         raised = {"hourly_caps": self.raised_caps} if self.raised_caps else {}
@@ -99,11 +115,12 @@ class Workspace(Owner):
         self.live = live
         self.loaded_twin: Workspace | None = None
         self.for_twin: Json | None = None  # where the twin is to get the input in hand, what goes with it
-        self.id_json = to_json(id)
         self.key = id.encode()
         self.seed = xxh32_intdigest(self.key)
         self.now = partition.clock  # the engine's clock, for the work in hand
         self.rescheduled = False  # its entry in the agenda may be out of date
+        self.counts = BusyRow(WORKSPACE_COUNTS, self.scope)
+        self.ceiling_counts = BusyRow(CEILING_COUNTS, self.scope)
         self._ledger_key = LEDGERS.key(self.scope)
         stored = LEDGERS.get(self, self._ledger_key)
         self.ledger: Ledger = stored if isinstance(stored, Ledger) else Ledger(**stored or {})

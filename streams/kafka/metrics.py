@@ -1,11 +1,9 @@
 """A worker's Prometheus metrics. A label is from a small fixed set, a partition's number, or one of ten workspaces."""
 
 from collections import Counter as Tally
-from collections.abc import Iterable, Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Iterable, Mapping
 from typing import Final
 
-import orjson
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
 from flowbrake.processors.executions.results import NO_RESULT, STEP_FAILED
@@ -14,14 +12,10 @@ from flowbrake.processors.language import NOTICES, REASONS
 from flowbrake.processors.model import port
 from flowbrake.processors.model.port import Gauges, Output
 from flowbrake.streams.kafka.busiest import Busiest
+from flowbrake.streams.kafka.tally import STEP_TOPICS, OutputTally
 
 SECONDS: Final = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
-FAILURE: Final = "result.failed"
 SHADOW: Final = "shadow/"
-# The attempt of a `try` ends in its `first_attempt`, which is text. Any other step ends in the object `params`.
-END_OF_ATTEMPT: Final = b'"}}'
-STEP_TOPICS: Final = (port.STEPS, port.BULK_STEPS)
-_topic_and_label = itemgetter(0, 3)
 
 
 class Metrics:
@@ -86,24 +80,20 @@ class Metrics:
         self._unfinished = dict.fromkeys((WAITING, *held), 0)
         self.show_work([])
 
-    def count_batch(self, inputs: Mapping[str, int], outputs: Sequence[Output], forwarded: int) -> None:
+    def count_batch(self, inputs: Mapping[str, int], outputs: list[Output], forwarded: int) -> None:
         """Called once a batch is committed, so that nothing is counted that didn't happen."""
         for lane, count in inputs.items():
             self.inputs.labels(lane).inc(count)
         self.forwarded.inc(forwarded)
-        for (topic, label), count in Tally(map(_topic_and_label, outputs)).items():
-            if (series := self._series_of(topic, label)) is not None:
-                series.inc(count)
-        # A label doesn't tell these apart, and few outputs need to be parsed to do so.
-        log, workspaces = port.LOG, []
-        for topic, key, value, label in outputs:
-            if topic == log:
-                workspaces.append(key)
-                if label == FAILURE:
-                    self.step_failures.labels(orjson.loads(value)["data"]["reason"]).inc()
-            elif value.endswith(END_OF_ATTEMPT) and topic in STEP_TOPICS:
-                self.step_retries.inc(orjson.loads(value)["data"].get("attempt", 1) > 1)
-        self._busiest.count(workspaces)
+        tally = OutputTally(outputs)
+        for topic, labels in tally.labels.items():
+            for label, count in Tally(labels).items():
+                if (series := self._series_of(topic, label)) is not None:
+                    series.inc(count)
+        for reason in tally.failures:
+            self.step_failures.labels(reason).inc()
+        self.step_retries.inc(tally.retries)
+        self._busiest.count(tally.workspaces)
 
     def show_work(self, partitions: Iterable[Gauges]) -> None:
         executions, breakers = Tally(dict.fromkeys(self._unfinished, 0)), Tally(open=0, half_open=0)

@@ -11,9 +11,9 @@ from flowbrake.streams.kafka.changelog import barrier_of
 from flowbrake.streams.kafka.commit import Message
 from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
 from flowbrake.streams.kafka.topics import CHANGELOG, MESSAGE_LIMIT, Layout, declared
-from flowbrake.streams.kafka.wire.batches import fill
 from flowbrake.streams.kafka.wire.clients import learn_leaders
 from flowbrake.streams.kafka.wire.epochs import Epoch
+from flowbrake.streams.kafka.wire.filling import fill
 
 
 class KafkaLog:

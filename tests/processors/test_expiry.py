@@ -10,9 +10,9 @@ from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.limits import DAY, EXPIRY_GRACE, MINUTE
 from flowbrake.processors.workspaces.partition import Partition
 from flowbrake.processors.workspaces.workspace import WORKFLOW_COUNTS
+from flowbrake.state.digest_table import digest_of
 from flowbrake.state.memory import MemoryStore
 from flowbrake.state.overlay import Overlay
-from flowbrake.state.pack_index import digest_of
 from tests.simulation.pack_promises import check_packs
 from tests.simulation.script import rows_of, sizes
 
@@ -65,7 +65,7 @@ def test_a_thousand_rows_are_stored_and_deleted_as_a_few_and_only_a_renewed_one_
     assert [key for key in store.found if key[0] in "d78"] == []
     assert len(commit(partition, store)) < 40
     assert [SEEN.get(partition, key) for key in ("d7", "d8")] == [{"at": "d7", "x": 2 * DAY}, None]
-    assert store.pack_index.packs_with(b"d8") == []
+    assert store.pack_index.packs_with(digest_of(b"d8")) == []
 
 
 def test_keys_with_one_digest_are_told_apart():

@@ -45,7 +45,7 @@ def test_a_letter_names_one_table():
 
 def test_only_tables_touch_the_overlays_rows():
     users = {path.name for path in PROCESSORS.rglob("*.py") if "overlay." in path.read_text()}
-    assert users == {"table.py", "partition.py"}
+    assert users == {"table.py", "busy.py", "partition.py"}
 
 
 def test_every_file_of_a_guard_or_a_step_is_listed():

@@ -4,6 +4,7 @@ import orjson
 
 from flowbrake.processors.tables.minutes import EXPIRES, INDEX_LETTER, bucket_of
 from flowbrake.processors.tables.packs import PACKS_LETTER
+from flowbrake.state.digest_table import digest_of
 from tests.simulation.script import rows_of
 
 
@@ -18,7 +19,7 @@ def check_packs(store):
     assert len(keys) == len(set(keys)), "a key is in two packs"
     for pack, packed in packs.items():
         for key, row in packed:
-            assert int(pack[1:], 16) in store.pack_index.packs_with(key.encode()), f"{key} can't be found in {pack}"
+            assert int(pack[1:], 16) in store.pack_index.packs_with(digest_of(key.encode())), f"{key} is lost"
             assert bucket_of(row[EXPIRES]) == noted[pack], f"{key} doesn't end with {pack}"
             assert rows.get(key, row)[EXPIRES] >= row[EXPIRES], f"{key} would come to light again in {pack}"
     return len(keys)

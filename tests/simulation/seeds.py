@@ -60,7 +60,8 @@ def simulate(seed, preset="classic"):
     }
     floors = adaptive_workspaces.FLOORS if preset == "adaptive" and not IS_COMPILED else promises.DEFAULT_CAPS
     try:
-        with sizes(**small if kind == "finely sliced" else {}, **{"FLOORS": floors} if preset == "adaptive" else {}):
+        lowered = {"FLOORS": floors, "LOWEST_FLOOR": min(floors.values())} if preset == "adaptive" else {}
+        with sizes(**small if kind == "finely sliced" else {}, **lowered):
             return asyncio.run(_simulate(chance, kind, preset, floors))
     except Exception as error:
         again = f"python -m tests.simulation --seeds 1 --first {seed} --preset {preset}"

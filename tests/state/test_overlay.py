@@ -21,7 +21,7 @@ class Machine:
 
     def __init__(self, chance, store):
         self.chance, self.store, self.overlay = chance, store, Overlay(store)
-        self.live, self.saved, self.stored = {}, {}, {}
+        self.live, self.saved, self.stored, self.held = {}, {}, {}, {}
         self.sealed = []  # (changes, the rows as they were then), the oldest first
 
     def _row(self):
@@ -33,8 +33,8 @@ class Machine:
         self.overlay.put(key, deepcopy(self.live[key]))
 
     def put_to_cool(self):
-        key = self.chance.choice(PLAIN + KEPT)
-        row = (self.overlay.get_kept(key) if key in KEPT else self.overlay.get(key)) or {}
+        key = self.chance.choice(PLAIN)
+        row = self.overlay.get(key) or {}
         row.update(self._row())
         self.overlay.put(key, row)
         self.overlay.cool_soon(key)
@@ -50,11 +50,12 @@ class Machine:
 
     def change_in_place(self):
         key = self.chance.choice(KEPT)
-        row = self.overlay.get_kept(key)
-        assert row == self.live.get(key)
-        row = row or {"n": 0}
-        row["n"] += 1
-        self.overlay.put(key, row)
+        if key not in self.held or not self.held[key].is_current:
+            self.held[key] = self.overlay.kept(key)
+        row = self.held[key].row
+        assert row == self.live.get(key, {})
+        row["n"] = row.get("n", 0) + 1
+        self.overlay.put_kept(self.held[key])
         self.live[key] = deepcopy(row)
 
     def delete(self):
@@ -97,7 +98,7 @@ class Machine:
         assert rows == self.stored
 
     def crash(self):
-        self.overlay, self.sealed = Overlay(self.store), []
+        self.overlay, self.sealed, self.held = Overlay(self.store), [], {}
         self.live, self.saved = deepcopy(self.stored), deepcopy(self.stored)
 
     def play(self, count):

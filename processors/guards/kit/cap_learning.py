@@ -8,11 +8,11 @@ from typing import Final, NotRequired, TypedDict
 
 from flowbrake.processors.executions import outputs
 from flowbrake.processors.model.limits import DAY, HOUR
-from flowbrake.processors.tables.table import ExpiringTable
 from flowbrake.processors.workspaces.timers import Timer
-from flowbrake.processors.workspaces.workspace import Deployed, Workspace
+from flowbrake.processors.workspaces.workspace import LEARNED, Deployed, Workspace
 
 FLOORS: Final = {"email": 100, "notification": 200, "webhook": 500, "update": 1000, "message": 1000}
+LOWEST_FLOOR: Final = min(FLOORS.values())
 HEADROOM: Final = 3
 HEADROOM_TODAY: Final = 2
 DAYS: Final = 28
@@ -32,7 +32,6 @@ class Peaks(TypedDict):
     """When its oldest peak stops counting."""
 
 
-LEARNED: Final = ExpiringTable[dict[str, Peaks]]("h")  # by workflow; for each kind
 REVIEW: Final = Timer[str]("review_caps")
 """About a workflow. It may have gone idle, and the log must still tell when its caps fall."""
 
@@ -43,11 +42,9 @@ def _cap(days: dict[str, int], today: int, floor: int) -> int:
 
 
 def _row(ws: Workspace, workflow: Deployed) -> dict[str, Peaks]:
-    row = LEARNED.edit_often(ws, LEARNED.key(workflow.scope))
-    if (until := LEARNED.kept_until(row)) is not None and ws.now >= until:
-        LEARNED.empty(row)
-        LEARNED.put(ws, LEARNED.key(workflow.scope), row)  # the caller may store nothing
-    return row
+    if workflow.learned.has_run_out(ws, ws.now):
+        workflow.learned.empty(ws)
+    return workflow.learned.edit(ws)
 
 
 def _bring_up_to_date(ws: Workspace, workflow: Deployed, row: dict[str, Peaks], kind: str) -> None:
@@ -61,16 +58,16 @@ def _bring_up_to_date(ws: Workspace, workflow: Deployed, row: dict[str, Peaks], 
     if peaks["cap"] > floor and peaks.get("review_at", 0) <= ws.now:
         peaks["review_at"] = (min([int(day) for day in peaks["days"]]) + DAYS + 1) * DAY
         REVIEW.set(ws, peaks["review_at"], workflow.id)
-    _keep(ws, workflow, row, peaks)
+    _keep(ws, workflow, peaks)
     if peaks["cap"] != before:
         learned = {kind: row[kind]["cap"] for kind in FLOORS if kind in row}
         data = {"workflow": workflow.id, "hourly_caps": learned}
         outputs.change(ws, "workflow.caps_learned", data, f"caps/{workflow.id}")
 
 
-def _keep(ws: Workspace, workflow: Deployed, row: dict[str, Peaks], peaks: Peaks) -> None:
-    may_teach = bool(peaks["days"]) or HEADROOM * peaks["count"] > min(FLOORS.values())
-    LEARNED.keep(ws, LEARNED.key(workflow.scope), row, ws.now + (DAYS + 1 if may_teach else 1) * DAY)
+def _keep(ws: Workspace, workflow: Deployed, peaks: Peaks) -> None:
+    may_teach = bool(peaks["days"]) or HEADROOM * peaks["count"] > LOWEST_FLOOR
+    workflow.learned.keep(ws, ws.now + (DAYS + 1 if may_teach else 1) * DAY)
 
 
 def learned_cap(ws: Workspace, workflow: Deployed, kind: str) -> int:
@@ -103,7 +100,7 @@ def forget(ws: Workspace, workflow: Deployed) -> list[str]:
     """Returns the facts that no longer hold."""
     if not any(kind in _row(ws, workflow) for kind in FLOORS):
         return []
-    LEARNED.delete(ws, LEARNED.key(workflow.scope))
+    LEARNED.delete(ws, workflow.learned.key)
     return [f"caps/{workflow.id}"]
 
 
@@ -113,4 +110,4 @@ def count(ws: Workspace, workflow: Deployed, kind: str) -> None:
     if peaks is None:
         peaks = row[kind] = {"hour": ws.now // HOUR, "count": 0, "days": {}, "distrusted": -1, "cap": FLOORS[kind]}
     peaks["count"] += 1
-    _keep(ws, workflow, row, peaks)
+    _keep(ws, workflow, peaks)

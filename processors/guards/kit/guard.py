@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from flowbrake.processors.definitions.settings import Setting
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.executions import holding
@@ -25,6 +27,7 @@ GOING_ON: Final = "going on"  # it wakes, is released or is restarted
 EVERY_WAY: Final = (BY_EVENT, BY_STEP, BY_COMMAND, BY_SCHEDULE, GOING_ON)
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Arrival:
     """An event on its way in. `sent` is as it came; `event` and `lineage` have what a guard has restored."""
 
@@ -43,6 +46,7 @@ class Arrival:
         self.lineage = lineage
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Action:
     """What a step is about to ask of the host. `workflow` is the step's own: in a hand-off, not the execution's."""
 

@@ -6,6 +6,8 @@ They compare the inputs' own arrival times, in either direction, so each remembe
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from flowbrake.processors.executions.execution import Execution
 from flowbrake.processors.executions.reasons import Reason
 from flowbrake.processors.model.clock import format_distance, format_duration
@@ -34,6 +36,7 @@ def record_row(ws: Workspace, start: Execution) -> Json:
     return NO_ROW if row is None else row
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class RecordMemory:
     """A start's row in `RECORDS` while its windows are opened. It is stored once, for the longest that any needs."""
 

@@ -20,7 +20,7 @@ from flowbrake.processors.steps.kit.run import Frame, Run
 BAD_SUBJECT: Final = Reason("bad_subject", FAILED, "A step's `subject` came out as no record's id")
 TRIFLING: Final = 200  # characters of parameters, fewer than the rest of a step has
 _CHECKING: Final = guards_with("check_action")
-_REMEMBERING: Final = guards_with("remember_action")[::-1]
+_REMEMBERING: Final = guards_with("remember_action", backwards=True)
 
 
 def action(

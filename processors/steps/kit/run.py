@@ -2,6 +2,8 @@
 
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from flowbrake.processors.definitions.step import Step
 from flowbrake.processors.definitions.templates import Filtered, Template
 from flowbrake.processors.executions import budget, holding, lifecycle
@@ -19,6 +21,7 @@ from flowbrake.processors.workspaces.workspace import Deployed, Workspace
 MAX_STEP_DETAIL: Final = 400
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Frame:
     """One workflow of the chain. `at` is the step to run, and `reach` the first that a `jump_to` can reach."""
 
@@ -30,6 +33,7 @@ class Frame:
         self.reach = reach
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Run:
     """A method that ends a step returns what a handler then must: whether the execution goes on."""
 

@@ -1,11 +1,8 @@
-"""Fills and parses record batches with aiokafka's compiled code, skipping its Python for each record."""
+"""Parses record batches with aiokafka's compiled code, skipping its Python for each record."""
 
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
-from aiokafka import AIOKafkaProducer
-from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.record.default_records import DefaultRecordBatch, _DefaultRecordBatchPy
 
 from flowbrake.streams.kafka.wire.fixes import contains_abort_marker
@@ -26,26 +23,6 @@ class Record(Protocol):
 
 class CorruptBatch(Exception):
     """Its checksum is wrong."""
-
-
-def fill(producer: AIOKafkaProducer, messages: Iterable[tuple[bytes, bytes | None, Headers]]) -> Iterator[BatchBuilder]:
-    """Batches for `send_batch`, which checks no size and can't take an empty one. So give at least one message.
-
-    A message larger than the producer's `max_batch_size` goes alone.
-    """
-    now = time.time_ns() // 1_000_000
-    batch, count = producer.create_batch(), 0
-    append = batch._builder.append  # the compiled builder, which is three calls below `batch.append`
-    for key, value, headers in messages:
-        if append(count, now, key, value, headers) is None:
-            batch._relative_offset = count
-            yield batch
-            batch, count = producer.create_batch(), 0
-            append = batch._builder.append
-            append(count, now, key, value, headers)
-        count += 1
-    batch._relative_offset = count
-    yield batch
 
 
 def parse(data: bytes) -> list[Record]:

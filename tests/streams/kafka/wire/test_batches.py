@@ -5,7 +5,8 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.record import default_records
 
 from flowbrake.streams.kafka import tuning
-from flowbrake.streams.kafka.wire.batches import CorruptBatch, fill, is_abort_marker, parse
+from flowbrake.streams.kafka.wire.batches import CorruptBatch, is_abort_marker, parse
+from flowbrake.streams.kafka.wire.filling import fill
 from tests.support.fetches import SECONDS, batch_at, run, send_with_header_name, transaction
 from tests.support.workers import eventually
 
