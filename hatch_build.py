@@ -32,6 +32,7 @@ OPT_LEVEL = os.environ.get("FLOWBRAKE_OPT_LEVEL", "2")  # of the C compiler
 
 # The dependencies aren't installed while building, so their types are unknown here. `make lint` checks those.
 SETUP = f"""
+import sys
 from glob import glob
 
 from mypyc.build import mypycify
@@ -41,6 +42,8 @@ flags = ["--ignore-missing-imports", "--follow-imports=silent"]
 paths = sorted(path for pattern in {HOT!r} for path in glob("flowbrake/" + pattern, recursive=True))
 sources = [path for path in paths if not path.endswith("__init__.py")]
 modules = mypycify(flags + sources, opt_level={OPT_LEVEL!r}, debug_level="0", group_name="flowbrake.compiled")
+for module in modules if sys.platform == "linux" else []:
+    module.extra_compile_args = [*module.extra_compile_args, "-fno-plt"]  # most of its calls go to the interpreter
 setup(py_modules=[], ext_modules=modules)
 """
 

@@ -63,7 +63,9 @@ class DigestTable:
         return (digest & 0xFFFFFFFF) * len(self._slots) >> 32
 
     def _after(self, at: i64) -> i64:
-        return at + 1 if at + 1 < len(self._slots) else 0
+        if at + 1 < len(self._slots):
+            return at + 1
+        return 0
 
     def _place(self, slot: i64) -> None:
         slots, at = self._slots, self._home(slot >> NUMBER_BITS)

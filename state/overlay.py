@@ -88,7 +88,7 @@ class Overlay:
 
     def get_unlikely(self, key: str, encoded_key: bytes) -> Any:
         """As `get`, for a row that is seldom there. Its absence isn't remembered."""
-        if key in self._decoded or key in self._dirty:
+        if key in self._decoded:
             return self.get(key)
         encoded = self._read(encoded_key)
         if encoded is None:
@@ -148,7 +148,7 @@ class Overlay:
             row = self._dirty.get(key)
             if isinstance(row, dict):
                 self._dirty[key] = encode(row)
-                del self._decoded[key]
+                self._decoded[key] = _UNKNOWN
 
     def put_in_order(self, key: str, row: Any) -> None:
         """As `put`, and `scan` will find the row even if it is new."""

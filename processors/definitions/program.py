@@ -85,6 +85,7 @@ class Workflow:
         self.cancel_on = _listeners(model.id, model.cancel_on or [], "cancel_on", problems, patterns)
         self.conditions = _condition(model.conditions, ("conditions",), problems, patterns)
         self.openings: dict[int, Opening] = {}  # by trigger, each made at its first start
+        self.usual_opening = ""  # the text of the first of those, once it is known to be always the same
         self.steps = _Compiler(language, problems, patterns).compile(model.steps, definition["steps"])
         self.step_named = {step.id: step for step in self.steps if step.tried_by is None}
         self.speaks = any(step.kind.sender for step in self.steps)

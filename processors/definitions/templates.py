@@ -1,21 +1,25 @@
 """Fills `{{ path }}` into a step's parameters. Only filters are evaluated, and filled-in text is never read again."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Final
 
 import orjson
+from librt.vecs import vec
 
 from flowbrake.processors.definitions.paths import Context, Lookup
 from flowbrake.processors.definitions.placeholders import PLACEHOLDER as PLACEHOLDER
 from flowbrake.processors.definitions.placeholders import Placeholder, read_placeholder
 from flowbrake.processors.definitions.problems import Path
 from flowbrake.processors.model.events import Event
-from flowbrake.processors.model.limits import MAX_STORED_BYTES, TURN_UNITS
+from flowbrake.processors.model.limits import MAX_ID_LENGTH, MAX_STORED_BYTES, TURN_UNITS
 from flowbrake.processors.model.values import MISSING, as_text, clip
 from flowbrake.processors.model.work import Meter, OverBudget
 
 FEW_PLACEHOLDERS: Final = 8
+SHARED_LOOKUPS: Final = 1024
 MAX_FAULTS: Final = 5  # each takes long to explain
 
 
@@ -50,6 +54,16 @@ def _entries(value: Any) -> list[tuple[Any, Any]]:
     return list(enumerate(value)) if isinstance(value, list) else []
 
 
+def _lookup(path: str) -> Lookup:
+    """Workflows read the same few paths, and share them."""
+    return _shared_lookup(path) if len(path) <= MAX_ID_LENGTH else Lookup(path, tells_time=True)
+
+
+@lru_cache(SHARED_LOOKUPS)
+def _shared_lookup(path: str) -> Lookup:
+    return Lookup(path, tells_time=True)
+
+
 class Template:
     """A value with nothing to fill in."""
 
@@ -82,7 +96,7 @@ class Whole(Template):
 
     def __init__(self, path: str) -> None:
         super().__init__(None)
-        self._reads([Lookup(path, tells_time=True)])
+        self._reads([_lookup(path)])
 
     def fill(self, event: Event, context: Context) -> Any:
         value = self.lookups[0].find(event, context)
@@ -94,13 +108,15 @@ class Text(Template):
         """`pieces` are literal text and paths, in turn."""
         super().__init__(None)
         self.pieces = pieces
-        self._reads([Lookup(path, tells_time=True) for path in pieces[1::2]])
+        self._reads([_lookup(path) for path in pieces[1::2]])
+        # The usual text has one placeholder. Each list that it can do without is a miss of the processor's cache.
+        self._only = self.lookups[0] if len(pieces) == 3 else None
+        self._before, self._after = pieces[0], pieces[-1]
 
     def fill(self, event: Event, context: Context) -> Any:
-        pieces = self.pieces
-        if len(pieces) == 3:
-            return f"{pieces[0]}{as_text(self.lookups[0].find(event, context))}{pieces[2]}"
-        pieces = pieces.copy()
+        if self._only is not None:
+            return f"{self._before}{as_text(self._only.find(event, context))}{self._after}"
+        pieces = self.pieces.copy()
         for n, lookup in enumerate(self.lookups):
             pieces[2 * n + 1] = as_text(lookup.find(event, context))
         return "".join(pieces)
@@ -110,14 +126,15 @@ class Container(Template):
     def __init__(self, value: Any, parts: list[tuple[Any, Template]]) -> None:
         """`parts` are those entries of the mapping or list that have something to fill in."""
         super().__init__(value)
-        self._parts = parts
+        self._places = tuple([sys.intern(key) if isinstance(key, str) else key for key, _ in parts])
+        self._parts = vec[Template]([part for _, part in parts])
         self._reads([lookup for _, part in parts for lookup in part.lookups])
 
     def fill(self, event: Event, context: Context) -> Any:
         value = self.value
         filled: Any = value.copy() if isinstance(value, dict) else list(value)
-        for key, part in self._parts:
-            filled[key] = part.fill(event, context)
+        for number in range(len(self._parts)):
+            filled[self._places[number]] = self._parts[number].fill(event, context)
         return filled
 
 

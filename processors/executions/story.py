@@ -22,11 +22,15 @@ _UNTRIGGERED: Final = Opening(-1, None, None, None)
 def opening(ws: Workspace, ex: Execution, status: str) -> str:
     """For its first entry: further members of `data`, each after a comma."""
     workflow, index = ex.workflow, ex.trigger
+    if index == 0 and workflow.usual_opening and status != FAILED:
+        return workflow.usual_opening
     if index < 0 and not (ex.parent is None and ex.event.source == SCHEDULE):
         return _UNTRIGGERED.of(ex.event, Surroundings(ws, None))  # a command or a step, which meet no conditions
     found = workflow.openings.get(index)
     if found is None:
         found = workflow.openings[index] = _opening_by(workflow, index)
+        if index == 0:
+            workflow.usual_opening = found.if_matched
     if found.if_matched and status != FAILED:  # a trigger that ran out of budget may not have matched
         return found.if_matched
     return found.of(ex.event, Surroundings(ws, None))

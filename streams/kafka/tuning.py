@@ -49,7 +49,7 @@ STANDBY_POLL_MS: Final = 250  # between fetches at the changelog's end
 STANDBY_TURN_MS: Final = 10  # of writing, after which the worker's own partitions get as long
 LONGEST_STANDBY_TURN_MS: Final = 100  # where those have taken twice as long
 CURRENT_WITHIN_MS: Final = 5000  # a standby that was at the end so lately has caught up
-WARM_WITHIN_OFFSETS: Final = 100_000  # of the furthest store, which a recovery makes up in under a second
+WARM_WITHIN_OFFSETS: Final = 20_000  # of the furthest store, which a recovery makes up in about a second
 
 # Erasure.
 NUDGE_MS: Final = 3_600_000  # between writes that let Kafka compact an idle partition
