@@ -73,7 +73,7 @@ def erase(ws: Workspace, name: Name) -> int:
             *[progress.on_each_key(ws, letter + scope, delete_if_named) for letter in sorted(NAMINGS)],
             progress.on_each_key(ws, REMEMBERED.key(scope), partial(_in_record, ws, name)),
             progress.on_each_key(ws, FIGHTS.key(scope), partial(_in_fight, ws, name)),
-            wiping.from_shared_rows(ws, is_named),
+            wiping.from_shared_rows(ws, name.text, is_named),
             lambda _: shadowing.has_caught_up(ws),
         ],
     )

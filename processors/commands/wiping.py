@@ -42,11 +42,14 @@ def cancel_unnamed(ws: Workspace, ex: Execution) -> None:
     lifecycle.finish(ws, last, WAS_ERASED.verdict(ERASED_DETAIL))
 
 
-def from_shared_rows(ws: Workspace, is_gone: Callable[[str], bool]) -> progress.Stage:
-    """The packs, and the index of what expires, which also lists the keys of rows that have been deleted."""
+def from_shared_rows(ws: Workspace, within: str, is_gone: Callable[[str], bool]) -> progress.Stage:
+    """The packs, and the index of what expires, which also lists the keys of rows that have been deleted.
+
+    Each key that `is_gone` has the text `within`, so a pack without it stays unread.
+    """
 
     def from_pack(pack: str) -> None:
-        ws.partition.spent += 1 + ws.packs.strike(pack, ws.scope, is_gone) // ROWS_IN_A_UNIT
+        ws.partition.spent += 1 + ws.packs.strike(pack, within, is_gone) // ROWS_IN_A_UNIT
 
     def from_chunk(chunk: str) -> None:
         ws.partition.spent += 1
@@ -99,7 +102,7 @@ def wipe(ws: Workspace, *, is_erasure: bool) -> None:
             progress.on_each_key(ws, publishing.DELETED.key(scope), end_facts_of_deleted),
             progress.at_once(lambda: _drop_definitions(ws)),
             *[progress.on_each_key(ws, it + scope, ws.delete_row) for it in sorted(TABLES) if it not in _SPARED],
-            from_shared_rows(ws, lambda key: key.startswith(scope, 1) and key[0] not in _SPARED),
+            from_shared_rows(ws, scope, lambda key: key.startswith(scope, 1) and key[0] not in _SPARED),
             lambda _: shadowing.has_caught_up(ws),
         ],
     )

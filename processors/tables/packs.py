@@ -73,6 +73,7 @@ class Packs:
         self._new: dict[str, _Vacancy] = {}
         self._unpacked: dict[str, Json] = {}
         self._filling: dict[int, _Pack] = {}  # by bucket; the overlay may lack their latest rows
+        self._by_number: dict[int, _Pack] = {}  # those, and the full ones that they followed
 
     def get(self, key: str) -> Json | None:
         """Whether it is packed or not."""
@@ -97,9 +98,8 @@ class Packs:
         return row
 
     def _text_of(self, number: int) -> bytes:
-        for pack in self._filling.values():
-            if pack.number == number:
-                return pack.text.getvalue() + _END
+        if (pack := self._by_number.get(number)) is not None:
+            return pack.text.getvalue() + _END
         return self._state.get_encoded(PACKS_LETTER + pack_name(number)) or b""
 
     def put(self, key: str, row: Json) -> None:
@@ -150,7 +150,7 @@ class Packs:
             if latest is None:
                 self._minutes.note(key, end_of(bucket))
             self._state.put(key, {"pack": pack.number, EXPIRES: end_of(bucket)})
-        self._filling[bucket] = pack
+        self._filling[bucket] = self._by_number[pack.number] = pack
         return pack
 
     def _new_pack(self, until: int) -> _Pack:
@@ -175,7 +175,7 @@ class Packs:
     def savepoint(self) -> None:
         for pack in self._filling.values():
             self._store(pack)
-        self._filling, self._unpacked = {}, {}
+        self._filling, self._by_number, self._unpacked = {}, {}, {}
 
     def drop(self, pack: str) -> None:
         """By its key, once its minute is over."""

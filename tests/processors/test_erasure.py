@@ -3,6 +3,8 @@
 import orjson
 import pytest
 
+from flowbrake.processors.commands.wiping import ROWS_IN_A_UNIT
+from flowbrake.processors.model.limits import PACK_ROWS
 from flowbrake.processors.model.names import Name, digest_of
 from flowbrake.state.memory import MemoryStore
 from tests.formats.samples import STORIES
@@ -173,6 +175,18 @@ def test_it_covers_shadow_before_it_is_answered():
     said = acme.command("record.erase", party=ANN)
     assert [output["type"] for output in said] == ["execution.canceled", "record.erased", "command.accepted"]
     assert traces(acme, ANN) == []
+
+
+def test_an_erasure_unpacks_only_the_packs_that_have_the_name():
+    acme = Driver(flow(say("hello")))
+    acme.pings(f"r{number}" for number in range(2 * PACK_ROWS))
+
+    def cost_of_erasing(subject):
+        before = acme.engine.spent
+        acme.command("record.erase", subject=subject)
+        return acme.engine.spent - before
+
+    assert cost_of_erasing("r") - cost_of_erasing("nobody") >= PACK_ROWS // ROWS_IN_A_UNIT
 
 
 def test_a_large_erasure_lets_other_workspaces_by_and_spares_what_comes_after_it():
