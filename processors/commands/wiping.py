@@ -17,7 +17,7 @@ from flowbrake.processors.model.events import Event
 from flowbrake.processors.model.names import ERASED
 from flowbrake.processors.tables import keys
 from flowbrake.processors.tables.minutes import INDEX_LETTER
-from flowbrake.processors.tables.packs import PACKS_LETTER
+from flowbrake.processors.tables.packs import PACKS_LETTER, Packs
 from flowbrake.processors.tables.table import TABLES
 from flowbrake.processors.workspaces import rests
 from flowbrake.processors.workspaces.inbox import INBOX
@@ -101,7 +101,7 @@ def wipe(ws: Workspace, *, is_erasure: bool) -> None:
             progress.on_each_key(ws, TIMERS.key(scope), end_its_fact),
             progress.on_each_key(ws, publishing.DELETED.key(scope), end_facts_of_deleted),
             progress.at_once(lambda: _drop_definitions(ws)),
-            *[progress.on_each_key(ws, it + scope, ws.delete_row) for it in sorted(TABLES) if it not in _SPARED],
+            *[progress.on_each_key(ws, it + scope, ws.delete_row) for it in _wiped_tables()],
             from_shared_rows(ws, scope, lambda key: key.startswith(scope, 1) and key[0] not in _SPARED),
             lambda _: shadowing.has_caught_up(ws),
         ],
@@ -111,6 +111,11 @@ def wipe(ws: Workspace, *, is_erasure: bool) -> None:
     ws.ledger = Ledger(old.serial, old.notices, old.timers, tickets=old.tickets, queues=queues)
     ws.ledger.queued_since, ws.rescheduled = old.queued_since, True
     ws.save_ledger()
+
+
+def _wiped_tables() -> list[str]:
+    """Each has a stage. Those of the packs have no workspace's rows, and would shift the numbers that format 1 gave."""
+    return [letter for letter in sorted(TABLES) if letter not in _SPARED and TABLES[letter] is not Packs]
 
 
 def _dismiss_twin(ws: Workspace) -> None:

@@ -76,6 +76,12 @@ def test_a_deleted_workspace_keeps_only_its_serial_numbers_and_can_begin_again(s
     assert len({output["id"] for output in acme.said}) == len(acme.said)
 
 
+def test_a_deletion_numbers_its_stages_as_in_format_1_so_that_any_worker_can_go_on_with_it():
+    acme = Driver(flow("notify", status="shadow"))
+    acme.command("workspace.delete", source="operator", finish=False)
+    assert orjson.loads(acme.store.get(b"54:acme")) == {"stage": 58}  # the last, which waits for the twin
+
+
 def test_the_log_notes_it_without_the_name():
     acme = Driver(flow(wait("1h"), "send_email"))
     acme.ping(subject="ticket:1", party=ANN, conversation=f"mail:{ANN}", source=f"contact:{ANN}", id=f"{ANN}/1")
