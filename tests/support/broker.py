@@ -17,6 +17,7 @@ import uuid
 from contextlib import contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import trustme
 from confluent_kafka import KafkaException
@@ -32,6 +33,17 @@ USER, PASSWORD = "flowbrake", "correct-horse-battery"
 SCOPE = "kafka"
 """What an OAUTHBEARER token must have. The broker takes unsigned ones."""
 SECURE_LISTENERS = {"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_PLAINTEXT", "SASLTLS": "SASL_SSL"}
+
+FRUGAL_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+FRUGAL_SETTINGS = {
+    "metadata.max.idle.interval.ms": 0,  # or it writes an empty record twice a second
+    "log.cleaner.dedupe.buffer.size": 16 << 20,
+    "metric.reporters": "",  # no JMX
+    "num.io.threads": 3,
+    "num.network.threads": 2,
+    "background.threads": 2,
+    "group.coordinator.threads": 1,
+}
 
 
 class NoKafka(Exception):
@@ -63,12 +75,28 @@ def classpath():
 
 def jars(folder, artifacts):
     """The class path of these (group, artifact, version) and what they need, which are fetched into `folder` once."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with _locked(folder / "lock"):
         if not (folder / "done").exists():
             _fetch_jars(folder, artifacts)
     return f"{folder}/*"
+
+
+def loaded_classes():
+    """An archive of the classes that a broker loads, made on first use, with which a JVM starts in half the time."""
+    archive = JARS / "broker.jsa"
+    with _locked(JARS / "archive-lock"), TemporaryDirectory(prefix="flowbrake-kafka-") as folder:
+        if not archive.exists():
+            with Cluster(folder, java_options=[*FRUGAL_JVM, f"-XX:ArchiveClassesAtExit={archive}"]) as cluster:
+                cluster.kill(how=signal.SIGTERM)
+    return archive
+
+
+@contextmanager
+def _locked(file):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _fetch_jars(folder, artifacts):
@@ -91,14 +119,16 @@ class Cluster:
     """`nodes` brokers, numbered from 1, each also a controller. `settings` are added to server.properties.
 
     With `secure`, node 1 also has the SECURE_LISTENERS, at `address(name)`; `ca` and `client_cert` are PEM files.
-    With `frugal`, the JVM starts sooner and spends far less on compiling, but never reaches its full speed.
+    With `frugal`, it starts sooner and spends far less on compiling and on idling, but never reaches its full speed.
     """
 
-    def __init__(self, folder, nodes=1, *, secure=False, frugal=False, settings=None, port=None):
+    def __init__(self, folder, nodes=1, *, secure=False, frugal=False, settings=None, java_options=(), port=None):
         self.folder, self.nodes = Path(folder), range(1, nodes + 1)
         self.ca, self.client_cert = self.folder / "ca.pem", self.folder / "client.pem"
-        self._secure, self._settings, self._processes = secure, settings or {}, {}
-        self._jvm = ["-Xmx1g", *(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if frugal else [])]
+        self._secure, self._processes = secure, {}
+        self._settings = (FRUGAL_SETTINGS if frugal else {}) | (settings or {})
+        self._jvm = ["-Xmx1g", *([*FRUGAL_JVM, f"-XX:SharedArchiveFile={loaded_classes()}"] if frugal else [])]
+        self._java_options = java_options
         self._id = base64.b32encode(uuid.uuid4().bytes).decode()[:21] + "A"
         names = ["PLAINTEXT", "CONTROLLER", *(SECURE_LISTENERS if secure else ())]
         ports = iter(free_ports(nodes * len(names)))
@@ -178,7 +208,9 @@ class Cluster:
                 users = [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]
                 tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._id}", "-c", properties]
                 subprocess.run([*java, *tool, *(users if self._secure else ())], stdout=log, stderr=log, check=True)
-            self._processes[node] = subprocess.Popen([*java, "kafka.Kafka", properties], stdout=log, stderr=log)
+            self._processes[node] = subprocess.Popen(
+                [*java, *self._java_options, "kafka.Kafka", properties], stdout=log, stderr=log
+            )
 
     def _properties(self, node, home):
         copies = min(3, len(self.nodes))
