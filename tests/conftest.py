@@ -1,5 +1,6 @@
 """Fixtures for the tests that need a real broker. Using one marks a test `kafka`."""
 
+import gc
 import os
 from contextlib import ExitStack, contextmanager, suppress
 from tempfile import TemporaryDirectory
@@ -7,7 +8,12 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from tests.support.broker import Cluster, NoKafka
+from tests.support.processes import forking
 from tests.support.workers import Installation
+
+
+def pytest_configure():
+    gc.set_threshold(100_000)  # at the default, a quarter of the time to collect the tests goes to finding no garbage
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -15,9 +21,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"broker", "start_cluster"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.kafka)
-    # The seeds, and files that wait for a broker, go first, so that none is left to run alone at the end.
-    slow = {item.path for item in items if item.get_closest_marker("kafka") or item.path.name == "test_simulation.py"}
-    items.sort(key=lambda item: item.path not in slow)
+    # Files that wait for a broker or a browser are dealt among those that compute, so that no core is idle meanwhile.
+    # They and the seeds come early, so that none is left to run alone at the end.
+    waiting = {item.path for item in items if item.get_closest_marker("kafka") or item.get_closest_marker("browser")}
+    computing = {item.path for item in items} - waiting
+    turns = _spread(sorted(waiting, reverse=True), 0.6) | _spread(sorted(computing), 1)
+    items.sort(key=lambda item: (item.path.name != "test_simulation.py", turns[item.path], item.path))
+
+
+def _spread(paths, until):
+    return {path: until * number / len(paths) for number, path in enumerate(paths)}
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -28,6 +41,12 @@ def pytest_xdist_setupnodes(config):
         with suppress(NoKafka):
             cluster = Cluster(stack.enter_context(TemporaryDirectory(prefix="flowbrake-kafka-")), frugal=True)
             os.environ["KAFKA_BOOTSTRAP"] = stack.enter_context(cluster).bootstrap
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_servers():
+    with forking():
+        yield
 
 
 @pytest.fixture(scope="session")

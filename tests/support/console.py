@@ -1,8 +1,6 @@
 """A real `flowbrake serve` in a subprocess, on a free loopback port."""
 
 import re
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -11,6 +9,7 @@ import httpx
 from flowbrake.console.access import Grant, Role
 from flowbrake.console.database import Database
 from flowbrake.console.tokens import Tokens
+from tests.support import processes
 from tests.support.broker import free_ports
 from tests.support.workers import eventually
 
@@ -76,10 +75,10 @@ class Serve:
         return found and found[0]
 
     def start(self):
-        program = [sys.executable, "-m", "flowbrake", "serve", "--data", self.data, "--port", str(self.port)]
+        program = [*processes.FLOWBRAKE, "serve", "--data", self.data, "--port", str(self.port)]
         self._output.parent.mkdir(parents=True, exist_ok=True)
         with self._output.open("w") as output:
-            self.process = subprocess.Popen([*program, *self.arguments], stdout=output, stderr=output, **self._popen)
+            self.process = processes.start([*program, *self.arguments], output, output, **self._popen)
         try:
             eventually(self._serving, "serve to start")
         except BaseException:
@@ -113,5 +112,8 @@ class Serve:
     def client(self, role=None, workspace="acme", grants=(), name=None):
         """An httpx client with a new token of that role, or with none."""
         headers = {"Authorization": f"Bearer {self.token(role, workspace, grants, name)}"} if role else {}
-        self._clients.append(httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False))
+        # There is no TLS to verify, and loading the authorities takes longer than most tests.
+        self._clients.append(
+            httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False, verify=False)
+        )
         return self._clients[-1]

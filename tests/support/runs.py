@@ -2,16 +2,17 @@
 
 import json
 import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.support import processes
+from tests.support.processes import FLOWBRAKE
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
-FLOWBRAKE = [sys.executable, "-m", "flowbrake"]
 
 
 def flowbrake(*arguments, **options):
-    return subprocess.run([*FLOWBRAKE, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
+    return processes.run([*FLOWBRAKE, *map(str, arguments)], **options)
 
 
 @contextmanager

@@ -5,8 +5,6 @@ import http.client
 import itertools
 import json
 import signal
-import subprocess
-import sys
 import time
 import urllib.error
 import urllib.request
@@ -20,9 +18,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from flowbrake.streams.kafka.connection import Connection
 from flowbrake.streams.kafka.partitioner import partition_of
 from flowbrake.streams.kafka.topics import apply_topics, declared
+from tests.support import processes
 from tests.support.broker import free_ports
+from tests.support.processes import FLOWBRAKE
 
-FLOWBRAKE = [sys.executable, "-m", "flowbrake"]
 PATIENCE = 90
 """Seconds to wait for what should happen at once. Only a failing test waits so long."""
 
@@ -46,7 +45,7 @@ class Worker:
         (self.port,) = free_ports(1)
         with self._log.open("wb") as output:
             command = [*arguments, "--data", str(data), "--metrics-port", str(self.port)]
-            self.process = subprocess.Popen(command, stdout=output, stderr=output, **popen)
+            self.process = processes.start(command, output, output, **popen)
 
     @property
     def log(self):
@@ -164,7 +163,7 @@ class Installation:
     def flowbrake(self, *arguments, **run):
         """Run a command against this installation, to its end."""
         command = [*FLOWBRAKE, *map(str, arguments), *self.flags]
-        return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **run)
+        return processes.run(command, PATIENCE, **run)
 
     def worker(self, *flags, data=None, wait=True, program=FLOWBRAKE, **popen):
         """Start a worker, on a new data folder unless given one."""
