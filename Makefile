@@ -7,8 +7,8 @@ TOOLS := .venv/.tools
 COMPILED := build/compiled$(FLOWBRAKE_OPT_LEVEL)
 AS_SHIPPED := PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(COMPILED):$(CURDIR)" $(BIN)/python
 
-# Many tests wait for a broker or a browser, so three processes keep two cores busy.
-SIDE_BY_SIDE := --numprocesses 3 --dist loadfile --no-loadscope-reorder
+# Many tests wait for a broker or a browser, so it takes four processes to keep two cores busy.
+SIDE_BY_SIDE := --dist loadfile --no-loadscope-reorder
 OF_THE_ENGINE := $(addprefix tests/,processors state simulation formats streams/embedded streams/kafka streams/test_batching.py flowbrake/cli/test_run.py flowbrake/simulator flowbrake/test_eventfile.py flowbrake/test_backtest.py examples/test_scenarios.py docs/test_pages.py)
 
 .PHONY: help run demo test test-compiled lint format bench judge chaos seeds clean
@@ -23,10 +23,10 @@ demo: $(RUNTIME) ## Open the console on a live workspace that needs mending
 	@$(BIN)/python examples/demo.py $(ARGS)
 
 test: $(TOOLS) ## Run the tests; with Kafka where Java and Maven, or KAFKA_BOOTSTRAP, are at hand
-	$(BIN)/pytest $(or $(ARGS),$(SIDE_BY_SIDE))
+	$(BIN)/pytest $(or $(ARGS),--numprocesses 4 $(SIDE_BY_SIDE))
 
 test-compiled: $(COMPILED) ## Run the engine's tests that need no broker again, on the compiled package
-	$(AS_SHIPPED) -m pytest -o pythonpath= $(or $(ARGS),$(SIDE_BY_SIDE) -m 'not kafka' $(OF_THE_ENGINE))
+	$(AS_SHIPPED) -m pytest -o pythonpath= $(or $(ARGS),--numprocesses 2 $(SIDE_BY_SIDE) -m 'not kafka' $(OF_THE_ENGINE))
 
 lint: $(TOOLS) ## Check style, types, and which package imports which
 	$(BIN)/ruff check .

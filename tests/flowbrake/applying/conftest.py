@@ -1,4 +1,4 @@
-"""One worker and one console for all the tests here. Each test has workspaces of its own."""
+"""One worker and one console for all the tests of a file. Each test has workspaces of its own."""
 
 import json
 import uuid
@@ -55,14 +55,14 @@ class OverHttp(Site):
         return read_all(self.operator, "/v1/log", workspace=workspace)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def over_kafka(broker, tmp_path_factory):
     with Installation(broker, tmp_path_factory.mktemp("applying")) as kafka:
         kafka.worker()
         yield OverKafka(kafka)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def over_http(tmp_path_factory):
     with Serve(tmp_path_factory.mktemp("applying")) as serve:
         yield OverHttp(serve)
