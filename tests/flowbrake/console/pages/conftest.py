@@ -6,11 +6,14 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.workers import PATIENCE
 
+# The shell has the same engine, but builds no window around each page, which is most of what a test costs.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+
 
 @pytest.fixture(scope="module")
 def browser():
     """For one module at a time, since Playwright keeps an event loop running in this thread."""
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    program = next(filter(None, map(shutil.which, BROWSERS)), None)
     if program is None:
         (pytest.fail if os.environ.get("REQUIRE_BROWSER") == "1" else pytest.skip)("needs Chromium")
     expect.set_options(timeout=1000 * PATIENCE / 3)
