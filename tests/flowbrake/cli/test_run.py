@@ -11,6 +11,7 @@ import pytest
 from flowbrake.state.rocks import RocksStore
 from flowbrake.state.store import FORMAT_KEY, FORMAT_VERSION
 from flowbrake.streams.embedded.runtime import ENGINE_FOLDER
+from tests.support.processes import FLOWBRAKE
 from tests.support.runs import event, flowbrake, jsonl, outputs, started
 
 WORKSPACE = """\
@@ -55,6 +56,13 @@ def test_a_platform_file_holds_also_in_a_later_run_on_that_data(workspace, save,
     first = flowbrake("run", workspace, save(event(1, NINE)), "--platform", platform, "--data", tmp_path / "data")
     second = flowbrake("run", workspace, save(event(2, NINE)), "--data", tmp_path / "data", "--until", ELEVEN)
     assert [step["time"] for step in outputs(first.stdout + second.stdout, "step.")] == [NINE, TEN]
+
+
+def test_no_freed_memory_is_read(workspace, save):
+    """This allocator spoils what is freed. Compiled numbers are made on demand, and Python keeps only small ones."""
+    command = [*FLOWBRAKE, "run", workspace, save(*(event(number, NINE) for number in range(300)))]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONMALLOC": "debug"})
+    assert (done.returncode, len(outputs(done.stdout, "step."))) == (0, 300)
 
 
 def test_a_wrong_platform_file_is_named_by_line(workspace, save, tmp_path):
