@@ -17,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 FLOWBRAKE = [sys.executable, "-m", "flowbrake"]
-FORKED_COMMANDS = {"serve", "worker", "run", "simulate", "publish", "topics"}
+FORKED_COMMANDS = {"serve", "worker", "run", "simulate", "publish", "topics", "explain"}
 ROOT = Path(__file__).parents[2]
 
 _servers = None

@@ -2,7 +2,6 @@
 
 import json
 import socket
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,6 +12,7 @@ import pytest
 
 from flowbrake.cli.serve import command as serve_command
 from flowbrake.cli.worker import command as worker_command
+from tests.support import processes
 from tests.support.broker import free_ports
 from tests.support.console import MAIL, Serve, event, publish, read_all
 from tests.support.workers import FLOWBRAKE, eventually
@@ -26,7 +26,7 @@ def workspace_file(tmp_path):
 
 
 def refusal(*arguments):
-    result = subprocess.run([*FLOWBRAKE, "serve", *map(str, arguments)], capture_output=True, text=True, timeout=90)
+    result = processes.run([*FLOWBRAKE, "serve", *map(str, arguments)], timeout=90)
     assert (result.returncode, result.stdout) == (2, ""), result.stderr
     assert "Traceback" not in result.stderr
     return result.stderr.splitlines()[-1]
