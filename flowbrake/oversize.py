@@ -13,7 +13,7 @@ from flowbrake.yamltree import KeyPath
 BRANCHES: Final = tuple(do for do, kind in KINDS.items() if kind.branches)
 TOO_MANY_WORKFLOWS: Final = f"has more than {MAX_WORKFLOWS} entries; the limit is {MAX_WORKFLOWS}"
 
-BLOCK_LIST: Final = re.compile(r"^workflows:[ \t]*(?:#.*)?\r?\n(?:[ \t]*(?:#.*)?\r?\n)*+( *)- ", re.MULTILINE)
+BLOCK_LIST: Final = re.compile(r"^workflows:[ \t]*(?:#.*)?\r?\n(?>(?:[ \t]*(?:#.*)?\r?\n)*)( *)- ", re.MULTILINE)
 NEXT_KEY: Final = re.compile(r"^[^\s#-]", re.MULTILINE)
 WORKFLOW_KEY: Final = r"\{? *(?:id|status|priority|triggers|conditions|cancel_on|guards|steps):\s"
 

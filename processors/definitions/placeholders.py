@@ -18,17 +18,18 @@ MAX_FILTERS: Final = 10
 TICKS_A_FILTER: Final = 8
 LONGEST_NAME: Final = 20
 
-_WORDS: Final = r"[^{}\s]++(?: ++[^{}\s]++)*+"
+# Before Python 3.11.5, `(?:...)*+` keeps what a failed round took, so such groups are atomic instead.
+_WORDS: Final = r"[^{}\s]++(?>(?: ++[^{}\s]++)*)"
 # Only with a filter may it span lines, or have a brace in quotes. No `{{` is passed, which keeps the search linear.
-_ARGUMENTS: Final = r"""(?:[^{}'"]|'(?:\\[^{]|[^'{]|\{(?!\{))*+'|"(?:\\[^{]|[^"{]|\{(?!\{))*+")*+"""
+_ARGUMENTS: Final = r"""(?>(?:[^{}'"]|'(?>(?:\\[^{]|[^'{]|\{(?!\{))*)'|"(?>(?:\\[^{]|[^"{]|\{(?!\{))*)")*)"""
 _FILTERED: Final = rf"[^{{}}|]++\|\s*+(?:{'|'.join(FILTERS)})\b{_ARGUMENTS}"
 PLACEHOLDER: Final = re.compile(rf"\{{\{{\s*+({_WORDS}|{_FILTERED})\s*+\}}\}}")
 
-_QUOTED: Final = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_LITERAL: Final = rf"{_QUOTED}|-?[0-9]{{1,18}}+(?:\.[0-9]{{1,18}}+)?+|true|false"
+_QUOTED: Final = r"""'(?>(?:[^'\\]|\\.)*)'|"(?>(?:[^"\\]|\\.)*)\""""
+_LITERAL: Final = rf"{_QUOTED}|-?[0-9]{{1,18}}+(?>(?:\.[0-9]{{1,18}}+)?)|true|false"
 LITERAL: Final = re.compile(_LITERAL, re.DOTALL)
-ARGUMENTS: Final = re.compile(rf"(?:\(\s*+(?:(?:{_LITERAL})\s*+(?:,\s*+(?:{_LITERAL})\s*+)*+)?\))?", re.DOTALL)
-CALL: Final = re.compile(rf"""\|\s*+([\w-]*+)((?:[^|'"]|{_QUOTED}|['"].*+)*+)""", re.DOTALL)
+ARGUMENTS: Final = re.compile(rf"(?:\(\s*+(?:(?:{_LITERAL})\s*+(?>(?:,\s*+(?:{_LITERAL})\s*+)*))?\))?", re.DOTALL)
+CALL: Final = re.compile(rf"""\|\s*+([\w-]*+)((?>(?:[^|'"]|{_QUOTED}|['"].*+)*))""", re.DOTALL)
 ESCAPE: Final = re.compile(r"""\\([\\'"nt])""")
 
 
