@@ -6,6 +6,7 @@ import pytest
 
 from flowbrake.processors.pipeline.releases import LATEST
 from flowbrake.processors.scheduling.handlers import ON_TIMER
+from flowbrake.processors.tables.expiry import SUMMARIES_LETTER
 from flowbrake.processors.tables.table import TABLES
 from tests.simulation.broker import CRASH_POINTS
 from tests.simulation.cluster import DISK_FATES
@@ -85,7 +86,8 @@ def test_the_seeds_commit_every_kind_of_timer_and_learn_a_cap(seen_adaptive, see
 @pytest.mark.skipif(IS_COMPILED, reason="needs tiny slices")
 def test_the_seeds_commit_every_kind_of_row(seen, seen_adaptive, seen_language, seen_platform):
     # LATEST lives only within a sliced `held: latest`, which few seeds commit half done. tests/formats holds one.
-    assert {f"row {kind}" for kind in TABLES if kind != LATEST.letter} - (
+    # Nothing writes summaries now.
+    assert {f"row {kind}" for kind in TABLES if kind not in (LATEST.letter, SUMMARIES_LETTER)} - (
         seen + seen_adaptive + seen_language + seen_platform
     ).keys() == set()
 
