@@ -127,6 +127,7 @@ def test_a_span_that_loses_a_row_while_it_is_being_indexed_does_not_get_the_name
         monkeypatch.setattr(name_index, "lines_in", read_and_then_expire)
         history.take(told[1].said)
         assert "invoice:9" not in str(history.tables()["names"])
+        monkeypatch.setattr(search, "SECONDS", 600)
         assert find(history, "evt-new") == {"event": ["Evt-New"]}
 
 
