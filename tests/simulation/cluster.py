@@ -1,12 +1,17 @@
 """Runs inputs through the worker's own lanes, batches, commit and recovery, crashing on the way."""
 
+import runpy
 from collections import Counter
+from pathlib import Path
 
 from flowbrake.state.memory import MemoryStore
 from flowbrake.streams.kafka import changelog, tuning
 from flowbrake.streams.kafka.partition import Partition
 from tests.simulation.broker import CRASH_POINTS, Broker, Crash, Disk, Fuse, Producer
-from tests.simulation.script import TOPICS, Recorder, rows_of
+from tests.simulation.script import IS_COMPILED, TOPICS, Recorder, rows_of
+
+if IS_COMPILED:  # a compiled partition would take no recorder in its engine's place
+    Partition = runpy.run_path(Path(changelog.__file__).with_name("partition.py"))["Partition"]
 
 DISK_FATES = ("kept", "kept", "behind", "old copy", "wiped")
 CRASHES = 3

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 import orjson
 
 from flowbrake.processors.guards.mode import HAS_RUN
+from flowbrake.processors.model.limits import COMMAND_MEMORY
 from flowbrake.processors.workspaces.ledger import LEDGERS
 from flowbrake.processors.workspaces.partition import PARTITION, PLATFORM
 from flowbrake.processors.workspaces.workspace import POLICIES, STANDINGS, WORKFLOWS
@@ -80,13 +81,16 @@ def _every_input_has_its_outcome(inputs, events, executions):
     answers = [event for event in events if event["type"].startswith("command.")]
     answered = Counter(each["data"]["command"] for each in answers)
     assert answered == Counter(each["id"] for each in commands), "a command has no answer, or two"
-    accepted = Counter(each["data"]["command"] for each in answers if each["type"] == "command.accepted")
-    assert max(accepted.values()) == 1, "a command took effect twice"
+    accepted = {}
+    for answer in (each for each in answers if each["type"] == "command.accepted"):
+        times = accepted.setdefault(answer["data"]["command"], [])
+        assert not times or time_of(answer) - times[-1] >= COMMAND_MEMORY, "a command took effect twice"
+        times.append(time_of(answer))
 
     owed = Counter(each["id"] for each in inputs if each.get("type") == "record.created")
     for command in commands:
         if command["type"] == "workflow.start" and command["id"] in accepted:
-            owed[command["id"]] = len(command["data"].get("subjects", [None]))
+            owed[command["id"]] = len(command["data"].get("subjects", [None])) * len(accepted[command["id"]])
     found = Counter(
         data["event"]
         for data in executions.values()
