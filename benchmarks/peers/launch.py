@@ -28,7 +28,7 @@ COMPRESSION = "lz4"
 _MOST_WARMING_WAVES = 15
 _FLAT = 0.03
 _JVM = ("-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseTransparentHugePages")
-_CORE_NEEDS = ("cronsim", "google-re2", "mypy-extensions", "orjson", "sortedcontainers", "tzdata", "xxhash")
+_CORE_NEEDS = ("cronsim", "google-re2", "librt", "mypy-extensions", "orjson", "sortedcontainers", "tzdata", "xxhash")
 
 
 class Peer(Contender):
