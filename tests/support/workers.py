@@ -12,7 +12,7 @@ import uuid
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 from prometheus_client.parser import text_string_to_metric_families
 
 from flowbrake.streams.kafka.connection import Connection
@@ -215,6 +215,12 @@ class Installation:
         if topic not in self._readers:
             self._readers[topic] = Reader(self.bootstrap, self.topic(topic), self.partitions)
         return self._readers[topic]
+
+    def grow(self, topic, partitions):
+        """The controller answers before the broker knows, so this and `configure` wait for the broker."""
+        name = self.topic(topic)
+        self.admin.create_partitions([NewPartitions(name, partitions)])[name].result()
+        eventually(lambda: len(self.admin.list_topics().topics[name].partitions) == partitions)
 
     def configure(self, topic, setting, value):
         change = ConfigEntry(setting, str(value), incremental_operation=AlterConfigOpType.SET)

@@ -9,7 +9,6 @@ import time
 
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from flowbrake.streams.kafka.connection import Connection, KafkaUnusable
 from tests.support.broker import PASSWORD, USER
@@ -108,10 +107,9 @@ def test_a_stale_folder_is_rebuilt_once_the_tombstones_that_it_missed_are_gone(k
     tombstones = {record.offset for record in changelog() if record.value is None}
     assert tombstones
 
-    eager = {"segment.ms": "100", "delete.retention.ms": "0", "min.cleanable.dirty.ratio": "0"}
-    changes = [ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET) for name, value in eager.items()]
-    topic = ConfigResource("topic", kafka.topic("state-changelog"), incremental_configs=changes)
-    kafka.admin.incremental_alter_configs([topic])[topic].result()
+    eager = {"segment.ms": "100", "delete.retention.ms": "0", "min.cleanable.dirty.ratio": "0.0"}
+    for setting, value in eager.items():
+        kafka.configure("state-changelog", setting, value)
 
     def compacted():
         kafka.send("mutations", [event(0, type="unheard.of")])  # only a write closes a segment

@@ -6,7 +6,6 @@ import socket
 
 import pytest
 from click.testing import CliRunner
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
 from flowbrake.cli import main
 from flowbrake.state.rocks import RocksStore
@@ -14,7 +13,7 @@ from flowbrake.state.store import FORMAT_KEY
 from flowbrake.streams.kafka.folder import DataFolder
 from flowbrake.streams.kafka.topics import check_topics, declared
 from tests.support.broker import free_ports
-from tests.support.workers import NOTIFY, eventually
+from tests.support.workers import NOTIFY
 
 
 def invoke(*arguments, **variables):
@@ -89,17 +88,13 @@ def test_missing_topics_name_the_command_that_makes_them(new_installation, works
 
 
 def test_a_worker_refuses_unequal_partition_counts(kafka, tmp_path):
-    topic = kafka.topic("commands")
-    kafka.admin.create_partitions([NewPartitions(topic, 3)])[topic].result()
-    eventually(lambda: len(kafka.admin.list_topics().topics[topic].partitions) == 3)
+    kafka.grow("commands", 3)
 
-    assert f"{topic} has 3 partitions" in worker_refusal(kafka, tmp_path / "data")
+    assert f"{kafka.topic('commands')} has 3 partitions" in worker_refusal(kafka, tmp_path / "data")
 
 
 def test_a_worker_refuses_an_input_with_the_producers_time(kafka, tmp_path):
-    change = ConfigEntry("message.timestamp.type", "CreateTime", incremental_operation=AlterConfigOpType.SET)
-    topic = ConfigResource("topic", kafka.topic("mutations"), incremental_configs=[change])
-    kafka.admin.incremental_alter_configs([topic])[topic].result()
+    kafka.configure("mutations", "message.timestamp.type", "CreateTime")
 
     assert "needs LogAppendTime" in worker_refusal(kafka, tmp_path / "data")
 

@@ -1,7 +1,6 @@
 """No input goes unread in silence: not in a topic that has changed, nor behind an open transaction."""
 
 import pytest
-from confluent_kafka.admin import NewPartitions
 
 from tests.support.fetches import transaction
 from tests.support.workers import NOTIFY, event, eventually
@@ -29,10 +28,10 @@ def events_of(steps):
 
 
 def test_partitions_added_under_a_worker_stop_it(kafka):
-    worker, topic = kafka.worker(), kafka.topic("mutations-bulk")
-    kafka.admin.create_partitions([NewPartitions(topic, 2)])[topic].result()
+    worker = kafka.worker()
+    kafka.grow("mutations-bulk", 2)
 
-    assert f"{topic} has 2 partitions" in last_words(worker)
+    assert f"{kafka.topic('mutations-bulk')} has 2 partitions" in last_words(worker)
 
 
 def test_a_re_created_input_topic_is_refused_and_then_read_from_its_start(kafka):

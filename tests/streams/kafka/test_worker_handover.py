@@ -6,7 +6,6 @@ from collections import Counter
 
 import pytest
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import NewPartitions
 
 from flowbrake.streams.kafka.topics import declared
 from tests.support.workers import NO_VOLUME_LIMITS, NOTIFY, event, eventually, workflow, workspace_on
@@ -155,8 +154,8 @@ def test_a_lost_changelog_is_refused_since_every_step_would_be_repeated(used):
 
 
 def test_partitions_added_to_every_topic_are_refused(used):
-    for growth in used.admin.create_partitions([NewPartitions(used.topic(name), 2) for name in declared()]).values():
-        growth.result()
+    for name in declared():
+        used.grow(name, 2)
 
     worker = used.worker(wait=False)
 
