@@ -15,7 +15,7 @@ x-after-topics: &after-topics
 
 x-worker: &worker
   <<: [*flowbrake, *after-topics]
-  command: [worker, --data, /data, --host, 0.0.0.0, --metrics-port, "9464"]
+  command: [worker, --data, /data, --host, 0.0.0.0, --metrics-port, "9464", --standbys, "1"]
   stop_grace_period: 30s
   healthcheck:
     test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9464/readyz')"]
