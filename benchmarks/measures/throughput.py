@@ -1,13 +1,14 @@
 """How fast a backlog is worked off."""
 
 import dataclasses
+import statistics
 from collections.abc import Iterator
 
 import psutil
 
 from benchmarks import workloads
 from benchmarks.bench import STEADY_EVENTS, Bench, Results, cpu_rate, peak, rate, results_table
-from benchmarks.contenders import TwoWorkers, Worker
+from benchmarks.contenders import Run, TwoWorkers, Worker
 from benchmarks.peers.launch import KafkaStreams, Limit, Quix, StockFaust
 from benchmarks.report import Row, at_least, figure, median_at_least, memory_under, spread, targets, under
 from benchmarks.workloads import Workload
@@ -15,6 +16,8 @@ from benchmarks.workloads import Workload
 STORM_EVENTS = 160_000
 SPARSE_EVENTS = 400_000
 MANY_TENANTS = 2000
+TENANT_TURNS = 6
+TENANT_TURN_EVENTS = 20_000
 CORES_FOR_TWO_WORKERS = 4  # one each, and two for the broker and this program
 
 _STEADY_TARGETS = {KafkaStreams.name: 1, Quix.name: 2, StockFaust.name: 15, Limit.name: 0.28}
@@ -87,17 +90,15 @@ def workflows(bench: Bench) -> Iterator[str]:
 
 def tenants(bench: Bench) -> Iterator[str]:
     """The steady events on one partition, spread over 100 workspaces of 20 workflows and over 2,000."""
-    size = bench.size(STEADY_EVENTS // 2)
-    few = workloads.steady(bench.total(size))
+    size = bench.size(TENANT_TURN_EVENTS)
+    few = dataclasses.replace(workloads.steady(0), policy=workloads.NO_VOLUME_LIMITS)
     many = dataclasses.replace(few, workspaces=workloads.tenants(max(len(few.workspaces), bench.size(MANY_TENANTS))))
     with bench.worker(few, partitions=1) as with_few, bench.worker(many, partitions=1) as with_many:
         for contender in (with_few, with_many):
-            contender.feed(bench.wave(contender.workload, size))
-        runs = [
-            [contender.measure(bench.wave(contender.workload, size)) for contender in (with_few, with_many)]
-            for _ in range(bench.rounds)
-        ]
+            contender.feed(bench.wave(contender.workload, TENANT_TURNS * size))
+        runs = [_in_turns(bench, [with_few, with_many], size) for _ in range(bench.rounds)]
     among_few, among_many = zip(*runs, strict=True)
+    ratios = [of_few.cpu_rate / of_many.cpu_rate for of_few, of_many in runs]
     yield results_table(
         {
             f"{len(few.workspaces):,} workspaces": list(among_few),
@@ -105,9 +106,25 @@ def tenants(bench: Bench) -> Iterator[str]:
         }
     )
     yield targets(
-        under("CPU time for each event, many against few", cpu_rate(among_few) / cpu_rate(among_many), 2),
+        under("CPU time for each event, many against few", statistics.median(ratios), 2),
+        figure("the same in each round", spread(ratios, ".2f")),
         memory_under("peak memory", peak(among_many), 1000),
     )
+
+
+def _in_turns(bench: Bench, workers: list[Worker], size: int) -> list[Run]:
+    """One round as the sum of short turns, since a machine's speed can halve from one long wave to the next."""
+    turns = [[worker.measure(bench.wave(worker.workload, size)) for worker in workers] for _ in range(TENANT_TURNS)]
+    return [
+        Run(
+            sum(run.events for run in runs),
+            sum(run.seconds for run in runs),
+            sum(run.cpu_seconds for run in runs),
+            peak(runs),
+            sum(run.broker_seconds for run in runs),
+        )
+        for runs in zip(*turns, strict=True)
+    ]
 
 
 def two_workers(bench: Bench) -> Iterator[str]:
