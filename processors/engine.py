@@ -12,7 +12,7 @@ from typing import Any, Final
 from flowbrake.processors.commands.command import Rejection
 from flowbrake.processors.language import LANGUAGE
 from flowbrake.processors.model.events import BadInput
-from flowbrake.processors.model.limits import MAX_UNDO_INPUTS
+from flowbrake.processors.model.limits import MAX_PACKS, MAX_UNDO_INPUTS
 from flowbrake.processors.model.port import Batch, Feed, Gauges, Headers, Json, Output
 from flowbrake.processors.scheduling.dispatch import Dispatcher
 from flowbrake.processors.scheduling.scheduler import Scheduler
@@ -96,6 +96,11 @@ class Engine:
     def erasures(self) -> int:
         """How many it has finished, ever. After each, the store's files hold deleted rows that should be purged."""
         return self._partition.erasures
+
+    @property
+    def packs_used(self) -> float:
+        """As a share of those that a partition may have."""
+        return self._partition.packs.count / MAX_PACKS
 
     def gauges(self) -> Gauges:
         return Gauges(dict(self._partition.executions), dict(self._partition.breakers), self._partition.stopped)

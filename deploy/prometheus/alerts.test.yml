@@ -332,6 +332,22 @@ tests:
             exp_annotations: {summary: "Workspaces that are stopped: 3. Their work is held until they are resumed."}
       - {alertname: FlowbrakeWorkspaceStopped, eval_time: 75m}
 
+  - name: nearly full packs alert, though the partition moves to another worker meanwhile
+    interval: 1m
+    input_series:
+      - {series: 'flowbrake_packs_used_ratio{instance="a", partition="3"}', values: 0.95x7 stale}
+      - {series: 'flowbrake_packs_used_ratio{instance="b", partition="3"}', values: _x8 0.95x12 0.5x10}
+      - {series: 'flowbrake_packs_used_ratio{instance="b", partition="4"}', values: 0.9x30}
+    alert_rule_test:
+      - {alertname: FlowbrakePacksNearlyFull, eval_time: 14m}
+      - alertname: FlowbrakePacksNearlyFull
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, partition: "3"}
+            exp_annotations:
+              summary: Partition 3 is running out of packs, and will then take more CPU and disk for each event.
+      - {alertname: FlowbrakePacksNearlyFull, eval_time: 25m}
+
   - name: missing standbys alert only where they are wanted, and until a second worker keeps them
     interval: 1m
     input_series:

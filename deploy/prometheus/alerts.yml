@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} hasn't finished recovering its partitions."
 
+      - alert: FlowbrakePacksNearlyFull
+        expr: max by (partition) (flowbrake_packs_used_ratio) > 0.9
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Partition {{ $labels.partition }} is running out of packs, and will then take more CPU and disk for each event."
+
       - alert: FlowbrakeStandbysMissing
         expr: sum(flowbrake_standby_partitions) < sum(flowbrake_partitions) * max(flowbrake_standbys_wanted)
         for: 15m

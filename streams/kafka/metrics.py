@@ -59,6 +59,7 @@ class Metrics:
         self.breakers = self._gauge("breakers", "Workspaces whose breaker isn't closed.", "state")
         self.stopped = self._gauge("stopped_workspaces", "Workspaces that `workspace.pause` has stopped.")
         self.format = self._gauge("format", "The stored format that a partition is written in.", "partition")
+        self.packs_used = self._gauge("packs_used_ratio", "The share of a partition's packs in use.", "partition")
         self.standbys_wanted = self._gauge("standbys_wanted", "This worker's --standbys.")
         self.standby_partitions = self._gauge("standby_partitions", "Others' partitions that this worker keeps warm.")
         self.standby_lag = self._gauge("standby_lag", "Changelog offsets that a standby has yet to read.", "partition")

@@ -130,6 +130,7 @@ class Tenure:
         self._metrics.clock_ahead.clear()
         self._metrics.clock_skew.clear()
         self._metrics.format.clear()
+        self._metrics.packs_used.clear()
         self._show_gauges()
 
     async def _release(self, number: int) -> None:
@@ -249,5 +250,6 @@ class Tenure:
             now = clock.now()
             self._lag.show(partition, now)
             metrics.format.labels(partition.number).set(partition.format)
+            metrics.packs_used.labels(partition.number).set(partition.engine.packs_used)
             metrics.clock_ahead.labels(partition.number).set(ahead.look(now) / 1000)
             metrics.clock_skew.labels(partition.number).set(clock.skew / 1000)

@@ -8,9 +8,10 @@ import faust
 import pytest
 from faust.assignor import PartitionAssignor
 
+from flowbrake.processors.model.limits import MAX_PACKS
 from flowbrake.state.store import FORMAT_VERSION
 from flowbrake.streams.kafka.faust_app.assignor import Assignor
-from tests.support.workers import NOTIFY, event, workspace_on
+from tests.support.workers import NOTIFY, event, eventually, workspace_on
 
 PARTITIONS = 4
 READS_ONLY_1 = "import flowbrake.state.store as store; store.FORMAT_VERSION = 1; import flowbrake.__main__"
@@ -70,11 +71,14 @@ def test_the_format_is_raised_when_the_last_old_worker_leaves_and_is_then_kept_f
     old.wait_ready(1), new.wait_ready(1)
     assert formats_after_events(1) == ({1}, {1})
     assert new.metric("flowbrake_format") == 1 and "keeping format 1" in new.log
+    assert new.metric("flowbrake_packs_used_ratio") == 0
 
     assert old.stop() == 0
     new.wait_ready(2)
     assert formats_after_events(2) == ({FORMAT_VERSION}, {FORMAT_VERSION})
     assert f"raising the format to {FORMAT_VERSION}" in new.log
+    one_event = 2 / MAX_PACKS  # a pack for `duplicate` and one for its record
+    eventually(lambda: new.metric("flowbrake_packs_used_ratio", partition="1") == one_event, "the gauge of packs")
 
     late = kafka.worker(program=EARLIER_WORKER, data=old.data, wait=False)
     assert late.wait_exit() == 2 and f"The changelog has format {FORMAT_VERSION}" in late.log
