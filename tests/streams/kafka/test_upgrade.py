@@ -57,10 +57,15 @@ def test_the_format_is_raised_when_the_last_old_worker_leaves_and_is_then_kept_f
     workspaces, steps = [workspace_on(0), workspace_on(1)], kafka.reader("step-executions")
     changelog = kafka.reader("state-changelog")
 
+    def partitions_that_stored(subject):
+        changelog.poll()
+        return {each.partition() for each in changelog.messages if subject in each.key() + (each.value() or b"")}
+
     def formats_after_events(number):
         """Those that the changelog has named since the last call, in barriers and in the partitions' own rows."""
         kafka.send("mutations", [event(number, workspace) for workspace in workspaces])
         steps.wait(2 * number)
+        eventually(lambda: partitions_that_stored(b"record:%d" % number) == {0, 1}, "the changelog of these events")
         changelog.settle(0.2)
         records, changelog.messages = changelog.messages, []
         barriers = {int(each.value()) for each in records if each.key().startswith(b"\0barrier/")}
@@ -82,5 +87,6 @@ def test_the_format_is_raised_when_the_last_old_worker_leaves_and_is_then_kept_f
 
     late = kafka.worker(program=EARLIER_WORKER, data=old.data, wait=False)
     assert late.wait_exit() == 2 and f"The changelog has format {FORMAT_VERSION}" in late.log
-    assert new.wait_ready(1).metric("flowbrake_format") == FORMAT_VERSION
-    assert f"already has format {FORMAT_VERSION}" in new.log
+    eventually(lambda: f"already has format {FORMAT_VERSION}" in new.log, "the warning")
+    # It has one partition until the late worker's session ends, and then both.
+    eventually(lambda: {new.metric("flowbrake_format", partition=n) for n in "01"} - {0} == {FORMAT_VERSION})
