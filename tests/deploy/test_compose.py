@@ -37,6 +37,11 @@ def test_prometheus_scrapes_every_worker(monkeypatch):
     assert job["static_configs"] == [{"targets": served}]
 
 
+def test_each_worker_is_the_standby_of_the_other(monkeypatch):
+    workers = [service for service in OURS.values() if service["command"][0] == "worker"]
+    assert [parse(service, monkeypatch)["standbys"] for service in workers] == [1, 1]
+
+
 def test_ports_are_published_on_loopback_only():
     ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
     assert {port.partition(":")[0] for port in ports} == {"127.0.0.1"}
