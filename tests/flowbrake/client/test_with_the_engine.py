@@ -139,7 +139,8 @@ def test_the_admin_is_told_of_plain_steps_that_keep_failing_and_not_of_some_amon
     events = [event(site, "record.created", "a", fails=each) for each in outcomes]
     work(site, handle, events, lambda: failures() == FAILURES_IN_A_ROW)
 
-    assert [each["type"] for each in site.notifications()] == ([] if mixed else ["notification.steps_failing"])
+    told = site.notifications() if mixed else eventually(site.notifications, "a notification")
+    assert [each["type"] for each in told] == ([] if mixed else ["notification.steps_failing"])
 
 
 def test_a_ring_of_whens_is_a_loop_though_the_host_never_names_a_cause(site):

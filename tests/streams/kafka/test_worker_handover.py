@@ -68,6 +68,7 @@ def test_kill_9_in_mid_stream_loses_and_repeats_nothing(kafka):
     verdicts(kafka, count)
     entries = [entry for entry in kafka.reader("execution-log").settle() if entry["type"].startswith("execution.")]
     assert sorted(int(entry["data"]["event"]) for entry in entries) == list(range(count))
+    kafka.reader("step-executions").wait(count // 2)
     steps = kafka.reader("step-executions").settle()
     assert sorted(int(step["data"]["event"]) for step in steps) == list(range(count // 2))
     assert 0 < heir.metric("flowbrake_inputs_total") < count
