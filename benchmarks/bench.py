@@ -22,6 +22,8 @@ from benchmarks.workloads import Event, Workload
 STEADY_EVENTS = 120_000
 SPARE_WAVES = 3
 """Room under the limits on volume, for warming up."""
+TURNS = 5
+TURN_EVENTS = 20_000
 COSTS = ("CPU µs an event", "and the broker's")
 _FILL_WAVE = 250_000
 
@@ -115,6 +117,20 @@ class Bench:
                     )
         return {name: results[name] for name in contenders}
 
+    def in_turns(self, workers: dict[str, Worker], workload: Workload | None = None) -> Results:
+        """Each round is the sum of short turns, since a machine's speed can halve from one long wave to the next.
+
+        Without a `workload`, each worker gets its own.
+        """
+        results: Results = {name: [] for name in workers}
+        for _ in range(self.rounds):
+            turns: Results = {name: [] for name in workers}
+            for _, (name, worker) in itertools.product(range(TURNS), workers.items()):
+                turns[name].append(worker.measure(self.wave(workload or worker.workload, self.size(TURN_EVENTS))))
+            for name, runs in turns.items():
+                results[name].append(_as_one(runs))
+        return results
+
     def steady_runs(self) -> list[Run]:
         """The worker's runs on the steady workload, made now if no measure has made them."""
         if "steady" not in self.races:
@@ -145,6 +161,25 @@ class Bench:
             self.fail(name, error)
             if dropped := contenders.pop(name, None):
                 dropped.close()
+
+
+def _as_one(runs: Sequence[Run]) -> Run:
+    return Run(
+        sum(run.events for run in runs),
+        sum(run.seconds for run in runs),
+        sum(run.cpu_seconds for run in runs),
+        peak(runs),
+        sum(run.broker_seconds for run in runs),
+    )
+
+
+def rate_ratios(runs: Sequence[Run], against: Sequence[Run]) -> list[float]:
+    """Each is of one round's two runs, since a machine's speed drifts between rounds."""
+    return [one.rate / other.rate for one, other in zip(runs, against, strict=True)]
+
+
+def cpu_ratios(runs: Sequence[Run], against: Sequence[Run]) -> list[float]:
+    return [one.cpu_rate / other.cpu_rate for one, other in zip(runs, against, strict=True)]
 
 
 def rate(runs: Sequence[Run]) -> float:

@@ -30,6 +30,10 @@ def median_at_least(what: str, ratios: Sequence[float], target: float) -> Row:
     return what, spread(ratios, ".2f"), f"at least {target:.2f}x", _met(statistics.median(ratios) >= target)
 
 
+def median_under(what: str, ratios: Sequence[float], target: float) -> Row:
+    return what, spread(ratios, ".2f"), f"under {target:.2f}x", _met(statistics.median(ratios) < target)
+
+
 def under(what: str, result: float, target: float, unit: str = "x", form: str = ",.2f") -> Row:
     return what, f"{result:{form}}{unit}", f"under {target:{form}}{unit}", _met(result < target)
 

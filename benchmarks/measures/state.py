@@ -9,11 +9,22 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks import workloads
-from benchmarks.bench import STEADY_EVENTS, Bench, peak, rate, results_table
+from benchmarks.bench import TURN_EVENTS, TURNS, Bench, cpu_ratios, peak, rate, rate_ratios, results_table
 from benchmarks.checks import BenchError
 from benchmarks.contenders import MUTATIONS, Worker
 from benchmarks.recording import rows_per_event
-from benchmarks.report import MB, at_least, figure, memory_under, spread, table, targets, under
+from benchmarks.report import (
+    MB,
+    at_least,
+    figure,
+    median_at_least,
+    median_under,
+    memory_under,
+    spread,
+    table,
+    targets,
+    under,
+)
 from benchmarks.site import Offsets
 from flowbrake.streams.kafka.topics import COMMANDS
 
@@ -22,7 +33,6 @@ WAITING_EXECUTIONS = 1_000_000
 RECOVERED_ROWS = 1_000_000
 EXPIRY_EVENTS = 1_200_000
 EXPIRY_MINUTES = 60
-COMPARED_EVENTS = STEADY_EVENTS // 2
 
 _NOTHING_EXPIRES = {"dedup": "24h", "echo": "24h"}
 _SOON_EXPIRES = {"duplicate": "1m", "echo": "1m"}
@@ -34,18 +44,19 @@ _WAVES_IN_A_PERIOD = 5
 def scale(bench: Bench) -> Iterator[str]:
     """A worker with 10 million live rows, beside one with a tenth of the events and records."""
     workload = workloads.unlimited("scale", workloads.tenants(100), **_NOTHING_EXPIRES)
-    size = bench.size(COMPARED_EVENTS)
+    size = TURNS * bench.size(TURN_EVENTS)
     events = math.ceil(bench.size(LIVE_ROWS) / rows_per_event(workload))
     with bench.worker(workload) as small, bench.worker(workload) as large:
         # Each reaches its full number with the last of the timed waves.
         bench.fill(small, workload, max(size // 10, events // 10 - size * bench.rounds))
         filling_peak = bench.fill(large, workload, max(size, events - size * bench.rounds))
-        few, many = bench.interleave(workload, size, {"a tenth": small, "all": large}).values()
+        few, many = bench.in_turns({"a tenth": small, "all": large}).values()
         disk_bytes = large.disk_bytes()
         names = [f"{worker.stop_and_count_rows():,} rows at the end" for worker in (small, large)]
     yield results_table(dict(zip(names, (few, many), strict=True)))
     yield targets(
-        at_least("rate with ten times the rows", 100 * rate(many) / rate(few), 80, "%", ".0f"),
+        median_at_least("rate with ten times the rows", rate_ratios(many, few), 0.8),
+        figure("the same by CPU time", spread(cpu_ratios(many, few), ".2f")),
         memory_under("peak memory", max(filling_peak, peak(many)), 1000),
         figure("data folder", f"{disk_bytes / MB:,.0f} MB"),
     )
@@ -57,19 +68,20 @@ def waiting(bench: Bench) -> Iterator[str]:
     others = workloads.unlimited("waiting", active)
     both = dataclasses.replace(others, workspaces=active + sleeping, waits=dict.fromkeys(sleeping, "1d"))
     campaign = workloads.unlimited("campaign", sleeping, "waiting")
-    size, count = bench.size(COMPARED_EVENTS), bench.size(WAITING_EXECUTIONS)
+    count = bench.size(WAITING_EXECUTIONS)
     with bench.worker(both) as empty, bench.worker(both) as full:
         checked = max(1, count // 100)
         full.measure(bench.wave(campaign, checked))
         filling_peak = bench.fill(full, campaign, count - checked)
         for worker in (empty, full):
-            worker.feed(bench.wave(others, max(1, size // 10)))
-        results = bench.interleave(others, size, {"none waiting": empty, f"{count:,} waiting": full})
+            worker.feed(bench.wave(others, bench.size(TURN_EVENTS)))
+        results = bench.in_turns({"none waiting": empty, f"{count:,} waiting": full}, others)
     beside_none, beside_many = results.values()
     yield results_table(results)
     yield targets(
         memory_under("peak memory", max(filling_peak, peak(beside_many)), 500),
-        under("time for each other event, against none waiting", rate(beside_none) / rate(beside_many), 1.2),
+        median_under("time for each other event, against none waiting", rate_ratios(beside_none, beside_many), 1.2),
+        figure("the same by CPU time", spread(cpu_ratios(beside_none, beside_many), ".2f")),
     )
 
 

@@ -1,23 +1,20 @@
 """How fast a backlog is worked off."""
 
 import dataclasses
-import statistics
 from collections.abc import Iterator
 
 import psutil
 
 from benchmarks import workloads
-from benchmarks.bench import STEADY_EVENTS, Bench, Results, cpu_rate, peak, rate, results_table
-from benchmarks.contenders import Run, TwoWorkers, Worker
+from benchmarks.bench import STEADY_EVENTS, Bench, Results, cpu_rate, cpu_ratios, peak, rate, rate_ratios, results_table
+from benchmarks.contenders import TwoWorkers, Worker
 from benchmarks.peers.launch import KafkaStreams, Limit, Quix, StockFaust
-from benchmarks.report import Row, at_least, figure, median_at_least, memory_under, spread, targets, under
+from benchmarks.report import Row, at_least, figure, median_at_least, median_under, memory_under, spread, targets, under
 from benchmarks.workloads import Workload
 
 STORM_EVENTS = 160_000
 SPARSE_EVENTS = 400_000
 MANY_TENANTS = 2000
-TENANT_TURNS = 6
-TENANT_TURN_EVENTS = 20_000
 CORES_FOR_TWO_WORKERS = 4  # one each, and two for the broker and this program
 
 _STEADY_TARGETS = {KafkaStreams.name: 1, Quix.name: 2, StockFaust.name: 15, Limit.name: 0.28}
@@ -28,10 +25,10 @@ def steady(bench: Bench) -> Iterator[str]:
     size = bench.size(STEADY_EVENTS)
     results = _race(bench, workloads.steady(bench.total(size)), size)
     yield results_table(results)
-    ours = cpu_rate(results[Worker.name])
+    ours = results[Worker.name]
     yield targets(
         *(
-            at_least(f"events for each CPU-second, against {name}", ours / cpu_rate(results[name]), target)
+            median_at_least(f"events for each CPU-second, against {name}", cpu_ratios(ours, results[name]), target)
             for name, target in _STEADY_TARGETS.items()
             if name in results
         ),
@@ -90,41 +87,19 @@ def workflows(bench: Bench) -> Iterator[str]:
 
 def tenants(bench: Bench) -> Iterator[str]:
     """The steady events on one partition, spread over 100 workspaces of 20 workflows and over 2,000."""
-    size = bench.size(TENANT_TURN_EVENTS)
     few = dataclasses.replace(workloads.steady(0), policy=workloads.NO_VOLUME_LIMITS)
     many = dataclasses.replace(few, workspaces=workloads.tenants(max(len(few.workspaces), bench.size(MANY_TENANTS))))
     with bench.worker(few, partitions=1) as with_few, bench.worker(many, partitions=1) as with_many:
-        for contender in (with_few, with_many):
-            contender.feed(bench.wave(contender.workload, TENANT_TURNS * size))
-        runs = [_in_turns(bench, [with_few, with_many], size) for _ in range(bench.rounds)]
-    among_few, among_many = zip(*runs, strict=True)
-    ratios = [of_few.cpu_rate / of_many.cpu_rate for of_few, of_many in runs]
-    yield results_table(
-        {
-            f"{len(few.workspaces):,} workspaces": list(among_few),
-            f"{len(many.workspaces):,} workspaces": list(among_many),
-        }
-    )
+        for worker in (with_few, with_many):
+            worker.feed(bench.wave(worker.workload, bench.size(STEADY_EVENTS)))
+        results = bench.in_turns({"few workspaces": with_few, "many": with_many})
+    among_few, among_many = results.values()
+    names = (f"{len(each.workspaces):,} workspaces" for each in (few, many))
+    yield results_table(dict(zip(names, results.values(), strict=True)))
     yield targets(
-        under("CPU time for each event, many against few", statistics.median(ratios), 2),
-        figure("the same in each round", spread(ratios, ".2f")),
+        median_under("CPU time for each event, many against few", cpu_ratios(among_few, among_many), 2),
         memory_under("peak memory", peak(among_many), 1000),
     )
-
-
-def _in_turns(bench: Bench, workers: list[Worker], size: int) -> list[Run]:
-    """One round as the sum of short turns, since a machine's speed can halve from one long wave to the next."""
-    turns = [[worker.measure(bench.wave(worker.workload, size)) for worker in workers] for _ in range(TENANT_TURNS)]
-    return [
-        Run(
-            sum(run.events for run in runs),
-            sum(run.seconds for run in runs),
-            sum(run.cpu_seconds for run in runs),
-            peak(runs),
-            sum(run.broker_seconds for run in runs),
-        )
-        for runs in zip(*turns, strict=True)
-    ]
 
 
 def two_workers(bench: Bench) -> Iterator[str]:
@@ -152,10 +127,8 @@ def _race(bench: Bench, workload: Workload, size: int) -> Results:
 
 
 def _against_earlier(bench: Bench, results: Results) -> Iterator[Row]:
-    """Each ratio is of one round's two runs, since a machine's speed drifts between rounds."""
     if bench.earlier:
         name = bench.earlier.name
-        pairs = list(zip(results[Worker.name], results[name], strict=True))
-        yield figure(f"rate, against {name}", spread((now.rate / then.rate for now, then in pairs), ".3f"))
-        cpu_ratios = (now.cpu_rate / then.cpu_rate for now, then in pairs)
-        yield figure(f"events for each CPU-second, against {name}", spread(cpu_ratios, ".3f"))
+        now, then = results[Worker.name], results[name]
+        yield figure(f"rate, against {name}", spread(rate_ratios(now, then), ".3f"))
+        yield figure(f"events for each CPU-second, against {name}", spread(cpu_ratios(now, then), ".3f"))
