@@ -46,7 +46,7 @@ MEASURES = {
     "waiting": state.waiting,
     "scale": state.scale,
 }
-RACES = ("steady", "storm", "sparse")
+RACES = ("latency", "steady", "storm", "sparse")
 
 
 @click.command(epilog="\b\n" + "\n".join(f"{name:12} {measure.__doc__}" for name, measure in MEASURES.items()))
@@ -65,7 +65,7 @@ RACES = ("steady", "storm", "sparse")
 @click.option(
     "--against",
     metavar="REV",
-    help="Race the worker of this commit in steady, storm and sparse, with no peer unless --peer names one.",
+    help="Race the worker of this commit in latency, steady, storm and sparse, with no peer unless --peer names one.",
 )
 def main(
     names: tuple[str, ...],

@@ -2,15 +2,18 @@
 
 import dataclasses
 import itertools
+import statistics
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import NamedTuple
 
 from benchmarks import workloads
-from benchmarks.bench import Bench, rate
+from benchmarks.bench import COSTS, Bench, costs, note, rate
 from benchmarks.checks import BenchError
-from benchmarks.contenders import Worker
+from benchmarks.contenders import Run, Worker
 from benchmarks.probe import Probe
-from benchmarks.report import Row, delay_under, figure, targets, under
+from benchmarks.report import Row, delay_under, figure, spread, table, targets, under
 from benchmarks.workloads import Event
 
 LIVE_RATE = 2000
@@ -27,25 +30,67 @@ _BUSY = dataclasses.replace(_BOTH, workspaces=["busy"])
 _LIVE = dataclasses.replace(_BOTH, workspaces=["live"])
 
 
+class _Turn(NamedTuple):
+    p50: float
+    p99: float
+    run: Run
+
+
 def latency(bench: Bench) -> Iterator[str]:
     """From sending an event to reading its committed step at 2,000 events a second, and then an idle worker."""
     size = round(LIVE_RATE * bench.seconds(LIVE_SECONDS))
     warming = round(LIVE_RATE * bench.seconds(BROKER_WARM_UP_SECONDS))
-    workload = workloads.steady(warming + size)
-    with bench.worker(workload) as worker:
-        Probe(worker).run(bench.wave(workload, warming), LIVE_RATE)
-        probe = Probe(worker)
-        probe.run(bench.wave(workload, size), LIVE_RATE)
-        worker.process.wait_until_quiet()
-        idle_seconds, before = bench.seconds(IDLE_SECONDS), worker.process.cpu_seconds()
-        time.sleep(idle_seconds)
-        worker.process.watch()
-        idle_share = (worker.process.cpu_seconds() - before) / idle_seconds
+    workload = workloads.steady(warming + size * bench.rounds)
+    kinds = (Worker, bench.earlier) if bench.earlier else (Worker,)
+    with ExitStack() as running:
+        workers = [running.enter_context(bench.starting(kind, workload)) for kind in kinds]
+        for worker in workers:
+            worker.prepare()
+            Probe(worker).run(bench.wave(workload, warming // len(workers)), LIVE_RATE)
+        turns: dict[str, list[_Turn]] = {worker.name: [] for worker in workers}
+        for number in range(bench.rounds):
+            events = bench.wave(workload, size)
+            for worker in workers[:: -1 if number % 2 else 1]:
+                turns[worker.name].append(_live_turn(worker, events))
+        idle_share = _idle_share(workers[0], bench.seconds(IDLE_SECONDS))
+    yield table(("contender", "p50 ms", "p99 ms", *COSTS), [_row(*named) for named in turns.items()])
+    ours = turns.pop(Worker.name)
     yield targets(
-        delay_under(f"p50 of {probe.samples:,} events", probe.percentile(50), 75),
-        delay_under("p99", probe.percentile(99), 300),
+        delay_under("p50", statistics.median(turn.p50 for turn in ours), 75),
+        delay_under("p99", statistics.median(turn.p99 for turn in ours), 300),
         under("CPU of an idle worker, as a share of a core", 100 * idle_share, 3, "%", ".1f"),
+        *(row for name, theirs in turns.items() for row in _against(name, ours, theirs)),
     )
+
+
+def _live_turn(worker: Worker, events: list[Event]) -> _Turn:
+    probe = Probe(worker)
+    cpu_before, broker_before = worker.process.cpu_seconds(), worker.site.broker_seconds()
+    probe.run(events, LIVE_RATE)
+    worker.process.wait_until_quiet()
+    cpu, broker = worker.process.cpu_seconds() - cpu_before, worker.site.broker_seconds() - broker_before
+    run = Run(len(events), len(events) / LIVE_RATE, cpu, worker.process.peak_bytes, broker)
+    note(f"{worker.name}: {_delays(probe)}")
+    return _Turn(probe.percentile(50), probe.percentile(99), run)
+
+
+def _idle_share(worker: Worker, seconds: float) -> float:
+    before = worker.process.cpu_seconds()
+    time.sleep(seconds)
+    worker.process.watch()
+    return (worker.process.cpu_seconds() - before) / seconds
+
+
+def _row(name: str, turns: list[_Turn]) -> Row:
+    p50s, p99s, runs = zip(*turns, strict=True)
+    return name, spread(1000 * p50 for p50 in p50s), spread(1000 * p99 for p99 in p99s), *costs(runs)
+
+
+def _against(name: str, ours: list[_Turn], theirs: list[_Turn]) -> Iterator[Row]:
+    pairs = list(zip(ours, theirs, strict=True))
+    yield figure(f"p50 of {name}, against this checkout's", spread((then.p50 / now.p50 for now, then in pairs), ".3f"))
+    ratios = (now.run.cpu_rate / then.run.cpu_rate for now, then in pairs)
+    yield figure(f"events for each CPU-second, against {name}", spread(ratios, ".3f"))
 
 
 def neighbour(bench: Bench) -> Iterator[str]:
