@@ -10,6 +10,8 @@ from benchmarks.contenders import Worker
 from benchmarks.process import ROOT, run_to_end
 
 BUILDS = ROOT.resolve() / "build" / "against"
+# The module's own small library is loaded only where uncompiled code is the first to import it.
+_COMPILED_ENGINE = ("processors/engine.*", "flowbrake/compiled__mypyc.*")
 
 
 class EarlierWorker(Worker):
@@ -25,7 +27,7 @@ class EarlierWorker(Worker):
     def prepare(self) -> None:
         super().prepare()
         # Asked of the running process. Only compiled modules show, so this also proves that it is compiled.
-        engine = {path for path in self.process.mapped_files() if path.match("processors/engine.*")}
+        engine = {path for path in self.process.mapped_files() if any(map(path.match, _COMPILED_ENGINE))}
         if not engine or not all(path.is_relative_to(self.build) for path in engine):
             raise BenchError(f"{self.name} runs {', '.join(map(str, engine)) or 'uncompiled'}, not its own build.")
         note(f"{self.name} runs {engine.pop()}")
