@@ -49,6 +49,7 @@ class Kept:
         self.row = row  # empty if there is none
         self.is_current = True
         self.put_at = -1
+        self.size = 0  # as last read or encoded
         self.until = 0  # its time, which those who hold it note here
 
     def end(self) -> None:
@@ -119,8 +120,13 @@ class Overlay:
         kept = self._kept.get(key)
         if kept is None:
             kept = self._kept[key] = Kept(key, self.get(key) or {})
-            self._kept_bytes += len(key) + len(_dumps(kept.row))
+            self._resize(kept, _dumps(kept.row))
         return kept
+
+    def _resize(self, kept: Kept, encoded: bytes) -> None:
+        size = len(kept.key) + len(encoded)
+        self._kept_bytes += size - kept.size
+        kept.size = size
 
     def put_kept(self, kept: Kept) -> None:
         if kept.put_at != self._savepoints:
@@ -225,8 +231,12 @@ class Overlay:
                 self._pending.insert(0, self._unsealed)
             unsealed = self._unsealed
             for key, row in self._dirty.items():
-                is_plain = row is None or isinstance(row, bytes)
-                unsealed[key.encode()] = row if is_plain else encode(row.to_row() if isinstance(row, Live) else row)
+                if row is None or isinstance(row, bytes):
+                    unsealed[key.encode()] = row
+                    continue
+                unsealed[key.encode()] = encoded = encode(row.to_row() if isinstance(row, Live) else row)
+                if (kept := self._kept.get(key)) is not None:
+                    self._resize(kept, encoded)
             if self._packed.count:
                 self._unindexed.append((unsealed, self._packed))
         self._forget_decoded()

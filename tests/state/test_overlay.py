@@ -7,7 +7,7 @@ import orjson
 import pytest
 
 from flowbrake.state.memory import MemoryStore
-from flowbrake.state.overlay import Overlay
+from flowbrake.state.overlay import KEPT_BYTES, Overlay
 from flowbrake.state.rocks import RocksStore
 
 PREFIXES = ("Té:", "Té:a", "U")
@@ -125,3 +125,16 @@ def test_a_row_that_came_and_went_between_savepoints_leaves_no_tombstone():
     overlay.insert("T1", 1)
     overlay.delete("T1")
     assert overlay.seal() == {}
+
+
+@pytest.mark.parametrize(("growth", "stays"), [(KEPT_BYTES // 2, True), (KEPT_BYTES, False)])
+def test_a_kept_row_counts_at_its_latest_size(growth, stays):
+    overlay = Overlay(MemoryStore())
+    kept = overlay.kept("k0")
+    for text in ("", "x" * (KEPT_BYTES // 2), "y" * (KEPT_BYTES // 2), "z" * growth):
+        assert kept.is_current
+        kept.row["text"] = text
+        overlay.put_kept(kept)
+        overlay.savepoint()
+    assert kept.is_current == stays
+    assert overlay.kept("k0").row == {"text": "z" * growth}
