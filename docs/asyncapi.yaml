@@ -1,7 +1,7 @@
 asyncapi: 3.0.0
 info:
   title: Flowbrake
-  version: 0.1.0
+  version: 0.2.0
   description: |
     The public Kafka topics, as Flowbrake sees them: it receives the inputs and sends the outputs. An installation's
     `--prefix` stands before each address. Read outputs with `isolation.level=read_committed`, and ignore the fields and
