@@ -46,7 +46,8 @@ MEASURES = {
     "waiting": state.waiting,
     "scale": state.scale,
 }
-RACES = ("latency", "steady", "storm", "sparse")
+RACES = ("steady", "storm", "sparse")
+COMPARABLE = (*RACES, "latency", "isolation")
 
 
 @click.command(epilog="\b\n" + "\n".join(f"{name:12} {measure.__doc__}" for name, measure in MEASURES.items()))
@@ -65,7 +66,7 @@ RACES = ("latency", "steady", "storm", "sparse")
 @click.option(
     "--against",
     metavar="REV",
-    help="Race the worker of this commit in latency, steady, storm and sparse, with no peer unless --peer names one.",
+    help=f"Race the worker of this commit in {', '.join(COMPARABLE)}, with no peer unless --peer names one.",
 )
 def main(
     names: tuple[str, ...],
@@ -108,8 +109,8 @@ def main(
 
 
 def _earlier_worker(revision: str, names: tuple[str, ...]) -> type[Worker]:
-    if not set(names) & set(RACES):
-        raise click.UsageError(f"--against needs one of the measures {', '.join(RACES)}.")
+    if not set(names) & set(COMPARABLE):
+        raise click.UsageError(f"--against needs one of the measures {', '.join(COMPARABLE)}.")
     try:
         return worker_at(revision)
     except BenchError as error:

@@ -49,6 +49,10 @@ class Bench:
     failures: list[str] = field(default_factory=list)
     _wave_numbers: Iterator[int] = field(default_factory=itertools.count)
 
+    @property
+    def versions(self) -> tuple[type[Worker], ...]:
+        return (Worker, self.earlier) if self.earlier else (Worker,)
+
     def size(self, full: int) -> int:
         return max(1, round(full * self.scale))
 
@@ -73,8 +77,10 @@ class Bench:
         shutil.rmtree(folder)
 
     @contextmanager
-    def worker(self, workload: Workload, partitions: int | None = None) -> Iterator[Worker]:
-        with self.starting(Worker, workload, partitions) as worker:
+    def worker(
+        self, workload: Workload, partitions: int | None = None, kind: type[Worker] = Worker
+    ) -> Iterator[Worker]:
+        with self.starting(kind, workload, partitions) as worker:
             worker.prepare()
             yield worker
 

@@ -26,10 +26,12 @@ _NEIGHBOUR = workloads.unlimited("beside", ["live"])
 def isolation(bench: Bench) -> Iterator[str]:
     """One workspace keeps sending the costliest input that is allowed, and another shares its partition."""
     rows: list[Row] = []
-    for kind in costly.kinds():
-        with bench.worker(_NEIGHBOUR, partitions=1) as worker:
-            rows += _beside(bench, worker, kind)
-        note("; ".join(f"{what}: {result}" for what, result, *_ in rows[-4:]))
+    for number, kind in enumerate(costly.kinds()):
+        for version in bench.versions[:: -1 if number % 2 else 1]:
+            with bench.worker(_NEIGHBOUR, partitions=1, kind=version) as worker:
+                found = _beside(bench, worker, kind)
+            rows += found if version is Worker else [figure(what, result) for what, result, *_ in found]
+            note("; ".join(f"{what}: {result}" for what, result, *_ in found))
     yield targets(*rows)
 
 
@@ -75,11 +77,12 @@ def _beside(bench: Bench, worker: Worker, kind: costly.Kind) -> list[Row]:
     worker.process.stop()
     if kind.outcome not in _outcomes(site.read(LOG, log_starts)):
         raise BenchError(f"None of the costly {kind.name} ended as {kind.outcome}.")
+    name = f"{kind.name}, {worker.name}" if bench.earlier else kind.name
     return [
-        figure(f"{kind.name}: inputs", f"{sent:,}, beside {probe.samples:,} of the neighbour's"),
-        figure(f"{kind.name}: p50", f"{1000 * probe.percentile(50):,.0f} ms"),
-        delay_under(f"{kind.name}: p99", probe.percentile(99), 1000),
-        memory_under(f"{kind.name}: the worker's peak memory", peak_bytes, 600),
+        figure(f"{name}: inputs", f"{sent:,}, beside {probe.samples:,} of the neighbour's"),
+        figure(f"{name}: p50", f"{1000 * probe.percentile(50):,.0f} ms"),
+        delay_under(f"{name}: p99", probe.percentile(99), 1000),
+        memory_under(f"{name}: the worker's peak memory", peak_bytes, 600),
     ]
 
 

@@ -41,11 +41,9 @@ def latency(bench: Bench) -> Iterator[str]:
     size = round(LIVE_RATE * bench.seconds(LIVE_SECONDS))
     warming = round(LIVE_RATE * bench.seconds(BROKER_WARM_UP_SECONDS))
     workload = workloads.steady(warming + size * bench.rounds)
-    kinds = (Worker, bench.earlier) if bench.earlier else (Worker,)
     with ExitStack() as running:
-        workers = [running.enter_context(bench.starting(kind, workload)) for kind in kinds]
+        workers = [running.enter_context(bench.worker(workload, kind=kind)) for kind in bench.versions]
         for worker in workers:
-            worker.prepare()
             Probe(worker).run(bench.wave(workload, warming // len(workers)), LIVE_RATE)
         turns: dict[str, list[_Turn]] = {worker.name: [] for worker in workers}
         for number in range(bench.rounds):
