@@ -17,7 +17,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 # What runs for each event. The rest is rare, or has pydantic's models, which can't be compiled.
 HOT = (
     "eventfile.py",
-    *(f"state/{name}.py" for name in ("digest_table", "overlay", "pack_index", "rocks")),
+    *(f"state/{name}.py" for name in ("digest_table", "key_filters", "overlay", "pack_index", "rocks")),
     "processors/engine.py",
     *(f"processors/{folder}/**/*.py" for folder in ("model", "tables", "workspaces", "executions", "guards")),
     *(f"processors/{folder}/*.py" for folder in ("steps/kit", "pipeline", "scheduling")),

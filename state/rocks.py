@@ -1,5 +1,6 @@
 """A store in a RocksDB folder."""
 
+import time
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, Final, cast
 
 import rocksdict
 
+from flowbrake.state.key_filters import KeyFilters
 from flowbrake.state.pack_index import PackIndex
 from flowbrake.state.purge import PURGED_KEY, Purger
 from flowbrake.state.store import FORMAT_KEY, FORMAT_VERSION, Changes, StoreError, require_readable
@@ -14,6 +16,9 @@ from flowbrake.state.store import FORMAT_KEY, FORMAT_VERSION, Changes, StoreErro
 MIB: Final = 1 << 20
 BLOCK_CACHE_BYTES: Final = 64 * MIB
 WRITE_BUFFER_BYTES: Final = 8 * MIB
+# A write may read one slice of keys for a filter: for so long, and past so many deleted ones at a stretch.
+KEY_READING_SECONDS: Final = 0.002
+MOST_SKIPPED_KEYS: Final = 10_000
 
 
 @cache
@@ -47,6 +52,7 @@ class RocksStore:
         self.folder = folder
         self._journal = journal
         self.pack_index = PackIndex(self.get, self.scan)
+        self._filters = KeyFilters(self._some_keys)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             self._db = rocksdict.Rdict(str(folder), _options())
@@ -70,10 +76,15 @@ class RocksStore:
             self.write({FORMAT_KEY: b"%d" % FORMAT_VERSION}, sync=True)
 
     def get(self, key: bytes) -> bytes | None:
+        if not self._filters.may_have(key):
+            return None
         try:
-            return cast("bytes | None", self._get(key))
+            value = cast("bytes | None", self._get(key))
         except Exception as error:
             raise self._failed("read", error) from error
+        if value is None:
+            self._filters.note_vain_read(key)
+        return value
 
     def scan(self, start: bytes, end: bytes) -> Iterator[tuple[bytes, bytes]]:
         # The bound keeps a seek from wading through deleted rows beyond the range.
@@ -89,8 +100,28 @@ class RocksStore:
         except Exception as error:
             raise self._failed("read", error) from error
 
+    def _some_keys(self, start: bytes, end: bytes) -> tuple[list[bytes], bool] | None:
+        bounds = rocksdict.ReadOptions()
+        bounds.set_iterate_upper_bound(end)
+        bounds.set_max_skippable_internal_keys(MOST_SKIPPED_KEYS)
+        keys: list[bytes] = []
+        deadline = time.perf_counter() + KEY_READING_SECONDS
+        try:
+            cursor = self._db.iter(bounds)
+            cursor.seek(start)
+            while cursor.valid() and (key := cursor.key()) < end:
+                if keys and time.perf_counter() > deadline:
+                    return keys, True
+                keys.append(key)
+                cursor.next()
+            cursor.status()
+        except Exception:  # too many deleted rows, or a fault that a read of that row will report
+            return None
+        return keys, False
+
     def write(self, changes: Changes, *, sync: bool = False) -> None:
         self.pack_index.follow(changes)
+        self._filters.follow(changes)
         batch = rocksdict.WriteBatch(raw_mode=True)
         for key, value in changes.items():
             if value is None:

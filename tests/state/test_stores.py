@@ -47,6 +47,13 @@ def test_an_empty_value_is_a_row_and_an_empty_write_is_nothing(store):
     assert rows(store) == [(b"a", b"")]
 
 
+def test_any_bytes_are_a_key(store):
+    for key in (b"", b"\xff"):
+        assert not any(store.get(key) for _ in range(2000))
+        store.write({key: b"1"})
+        assert store.get(key) == b"1"
+
+
 def test_a_scan_includes_its_start_and_excludes_its_end(store):
     store.write(dict.fromkeys((b"a", b"b", b"b\x00", b"ba", b"c"), b""))
     assert [key for key, _ in rows(store, b"b", b"c")] == [b"b", b"b\x00", b"ba"]
@@ -115,3 +122,16 @@ def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
     (tmp_path / "data").write_text("")
     with pytest.raises(StoreError, match="can't be opened"):
         RocksStore(tmp_path / "data")
+
+
+@pytest.mark.parametrize("deleted", [0, 30_000])
+def test_rows_are_found_after_many_vain_reads_also_past_a_long_run_of_deleted_ones(store, deleted):
+    """Vain reads make a folder read its keys into a filter, and RocksDB gives up at such a run."""
+    kept = {b"d%s%d" % (part, number): b"1" for part in (b"a", b"c") for number in range(10_000)}
+    store.write(kept | {b"db%d" % number: b"1" for number in range(deleted)})
+    store.write({b"db%d" % number: None for number in range(deleted)})
+    for round in range(40):
+        assert not any(store.get(b"d-absent-%d-%d" % (round, number)) for number in range(500))
+        store.write({b"d-new-%d" % round: b"2"})
+        kept[b"d-new-%d" % round] = b"2"
+    assert {key: store.get(key) for key in kept} == kept
